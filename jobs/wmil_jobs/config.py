@@ -1,0 +1,216 @@
+"""A run's settings: one TOML file, checked before anything starts. See docs/settings.md."""
+
+import codecs
+import datetime as dt
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from wmil.errors import SettingsError
+from wmil.settings import (
+    Aspects,
+    FeatureSettings,
+    ModelSettings,
+    ModelSpec,
+    Section,
+    SegmentSettings,
+    SummarySettings,
+    TextSettings,
+    TrainSettings,
+    rated,
+)
+from wmil_jobs.storage import locate
+
+DATE_FIELD = re.compile(r"\{date(?::([^}]+))?\}")
+RESERVED_COLUMNS = ("review_id", "item_id", "date", "text", "batch")
+
+
+def _as_strings(given: Any) -> Any:
+    values = given if isinstance(given, list | tuple) else [given]
+    return [str(value) if isinstance(value, int | float) else value for value in values]
+
+
+Strings = Annotated[tuple[str, ...], BeforeValidator(_as_strings)]
+
+
+class InputSettings(TextSettings):
+    path: Annotated[str, Field(min_length=1)]
+    text: Annotated[Strings, Field(min_length=1)]
+    id: str | None = None
+    item: str | None = None
+    date: str | None = None
+    date_format: str | None = None
+    keep: Strings = ()
+    language_column: str | None = None
+    encoding: str = "utf-8"
+    not_rated: Strings = ()
+    max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.1
+    history: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str) -> str:
+        try:
+            b"".decode(codecs.lookup(encoding).name)
+        except LookupError:
+            raise ValueError(f"no encoding is called '{encoding}'; try utf-8 or cp1252") from None
+        return encoding
+
+    @field_validator("keep")
+    @classmethod
+    def _has_no_clash(cls, keep: tuple[str, ...]) -> tuple[str, ...]:
+        taken = list(RESERVED_COLUMNS)
+        for name in keep:
+            if name.strip().lower() in taken:
+                raise ValueError(f"`reviews` already has a column '{name}'; leave it out")
+            taken.append(name.strip().lower())
+        return keep
+
+    @model_validator(mode="after")
+    def _history_needs_dates(self) -> Self:
+        if self.history and not self.is_dated:
+            raise ValueError("`history` needs {date} in `path`")
+        return self
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(DATE_FIELD.search(self.path))
+
+
+class SegmentConfig(SegmentSettings):
+    labels: str | None = None
+
+
+class ScheduleSettings(Section):
+    retrain_days: PositiveInt | None = None
+    window_days: PositiveInt | None = None
+    first_training: dt.date | None = None
+    max_regression: NonNegativeFloat = 0.1
+    pin_model: str | None = None
+
+
+def _flatten_conf(conf: Any, prefix: str = "") -> Any:
+    """TOML reads an unquoted `spark.executor.memory` as nested tables."""
+    if not isinstance(conf, dict):
+        return conf
+    flat: dict[str, str] = {}
+    for key, value in conf.items():
+        if isinstance(value, dict):
+            flat |= _flatten_conf(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value if isinstance(value, str) else json.dumps(value, default=str)
+    return flat
+
+
+class SparkSettings(Section):
+    master: str = "local[*]"
+    submit: bool = False
+    deploy_mode: Literal["client", "cluster"] = "client"
+    archives: Strings = ()
+    conf: Annotated[dict[str, str], BeforeValidator(_flatten_conf)] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.submit and self.is_connect:
+            raise ValueError("a Spark Connect master takes no spark-submit; set `submit = false`")
+        if self.deploy_mode == "cluster" and not self.submit:
+            raise ValueError("the cluster deploy mode needs `submit = true`")
+        return self
+
+    @property
+    def is_connect(self) -> bool:
+        return self.master.startswith("sc://")
+
+
+class OutputSettings(Section):
+    path: Annotated[str, Field(min_length=1)] = "warehouse"
+
+
+class Config(Section):
+    """All its paths are absolute."""
+
+    input: InputSettings
+    aspects: Aspects
+    features: FeatureSettings = FeatureSettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+    segment: SegmentConfig = SegmentConfig()
+    summaries: SummarySettings = SummarySettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    spark: SparkSettings = SparkSettings()
+    output: OutputSettings = OutputSettings()
+
+    @model_validator(mode="after")
+    def _can_segment(self) -> Self:
+        if self.segment.method == "saliency":
+            if self.segment.labels:
+                raise ValueError("segment.method 'saliency' uses no `labels`; remove one of them")
+            if unrated := [name for name in self.aspects if name not in rated(self.aspects)]:
+                raise ValueError(
+                    f"segment.method 'saliency' needs a rating for '{unrated[0]}'; use 'crf-d'"
+                )
+        return self
+
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec(
+            aspects=self.aspects,
+            text=TextSettings(language=self.input.language, unit=self.input.unit),
+            features=self.features,
+            model=self.model,
+            train=self.train,
+            segment=SegmentSettings(**self.segment.model_dump(exclude={"labels"})),
+            summaries=self.summaries,
+        )
+
+    def with_output(self, path: str) -> "Config":
+        return self.model_copy(update={"output": OutputSettings(path=path)})
+
+
+def _describe(error: Any) -> str:
+    where = ".".join(str(part) for part in error["loc"])
+    if error["type"] == "missing":
+        return f"{where}: this setting is required"
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] != "value_error" and not where.startswith("spark.conf"):
+        message += f", not {error['input']!r}"
+    return f"{where}: {message}" if where else message
+
+
+def parse_config(settings: dict[str, Any], folder: str, name: str) -> Config:
+    """Relative paths start at `folder`."""
+    paths = [("input", "path"), ("input", "history"), ("segment", "labels"), ("output", "path")]
+    try:
+        checked = Config.model_validate(settings).model_dump()
+    except ValidationError as error:
+        faults = "".join(f"\n  {_describe(fault)}" for fault in error.errors())
+        raise SettingsError(f"Please correct {name}:{faults}") from None
+    for section, key in paths:
+        if checked[section][key]:
+            checked[section][key] = locate(checked[section][key], folder).uri
+    return Config.model_validate(checked)
+
+
+def load_config(path: str | Path) -> Config:
+    """From TOML, or from the JSON in which a submitted job receives its settings."""
+    file = locate(str(path), str(Path.cwd()))
+    if not file.info().is_file:
+        raise SettingsError(f"There is no settings file {path}. `wmil init INPUT` writes one.")
+    try:
+        text = file.read_bytes().decode("utf-8-sig")
+        settings = json.loads(text) if file.name.endswith(".json") else tomllib.loads(text)
+    except ValueError as error:
+        raise SettingsError(f"{path} is not valid TOML in UTF-8: {error}") from None
+    return parse_config(settings, file.parent.uri, str(path))

@@ -1,0 +1,1 @@
+"""One module per Spark job. Each has `run(spark, stage, progress)`, which returns its stats."""

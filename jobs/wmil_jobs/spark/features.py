@@ -1,0 +1,99 @@
+"""Bags to blocks of features and targets: one for training and one for validation per slice."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from pyspark.sql import SparkSession
+
+from wmil import kinds
+from wmil.bags import Block, TextBags
+from wmil.errors import DataError
+from wmil.interfaces import Featuriser
+from wmil.model_folder import pack, unpack
+from wmil.settings import ModelSpec
+from wmil_jobs.progress import Progress
+from wmil_jobs.spark.tasks import run_tasks
+from wmil_jobs.spark.vocabulary import read_vocabulary
+from wmil_jobs.storage import Location
+from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.bags import KeyRange
+from wmil_jobs.warehouse.stages import Featurise
+from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
+
+
+@lru_cache(maxsize=1)
+def _read_featuriser(folder: Location, spec: str) -> Featuriser:
+    arrays = unpack((folder / "featuriser.npz").read_bytes())
+    return kinds.load_featuriser(ModelSpec.model_validate_json(spec), arrays)
+
+
+def read_featuriser(folder: Location, spec: ModelSpec) -> Featuriser:
+    return _read_featuriser(folder, spec.model_dump_json())
+
+
+def block_file(folder: Location, use: str, index: int) -> Location:
+    return folder / f"{use}/{index:06d}.arrow"
+
+
+def read_block(file: Location) -> Block:
+    return Block.from_arrow(exchange.read(file))
+
+
+def run(spark: SparkSession, stage: Featurise, progress: Progress) -> dict[str, Any]:
+    corpus, spec, folder = TrainingSet.of(stage), stage.config.spec, stage.folder
+    counted = stage.vocabulary
+    featuriser = kinds.new_featuriser(
+        spec, read_vocabulary(counted.folder), counted.stats["reviews"]
+    )
+    (folder / "featuriser.npz").write_bytes(pack(featuriser.to_arrays()))
+    shards = spec.train.partitions_for(corpus.rated_reviews)
+    share = spec.train.validation_share_for(corpus.rated_reviews)
+    slices = corpus.slices(shards)
+
+    def featurise(index: int) -> dict[str, Any]:
+        reviews = corpus.read(KeyRange(index, slices))
+        result: dict[str, Any] = {"training": 0, "validation": 0}
+        if not reviews:
+            return result
+        targets = targets_of(reviews, spec.aspects)
+        is_rated = ~np.isnan(targets).all(axis=1)
+        held_out = is_held_out(reviews["key"].to_numpy(), share)
+        for use, chosen in (
+            ("validation", is_rated & held_out),
+            ("training", is_rated & ~held_out),
+        ):
+            if chosen.any():
+                bags = read_featuriser(folder, spec).transform(
+                    TextBags.from_reviews(reviews.filter(chosen))
+                )
+                exchange.write(
+                    block_file(folder, use, index), [Block(bags, targets[chosen]).to_arrow()]
+                )
+                result[use] = len(bags)
+        trained = targets[~held_out].astype(np.float64)
+        moments = [
+            (~np.isnan(trained)).sum(axis=0),
+            np.nansum(trained, 0),
+            np.nansum(trained**2, 0),
+        ]
+        return result | {"moments": np.array(moments).tolist()}
+
+    progress.step(f"{featuriser.width:,} features")
+    results = run_tasks(spark, slices, featurise)
+    count, total, squares = np.sum([r["moments"] for r in results if "moments" in r], axis=0)
+    sizes = {use: [result[use] for result in results] for use in ("training", "validation")}
+    if not (count.all() and any(sizes["validation"])):
+        raise DataError(
+            "Too few rated reviews to have some for both training and validation. Add reviews, "
+            "or change `train.validation_share`."
+        )
+    means = total / count
+    return {
+        "width": featuriser.width,
+        "shards": shards,
+        "validation_share": share,
+        "means": means.tolist(),
+        "variance": float(np.mean(squares / count - means**2)),
+        **sizes,  # reviews per slice
+    }

@@ -1,0 +1,170 @@
+"""Raw files to bags and rejects: read and clean, shuffle by key, then settle ids and split."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyspark.sql import SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from wmil.ragged import group_sums, unnest
+from wmil.settings import rated
+from wmil.text.hashing import hash_rows
+from wmil_jobs.config import Config
+from wmil_jobs.progress import Progress
+from wmil_jobs.readers import container_of
+from wmil_jobs.records.acceptance import accept
+from wmil_jobs.records.cleaning import FileCleaner, candidate_schema
+from wmil_jobs.records.columns import Columns
+from wmil_jobs.sources import SourceFile
+from wmil_jobs.spark import tasks
+from wmil_jobs.storage import Location
+from wmil_jobs.warehouse.bags import (
+    REJECTS,
+    KeyedFiles,
+    bag_schema,
+    range_of,
+    rating_column,
+    ratings_of,
+)
+from wmil_jobs.warehouse.stages import Ingest
+from wmil_jobs.warehouse.writing import parquet_file
+
+TASK_BYTES = 24_000_000  # of text
+INFLATION = 4  # a guess at how much a compressed file grows
+
+
+@dataclass(frozen=True)
+class Split:
+    file: Location
+    size: int
+    row_groups: range | None = None
+
+
+def _splits_of(source: SourceFile) -> list[Split]:
+    """Only Parquet can be read in parts: in text, a line break may lie inside a record."""
+    file = source.location
+    if source.size < TASK_BYTES / INFLATION:
+        is_text = file.name.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl"))
+        return [Split(file, source.size * (1 if is_text else INFLATION))]
+    container = container_of(file)
+    if container != "parquet":
+        return [Split(file, source.size * (1 if container == "text" else INFLATION))]
+    try:
+        with file.open() as stream:
+            footer = pq.read_metadata(stream)
+    except (pa.ArrowInvalid, OSError):
+        return [Split(file, source.size)]  # its reader will explain
+    groups = range(footer.num_row_groups)
+    return [Split(file, footer.row_group(g).total_byte_size, range(g, g + 1)) for g in groups]
+
+
+def plan_reading(sources: list[SourceFile]) -> list[list[Split]]:
+    """The splits of each reading task, in input order."""
+    plan: list[list[Split]] = [[]]
+    size = 0
+    for split in chain.from_iterable(map(_splits_of, sources)):
+        if size and size + split.size > TASK_BYTES:
+            plan.append([])
+            size = 0
+        plan[-1].append(split)
+        size += split.size + 20_000  # opening a file costs about this much
+    return plan
+
+
+def _read(
+    config: Config, columns: Columns, plan: list[list[Split]], parts: int, batches: tasks.Batches
+) -> tasks.Batches:
+    for task in tasks.numbers_in(batches):
+        place = task << 40
+        for split in plan[task]:
+            for table in FileCleaner(config, columns, split.file).candidates(split.row_groups):
+                part = range_of(table["key"].to_numpy(), parts).astype(np.int32)
+                table = table.append_column("part", [part])
+                yield from table.append_column(
+                    "place", [place + np.arange(len(table))]
+                ).to_batches()
+                place += len(table)
+
+
+def _digest(table: pa.Table, *more: np.ndarray) -> int:
+    """The same however the rows are ordered or grouped."""
+    return int(hash_rows(*table.columns, *map(pa.array, more)).sum())
+
+
+def _count(config: Config, bags: pa.Table, rejects: pa.Table) -> Counter[str]:
+    aspects = list(rated(config.aspects))
+    is_rated = ~np.isnan(ratings_of(bags, aspects))
+    spans, offsets = unnest(bags["spans"])
+    cuts = group_sums(spans.field("end_char").to_numpy(), offsets)
+    learned = bags.select(["review_id", "fingerprint", *map(rating_column, aspects)])
+    reasons = {
+        row["values"]: row["counts"] for row in pc.value_counts(rejects["reason"]).to_pylist()
+    }
+    return Counter(
+        {
+            "reviews": len(bags),
+            "sentences": len(spans),
+            "rated_reviews": int(is_rated.any(axis=1).sum()),
+            "training_digest": _digest(learned, cuts),
+            "digest": _digest(bags.drop_columns(["text", "spans"]), cuts) + _digest(rejects),
+            **{f"ratings:{a}": int(n) for a, n in zip(aspects, is_rated.sum(axis=0), strict=True)},
+            **{f"rejects:{reason}": count for reason, count in reasons.items()},
+        }
+    )
+
+
+def _write(
+    config: Config, folder: Location, parts: int, id_prefix: str, batches: tasks.Batches
+) -> tasks.Batches:
+    for part, group in groupby(filter(len, batches), lambda batch: batch["part"][0].as_py()):
+        counts: Counter[str] = Counter()
+        with (
+            parquet_file(
+                KeyedFiles(folder / "bags", parts).file(part), bag_schema(config)
+            ) as bag_file,
+            parquet_file(KeyedFiles(folder / "rejects", parts).file(part), REJECTS) as reject_file,
+        ):
+            for bags, rejects in accept(config, map(pa.table, group), id_prefix):
+                for writer, table in ((bag_file, bags), (reject_file, rejects)):
+                    if len(table):
+                        writer.write_table(table)
+                counts += _count(config, bags, rejects)
+        yield tasks.result_row(part, counts)
+
+
+def run(spark: SparkSession, stage: Ingest, progress: Progress) -> dict[str, Any]:
+    stage.require_files()
+    config, plan = stage.config, plan_reading(stage.files)
+    size = sum(split.size for split in chain.from_iterable(plan))
+    parts = 1 if size < TASK_BYTES / 8 else 2 * -(-size // (2 * TASK_BYTES))
+    columns = Columns.of(config, stage.is_for_training)
+    schema = pa.schema([*candidate_schema(config), ("part", pa.int32()), ("place", pa.int64())])
+
+    progress.step(
+        f"{len(stage.files):,} files" if len(stage.files) > 1 else stage.files[0].location.name
+    )
+    read = tasks.on_executors(partial(_read, config, columns, plan, parts))
+    write = tasks.on_executors(partial(_write, config, stage.folder, parts, stage.id_prefix))
+    results = tasks.gather(
+        tasks.numbered(spark, len(plan))
+        .mapInArrow(read, from_arrow_schema(schema))
+        .repartitionById(parts, "part")
+        .sortWithinPartitions("key", "review_id", "place")
+        .mapInArrow(write, tasks.RESULT)
+    )
+    total = sum(map(Counter, results), Counter[str]())
+    reasons = sorted(name for name in total if name.startswith("rejects:"))
+    return {
+        "parts": parts,
+        **{name: total[name] for name in ("reviews", "sentences", "rated_reviews")},
+        **{name: f"{total[name] % 2**64:016x}" for name in ("digest", "training_digest")},
+        "ratings": {name: total[f"ratings:{name}"] for name in rated(config.aspects)},
+        "rejects": {name.removeprefix("rejects:"): total[name] for name in reasons},
+    }

@@ -1,0 +1,159 @@
+"""Learn the segmenter, and assemble the model.
+
+EM runs to convergence on a sample, where a pass is cheap, and then takes one more step over the
+whole corpus, which gives rare words their place. The driver holds only the sample and the labels.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from pyspark.sql import SparkSession
+
+from wmil import kinds, model_folder
+from wmil.bags import TextBags
+from wmil.interfaces import State
+from wmil.model import Model
+from wmil.rating import Rater
+from wmil.segment import learning
+from wmil.segment.hmm import Hmm, maximise
+from wmil.segment.keywords import Keywords, variants
+from wmil.segment.lexicon import Lexicon
+from wmil.segment.observations import Observer
+from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
+from wmil.settings import ModelSpec, SummarySettings
+from wmil_jobs.labels import read_labels
+from wmil_jobs.progress import Progress
+from wmil_jobs.spark.features import read_featuriser
+from wmil_jobs.spark.merging import StateFolder
+from wmil_jobs.spark.tasks import run_tasks
+from wmil_jobs.spark.vocabulary import read_vocabulary
+from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
+from wmil_jobs.warehouse.stages import Segment
+from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
+from wmil_jobs.warehouse.writing import parquet_file
+
+EM_REVIEWS = 12_000
+CRF_SENTENCES = 30_000
+MAX_COUNTING_TASKS = 256
+SLICES_PER_TASK = 4
+
+
+def _tasks_for(slices: int) -> int:
+    return min(-(-slices // SLICES_PER_TASK), MAX_COUNTING_TASKS)
+
+
+def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) -> int:
+    """Note which reviews the model has trained on, for `in_training`."""
+    files = KeyedFiles(stage.folder / "trained", corpus.slices())
+    share, count = stage.training.stats["validation_share"], _tasks_for(files.count)
+
+    def record(task: int) -> None:
+        for index in range(task, files.count, count):
+            if reviews := corpus.read(KeyRange(index, files.count), ("fingerprint",)):
+                is_rated = ~np.isnan(targets_of(reviews, corpus.aspects)).all(axis=1)
+                is_trained = is_rated & ~is_held_out(reviews["key"].to_numpy(), share)
+                if trained := reviews.select(["key", "fingerprint"]).filter(is_trained):
+                    with parquet_file(files.file(index), trained.schema) as writer:
+                        writer.write_table(trained)
+
+    run_tasks(spark, count, record)
+    return files.count
+
+
+def _count_corpus(
+    spark: SparkSession, stage: Segment, corpus: TrainingSet, lexicon: Lexicon, hmm: Hmm
+) -> np.ndarray:
+    slices = corpus.slices()
+    counts = StateFolder(stage.folder / "scratch", _tasks_for(slices))
+    shape = np.vstack([hmm.lift, *hmm.chain]).shape
+
+    def count(task: int) -> None:
+        total = np.zeros(shape)
+        for index in range(task, slices, counts.tasks):
+            if reviews := corpus.read(KeyRange(index, slices)):
+                total += hmm.expected_counts(lexicon.read(TextBags.from_reviews(reviews)))
+        counts.submit(task, {"counts": total.ravel()})
+
+    def add_up(_block: int, results: Iterable[State]) -> State:
+        return {"counts": sum((result["counts"] for result in results), np.zeros(1))}
+
+    run_tasks(spark, counts.tasks, count)
+    counts.merge(spark, add_up)
+    return counts.read()["counts"].reshape(shape)
+
+
+def _unused_keywords(spec: ModelSpec, lexicon: Lexicon, sample: TextBags) -> list[str]:
+    """Warnings about keywords that do not occur, and aspects that have nothing to start from."""
+    pairs = [(name, word) for name, aspect in spec.aspects.items() for word in aspect.keywords]
+    found = Keywords([variants(word, lexicon.vocabulary) for _, word in pairs]).hits(sample.tokens)
+    where = (
+        "any review" if len(sample) >= lexicon.reviews else f"a sample of {len(sample):,} reviews"
+    )
+    warnings = [
+        f"The keyword '{word}' of aspect '{name}' does not occur in {where}. Check its spelling."
+        for (name, word), occurs in zip(pairs, found.any(axis=0), strict=True)
+        if not occurs
+    ]
+    is_named = lexicon.keywords.hits(sample.tokens).any(axis=0)
+    return warnings + [
+        f"Nothing in the text names the aspect '{name}'. Give it `keywords` that reviewers use."
+        for name, named in zip(spec.aspects, is_named, strict=True)
+        if not named and name != "overall"
+    ]
+
+
+def _learn(
+    spark: SparkSession, stage: Segment, corpus: TrainingSet, rater: Rater, progress: Progress
+) -> tuple[Segmenter, dict[str, Any]]:
+    spec, counted = rater.spec, stage.training.features.vocabulary
+    method, label_files = spec.segment.method, [file.location for file in stage.label_files]
+    if method == "saliency" or (len(spec.aspects) == 1 and not label_files):
+        return SaliencySegmenter(), {"method": "saliency", "warnings": []}
+    lexicon = Lexicon.build(read_vocabulary(counted.folder), counted.stats["reviews"], spec.aspects)
+    sample = TextBags.from_reviews(corpus.sample(EM_REVIEWS))
+    report: dict[str, Any] = {"method": method, "warnings": _unused_keywords(spec, lexicon, sample)}
+
+    progress.step("finding topics")
+    hmm, seeds = learning.start_hmm(rater.rate(sample), lexicon, spec)
+    if len(sample) < corpus.reviews:
+        progress.step("reading the whole corpus")
+        hmm = maximise(
+            _count_corpus(spark, stage, corpus, lexicon, hmm), seeds, hmm.claims, lexicon
+        )
+
+    progress.step("training the CRF")
+    observer = Observer(lexicon, hmm, spec.segment.features)
+    examples = rater.rate(sample.take(np.flatnonzero(sample.offsets[:-1] < CRF_SENTENCES)))
+    crf = learning.imitate(hmm, observer, examples, method)
+    if label_files:
+        progress.step("learning from the labels")
+        labelled = read_labels(label_files, list(spec.aspects))
+        seen = observer.observe(rater.rate(labelled.text))
+        fit = learning.learn_from_labels(seen, labelled.allowed, method, spec.segment.l2, crf)
+        crf = fit.crf
+        report |= {"labelled_reviews": len(labelled.text), "l2": fit.l2, "accuracy": fit.accuracy}
+
+    segmenter = CrfSegmenter(observer, crf)
+    aspects = segmenter.segment(examples).aspects
+    words = learning.telling_words(lexicon, examples.text, aspects)
+    report["aspects"] = {
+        name: {"share": float(np.mean(aspects == at)), "words": words[at]}
+        for at, name in enumerate(spec.aspects)
+    }
+    return segmenter, report
+
+
+def run(spark: SparkSession, stage: Segment, progress: Progress) -> dict[str, Any]:
+    # How to summarise is decided when scoring, so it is no part of the stored model.
+    spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
+    corpus, training = TrainingSet.of(stage), stage.training
+    scorer = kinds.load_scorer(
+        spec, model_folder.unpack((training.folder / "scorer.npz").read_bytes())
+    )
+    rater = Rater(spec, read_featuriser(training.features.folder, spec), scorer)
+    segmenter, report = _learn(spark, stage, corpus, rater, progress)
+    card = training.stats | {"segmentation": report}
+    for name, data in model_folder.to_files(Model(stage.key, rater, segmenter), card).items():
+        (stage.folder / f"model/{name}").write_bytes(data)
+    return card | {"trained_slices": _record_trained(spark, stage, corpus)}

@@ -1,0 +1,73 @@
+"""Run Python functions on the executors, with DataFrame calls only, so Spark Connect works too.
+
+Tasks read and write their Arrow data themselves. Passing it through the JVM would turn every
+batch into rows and back, which costs more than most of the work done on it.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from wmil.errors import WmilError
+from wmil_jobs import progress
+
+Batches = Iterator[pa.RecordBatch]
+RESULT = "task long, result string"
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        try:
+            yield
+        except OSError as error:
+            raise progress.explain_os_error(error) from error
+    except WmilError as error:
+        raise RuntimeError(progress.encode(type(error).__name__, str(error))) from error
+
+
+def on_executors(function: Callable[[Batches], Iterable[pa.RecordBatch]]) -> Any:
+    """Wrap a function for `mapInArrow`, so that `gather` can raise its errors on the driver."""
+
+    def wrapped(batches: Batches) -> Batches:
+        with _reporting():
+            yield from function(batches)
+
+    return wrapped
+
+
+def result_row(task: int, result: Any) -> pa.RecordBatch:
+    return pa.record_batch({"task": [task], "result": [json.dumps(result)]})
+
+
+def gather(results: DataFrame) -> list[Any]:
+    """Collect rows of `RESULT`, in task order."""
+    try:
+        table = results.toArrow()
+    except Exception as error:
+        if event := progress.decode(str(error)):
+            raise progress.as_error(*event) from error
+        raise
+    return [json.loads(text) for text in table.sort_by("task")["result"].to_pylist()]
+
+
+def numbered(spark: SparkSession, count: int) -> DataFrame:
+    """One partition for each number below `count`."""
+    return spark.range(count, numPartitions=count)
+
+
+def numbers_in(batches: Batches) -> Iterator[int]:
+    return (number for batch in batches for number in batch["id"].to_pylist())
+
+
+def run_tasks(spark: SparkSession, count: int, task: Callable[[int], Any]) -> list[Any]:
+    """`task(0)`, `task(1)`, ... in parallel. Results are small, and JSON can hold them."""
+
+    def run(batches: Batches) -> Batches:
+        return (result_row(number, task(number)) for number in numbers_in(batches))
+
+    return gather(numbered(spark, count).mapInArrow(on_executors(run), RESULT))

@@ -1,0 +1,148 @@
+"""Parameter-averaged training: each round, every shard runs SGD from the same state.
+
+A round's merged state is its checkpoint, and `history.json` commits it. A run that was stopped
+resumes there and ends with the same model.
+"""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from wmil import kinds
+from wmil.averaging import Corpus, train_shard
+from wmil.interfaces import State, Trainer
+from wmil.model_folder import pack
+from wmil.settings import Aspect, rated
+from wmil.validation import Errors, History, measure
+from wmil_jobs.progress import Progress
+from wmil_jobs.spark.features import block_file, read_block
+from wmil_jobs.spark.merging import StateFolder
+from wmil_jobs.spark.tasks import run_tasks
+from wmil_jobs.storage import Location
+from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.layout import read_manifest
+from wmil_jobs.warehouse.stages import Featurise, Train
+
+
+def shard_files(features: Featurise, use: str) -> list[list[Location]]:
+    """The blocks of each shard that has any."""
+    sizes = features.stats[use]
+    shards = np.split(np.arange(len(sizes)), features.stats["shards"])
+    files = ([block_file(features.folder, use, i) for i in shard if sizes[i]] for shard in shards)
+    return list(filter(None, files))
+
+
+def trainer_for(features: Featurise) -> Trainer:
+    stats, spec = features.stats, features.config.spec
+    is_label = tuple(bool(aspect.label) for aspect in rated(spec.aspects).values())
+    shards = len(shard_files(features, "training"))
+    corpus = Corpus(sum(stats["training"]), shards, tuple(stats["means"]), is_label)
+    return kinds.new_trainer(spec, stats["width"], corpus)
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """What the executors do in a round."""
+
+    trainer: Trainer
+    seed: int
+    scratch: Location
+    training: list[list[Location]]
+    validation: list[list[Location]]
+
+    def checkpoint(self, number: int) -> StateFolder:
+        return StateFolder(self.scratch / f"round-{number}", len(self.training))
+
+    def state_after(self, number: int) -> State:
+        return self.checkpoint(number).read() if number else self.trainer.start()
+
+    def train(self, number: int, shard: int) -> None:
+        blocks = [partial(read_block, file) for file in self.training[shard]]
+        state = self.state_after(number - 1)
+        result = train_shard(self.trainer, state, blocks, self.seed, number, shard)
+        self.checkpoint(number).submit(shard, result)
+
+    def merge(self, number: int, block: int, results: Iterable[State]) -> State:
+        earlier = self.checkpoint(number - 1)
+        if number == 1:
+            previous = exchange.split_state(self.trainer.start(), earlier.blocks)[block]
+        else:
+            previous = earlier.read_block(block)
+        return self.trainer.merge(previous, results)
+
+    def validate(self, number: int, shard: int) -> dict[str, Any]:
+        scorer = self.trainer.scorer(self.state_after(number))
+        return asdict(Errors.total(measure(scorer, read_block(f)) for f in self.validation[shard]))
+
+
+def _resume(rounds: Rounds, history: History) -> History:
+    saved = read_manifest(rounds.scratch / "history.json")
+    if not saved:
+        return history
+    resumed = History(history.settings, [Errors(**errors) for errors in saved["rounds"]])
+    try:
+        for number in {len(resumed.rounds), resumed.best_round}:
+            rounds.state_after(number)
+    except (OSError, pa.ArrowInvalid):  # a damaged checkpoint
+        return history
+    return resumed
+
+
+def rmse_by_aspect(errors: Errors, aspects: dict[str, Aspect]) -> dict[str, dict[str, Any]]:
+    """In the user's scale."""
+    return {
+        name: {
+            "reviews": int(count),
+            "rmse": (aspect.bounds[1] - aspect.bounds[0]) * (model / count) ** 0.5,
+            "baseline_rmse": (aspect.bounds[1] - aspect.bounds[0]) * (baseline / count) ** 0.5,
+        }
+        for (name, aspect), count, model, baseline in zip(
+            aspects.items(), errors.rated, errors.model, errors.baseline, strict=True
+        )
+        if count
+    }
+
+
+def mean_rmse(errors: Errors, aspects: dict[str, Aspect]) -> float:
+    return float(np.mean([aspect["rmse"] for aspect in rmse_by_aspect(errors, aspects).values()]))
+
+
+def run(spark: SparkSession, stage: Train, progress: Progress) -> dict[str, Any]:
+    features, settings, aspects = stage.features, stage.config.train, rated(stage.config.aspects)
+    shards = (shard_files(features, use) for use in ("training", "validation"))
+    rounds = Rounds(trainer_for(features), settings.seed, stage.folder / "scratch", *shards)
+    history = _resume(rounds, History(settings, []))
+    if history.rounds:
+        progress.say(f"resuming after round {len(history.rounds)}")
+    while not history.is_finished:
+        number = len(history.rounds) + 1
+        progress.step(f"round {number}")
+        run_tasks(spark, len(rounds.training), partial(rounds.train, number))
+        rounds.checkpoint(number).merge(spark, partial(rounds.merge, number))
+        parts = run_tasks(spark, len(rounds.validation), partial(rounds.validate, number))
+        history.rounds.append(Errors.total(Errors(**part) for part in parts))
+        history.check(features.stats["variance"])
+        (rounds.scratch / "history.json").write_json({"rounds": list(map(asdict, history.rounds))})
+        for earlier in set(range(1, number)) - {history.best_round}:
+            rounds.checkpoint(earlier).folder.delete()
+        progress.say(
+            f"round {number:>2}: validation error {mean_rmse(history.rounds[-1], aspects):.4f}"
+        )
+
+    scorer = rounds.trainer.scorer(rounds.state_after(history.best_round))
+    (stage.folder / "scorer.npz").write_bytes(pack(scorer.to_arrays()))
+    return {
+        "training_reviews": sum(features.stats["training"]),
+        "validation_reviews": sum(features.stats["validation"]),
+        "validation_share": features.stats["validation_share"],
+        "features": features.stats["width"],
+        "partitions": features.stats["shards"],
+        "best_round": history.best_round,
+        "curve": [mean_rmse(errors, aspects) for errors in history.rounds],
+        "errors": rmse_by_aspect(history.rounds[history.best_round - 1], aspects),
+    }

@@ -1,0 +1,1 @@
+"""Luigi tasks, the ways to run a Spark job, and the command line."""

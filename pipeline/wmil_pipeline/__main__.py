@@ -1,0 +1,3 @@
+from wmil_pipeline.cli import main
+
+main()

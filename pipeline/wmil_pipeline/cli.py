@@ -1,0 +1,161 @@
+"""The command line. Each command imports what it needs, so that `--help` answers at once."""
+
+import datetime as dt
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wmil.errors import SettingsError, WmilError
+
+app = typer.Typer(
+    help="Learn from star ratings which sentence caused which rating.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ConfigFile = Annotated[str, typer.Argument(metavar="CONFIG", help="The settings file.")]
+Input = Annotated[str, typer.Argument(metavar="INPUT", help="A file, folder or glob of reviews.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show the log as well.")]
+
+
+def _day(text: str) -> dt.date:
+    if text in {"today", "yesterday"}:
+        return dt.date.today() - dt.timedelta(text == "yesterday")
+    try:
+        return dt.date.fromisoformat(text)
+    except ValueError:
+        raise SettingsError(f"'{text}' is no date. Write 2024-03-31, today or yesterday.") from None
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(help="Where to put it.")] = Path("wmil-demo"),
+) -> None:
+    """Run the whole pipeline on synthetic hotel reviews."""
+    from wmil_pipeline.demo import run_demo
+
+    run_demo(folder)
+
+
+@app.command()
+def init(
+    source: Input,
+    output: Annotated[Path, typer.Option(help="The settings file to write.")] = Path("wmil.toml"),
+    encoding: Annotated[str, typer.Option(help="Of a text file, such as cp1252.")] = "utf-8",
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+) -> None:
+    """Look at a file of reviews and write a settings file for it."""
+    from wmil_pipeline.init import write_settings
+
+    write_settings(source, output, encoding, force)
+
+
+@app.command()
+def run(
+    config: ConfigFile,
+    date: Annotated[str | None, typer.Option(metavar="DAY", help="One day of dated input.")] = None,
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="DAY", help="A range's first day.")
+    ] = None,
+    last: Annotated[str | None, typer.Option("--to", metavar="DAY", help="Its last day.")] = None,
+    rescore: Annotated[
+        bool, typer.Option("--rescore", help="Give old days the current model.")
+    ] = False,
+    verbose: Verbose = False,
+) -> None:
+    """Do everything that is out of date, and nothing else."""
+    from wmil_pipeline import commands
+
+    if bool(first) != bool(last) or (date and first):
+        raise SettingsError("Give either --date, or both --from and --to.")
+    first, last = date or first, date or last
+    days = commands.Days(_day(first), _day(last)) if first and last else None
+    if days and days.first > days.last:
+        raise SettingsError("--from is later than --to.")
+    commands.run(config, days, rescore, verbose)
+
+
+@app.command()
+def train(config: ConfigFile, verbose: Verbose = False) -> None:
+    """Train now, without scoring."""
+    from wmil_pipeline import commands
+
+    commands.train(config, verbose)
+
+
+@app.command()
+def score(
+    config: ConfigFile,
+    source: Input,
+    batch: Annotated[str, typer.Option(metavar="NAME", help="The batch to write.")],
+    output: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Instead of output.path.")
+    ] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Score new reviews with the current model. They need no ratings."""
+    from wmil_pipeline import commands
+
+    commands.score(config, source, batch, output, verbose)
+
+
+@app.command()
+def suggest(
+    config: ConfigFile,
+    themes: Annotated[int, typer.Option(min=2, max=50, help="How many to look for.")] = 14,
+    verbose: Verbose = False,
+) -> None:
+    """Propose aspects and their keywords from the reviews."""
+    from wmil_pipeline.suggest import suggest_aspects
+
+    suggest_aspects(config, themes, verbose)
+
+
+@app.command()
+def label(
+    config: ConfigFile,
+    output: Annotated[Path, typer.Option(help="The CSV file to write.")] = Path("labels.csv"),
+    reviews: Annotated[int, typer.Option(min=1, max=5000, help="How many to export.")] = 100,
+) -> None:
+    """Export the reviews most worth labelling, one sentence a row."""
+    from wmil_pipeline.labelling import export_for_labelling
+
+    export_for_labelling(config, output, reviews)
+
+
+@app.command()
+def status(
+    config: ConfigFile,
+    as_json: Annotated[bool, typer.Option("--json", help="For monitors.")] = False,
+) -> None:
+    """Show what is done, stale or missing, and the current model."""
+    from wmil_pipeline.status import print_status
+
+    print_status(config, as_json)
+
+
+@app.command()
+def clean(
+    config: ConfigFile,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list it.")] = False,
+) -> None:
+    """Remove superseded work."""
+    from wmil_pipeline.clean import clean_warehouse
+
+    clean_warehouse(config, dry_run)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="wmil")
+    except OSError as error:
+        from wmil_jobs.progress import explain_os_error
+
+        sys.exit(f"Error: {explain_os_error(error)}")
+    except WmilError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

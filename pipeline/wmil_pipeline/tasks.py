@@ -1,0 +1,305 @@
+"""The Luigi tasks. `Tables`, `TrainModel` and `ScoreFile` are public; see docs/schedules.md.
+
+Luigi takes any existing output for complete and never notices a changed input, so every task
+here answers `complete()` from manifests that are keyed by inputs and settings.
+"""
+
+import datetime as dt
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from pathlib import Path
+
+import luigi
+
+from wmil.errors import DataError, InputMissingError, SettingsError
+from wmil_jobs.config import Config, load_config
+from wmil_jobs.sources import find_days
+from wmil_jobs.storage import locate
+from wmil_jobs.warehouse import publishing, stages
+from wmil_jobs.warehouse.layout import TABLES, Warehouse
+from wmil_jobs.warehouse.lock import locked
+from wmil_pipeline.running import context
+from wmil_pipeline.serving import Serving, day_of
+
+__all__ = ["ScoreFile", "Tables", "TrainModel"]
+
+
+@lru_cache(maxsize=8)
+def _load(path: str, _modified: int | None, _folder: Path) -> Config:
+    return load_config(path)
+
+
+class _OptionalDate(luigi.parameter.OptionalParameterMixin, luigi.DateParameter):
+    expected_type = dt.date
+
+
+class Condition(luigi.Target):
+    """A task's output, for tasks that depend on it: `path` is a table or a model folder."""
+
+    def __init__(self, task: luigi.Task, path: str) -> None:
+        self._task, self.path = task, path
+
+    def exists(self) -> bool:
+        return bool(self._task.complete())
+
+
+class _Task(luigi.Task):
+    task_namespace = "wmil"
+    config = luigi.Parameter(description="the settings file")
+
+    @property
+    def settings(self) -> Config:
+        file = locate(str(self.config), str(Path.cwd()))
+        return _load(str(self.config), file.info().mtime_ns, Path.cwd())
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Under several Luigi workers, tasks take turns. `wmil` holds the lock for the whole run."""
+        return locked(Warehouse.of(self.settings), wait=True)
+
+
+class _RedirectedTask(_Task):
+    output_path = luigi.OptionalParameter(None, description="instead of `output.path`")
+
+    @property
+    def settings(self) -> Config:
+        if not self.output_path:
+            return super().settings
+        return super().settings.with_output(locate(self.output_path, str(Path.cwd())).uri)
+
+
+class Ingest(_RedirectedTask):
+    batch = luigi.Parameter()
+    path = luigi.OptionalParameter(None)
+
+    @property
+    def stage(self) -> stages.Ingest:
+        return stages.Ingest.of(self.settings, self.batch, self.path)
+
+    def complete(self) -> bool:
+        return self.stage.is_done()
+
+    def run(self) -> None:
+        from wmil_jobs.records.columns import Columns  # an idle run does not need the readers
+
+        stage = self.stage
+        stage.require_files()
+        with self.lock():
+            if not stages.is_intact(stage.folder):
+                columns = Columns.of(stage.config, stage.is_for_training)
+                columns.check_start_of([file.location for file in stage.files])
+                context.current().run(stage)
+        if fault := stage.fault():
+            raise DataError(fault)
+
+
+class Learn(_Task):
+    """One of the stages from bags to a model."""
+
+    job = luigi.ChoiceParameter(choices=list(stages.TRAINING))
+    through = _OptionalDate(None)
+
+    @classmethod
+    def of(cls, config: str, stage: stages.Stage) -> luigi.Task:
+        if isinstance(stage, stages.TrainingStage):
+            return cls(config=config, job=stage.name, through=stage.through)
+        assert isinstance(stage, stages.Ingest)
+        return Ingest(config=config, batch=stage.batch)
+
+    @property
+    def stage(self) -> stages.TrainingStage:
+        return stages.TRAINING[self.job](self.settings, self.through)
+
+    def requires(self) -> list[luigi.Task]:
+        return [self.of(self.config, earlier) for earlier in self.stage.inputs]
+
+    def complete(self) -> bool:
+        return self.stage.is_done()
+
+    def run(self) -> None:
+        with self.lock():
+            if not self.complete():  # new files may have held the same reviews
+                context.current().run(self.stage)
+
+
+def _learning(config: str, stage: stages.Segment) -> list[luigi.Task]:
+    if stage.label_files and not stage.is_done():
+        from wmil_jobs.labels import read_labels
+
+        # A mistake in the labels shows now, not after training.
+        read_labels([file.location for file in stage.label_files], list(stage.config.aspects))
+    if not stage.batches:
+        raise InputMissingError(
+            f"There is nothing to train on: {stage.config.input.path} has no files for the days "
+            f"up to {stage.through}. Check the path, or name a back catalogue in `input.history`."
+        )
+    return [Learn.of(config, stage)]
+
+
+def _promote(serving: Serving, trained: stages.Segment, first_day: dt.date | None = None) -> None:
+    entry = serving.consider(trained)
+    if not entry.promoted:
+        context.current().display.say(
+            f"The new model {entry.model_id} was not promoted: {entry.note}."
+        )
+    serving.put_in_order(first_day or dt.date.min)
+
+
+class TrainModel(_Task):
+    """Train now, on all the input there is, and promote the model unless it is clearly worse."""
+
+    @property
+    def stage(self) -> stages.Segment:
+        config = self.settings
+        if not config.input.is_dated:
+            return stages.Segment(config)
+        return stages.Segment(
+            config, max(find_days(config.input.path, config.output.path), default=dt.date.today())
+        )
+
+    def requires(self) -> list[luigi.Task]:
+        return _learning(self.config, self.stage)
+
+    def complete(self) -> bool:
+        serving, stage = Serving(self.settings), self.stage
+        latest = [entry.model_id for entry in serving.ledger.entries[-1:]]
+        return stage.is_done() and latest == [stage.key] and serving.is_in_order()
+
+    def output(self) -> Condition:
+        return Condition(self, Warehouse.of(self.settings).current_model.uri)
+
+    def run(self) -> None:
+        with self.lock():
+            _promote(Serving(self.settings), self.stage)
+
+
+class ModelReady(_Task):
+    """The model that scores a batch exists, is whole, and is in the ledger."""
+
+    batch = luigi.Parameter()
+    through = _OptionalDate(None)
+    rescore = luigi.BoolParameter()
+
+    def requires(self) -> list[luigi.Task]:
+        serving = Serving(self.settings)
+        if due := serving.training_due(day_of(self.batch), self.through):
+            return _learning(self.config, due)
+        # The same data and settings give the same model again.
+        lost = serving.damaged(self.batch, self.rescore)
+        return [
+            Learn.of(self.config, stages.Segment(self.settings, e.trained_through)) for e in lost
+        ]
+
+    def complete(self) -> bool:
+        serving = Serving(self.settings)
+        is_due = serving.training_due(day_of(self.batch), self.through)
+        return (
+            not is_due and serving.is_in_order() and not serving.damaged(self.batch, self.rescore)
+        )
+
+    def run(self) -> None:
+        with self.lock():
+            serving, day = Serving(self.settings), day_of(self.batch)
+            if due := serving.training_due(day, self.through):
+                _promote(serving, due, day)
+            else:
+                serving.put_in_order()
+            serving.require_whole(serving.model_for(self.batch, self.rescore))
+
+
+def _score(stage: stages.Score) -> None:
+    if not publishing.is_published(stage):
+        if not stage.is_done():
+            context.current().run(stage)
+        publishing.publish_batch(stage)
+
+
+def _table_targets(task: luigi.Task, config: Config, batch: str) -> dict[str, Condition]:
+    return {name: Condition(task, Warehouse.of(config).table(name, batch).uri) for name in TABLES}
+
+
+class Tables(_Task):
+    """One batch of every table, up to date: the undated input, one day, or the back catalogue."""
+
+    date = _OptionalDate(None)
+    history = luigi.BoolParameter(description="the batch of `input.history`")
+    rescore = luigi.BoolParameter(description="with the current model, not the day's own")
+    through = _OptionalDate(None, description="the first model's last day of data")
+
+    @property
+    def batch(self) -> str:
+        given = self.settings.input
+        if given.is_dated != bool(self.date or self.history) or (
+            self.history and not given.history
+        ):
+            raise SettingsError(
+                "A date goes with {date} in `input.path`, and `history` with `input.history`; "
+                f"`input.path` is {given.path}."
+            )
+        return (
+            self.date.isoformat()
+            if self.date
+            else stages.HISTORY
+            if self.history
+            else stages.UNDATED
+        )
+
+    @property
+    def _model_ready(self) -> ModelReady:
+        return ModelReady(
+            config=self.config, batch=self.batch, through=self.through, rescore=self.rescore
+        )
+
+    def _stage(self, serving: Serving) -> stages.Score:
+        model = serving.stored(serving.model_for(self.batch, self.rescore))
+        return stages.Score(self.settings, stages.Ingest.of(self.settings, self.batch), model)
+
+    def requires(self) -> list[luigi.Task]:
+        stages.Ingest.of(self.settings, self.batch).require_files()
+        return [Ingest(config=self.config, batch=self.batch), self._model_ready]
+
+    def complete(self) -> bool:
+        return self._model_ready.complete() and publishing.is_published(
+            self._stage(Serving(self.settings))
+        )
+
+    def output(self) -> dict[str, Condition]:
+        return _table_targets(self, self.settings, self.batch)
+
+    def run(self) -> None:
+        with self.lock():
+            serving = Serving(self.settings)
+            stage = self._stage(serving)
+            if self.date and serving.ledger.model_for(self.date) != stage.model_id:
+                serving.ledger.assign(stage.model_id, self.date, self.date)
+                serving.ledger.publish(serving.warehouse)
+            _score(stage)
+
+
+class ScoreFile(_RedirectedTask):
+    """Score other reviews with the current model, as a batch of their own."""
+
+    path = luigi.Parameter(description="a file, folder or glob")
+    batch = luigi.Parameter()
+
+    @property
+    def _ingest(self) -> Ingest:
+        path = locate(self.path, str(Path.cwd())).uri
+        return Ingest(config=self.config, output_path=self.output_path, batch=self.batch, path=path)
+
+    @property
+    def stage(self) -> stages.Score:
+        model = Serving(_Task(config=self.config).settings).current_model()
+        return stages.Score(self.settings, self._ingest.stage, model)
+
+    def requires(self) -> luigi.Task:
+        return self._ingest
+
+    def complete(self) -> bool:
+        return publishing.is_published(self.stage)
+
+    def output(self) -> dict[str, Condition]:
+        return _table_targets(self, self.settings, self.batch)
+
+    def run(self) -> None:
+        with self.lock():
+            _score(self.stage)

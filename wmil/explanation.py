@@ -1,0 +1,62 @@
+"""Every aspect's rating and its split over the sentences, in the user's own scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wmil.pooling import Head, SentenceScores
+from wmil.ragged import offsets_of, owners
+from wmil.rating import Rated, Rater
+from wmil.settings import primary, rated
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One column per aspect. NaN where an aspect that has only keywords is not discussed."""
+
+    baseline: np.ndarray
+    predicted: np.ndarray  # per review
+    saliency: np.ndarray  # per sentence, like the two below
+    sentiment: np.ndarray
+    contribution: np.ndarray
+
+
+def explain(rater: Rater, reviews: Rated, sentence_aspects: np.ndarray) -> Explanation:
+    aspects, head, pooled = rater.spec.aspects, rater.scorer.head, reviews.pooled
+    # An aspect with only keywords borrows the primary aspect's model and scale.
+    sources = [name if aspect.column else primary(aspects) for name, aspect in aspects.items()]
+    columns = [list(rated(aspects)).index(name) for name in sources]
+    predicted, saliency, contribution, sentiment = (
+        values[:, columns]
+        for values in (
+            pooled.predicted,
+            pooled.saliency,
+            pooled.contribution,
+            head.sentiment(reviews.scores),
+        )
+    )
+    review_of = owners(reviews.text.offsets)
+    for column, aspect in enumerate(aspects.values()):
+        if aspect.column:
+            continue
+        # It is rated as if its sentences were the whole review.
+        is_own, source = sentence_aspects == column, [columns[column]]
+        discussing, sizes = np.unique(review_of[is_own], return_counts=True)
+        scores = SentenceScores(
+            reviews.scores.attention[is_own][:, source], reviews.scores.opinion[is_own][:, source]
+        )
+        own = Head(head.bias[source], head.length_exponent).pool(scores, offsets_of(sizes))
+        predicted[:, column] = np.nan
+        predicted[discussing, column] = own.predicted[:, 0]
+        saliency[is_own, column] = own.saliency[:, 0]
+        contribution[is_own, column] = own.contribution[:, 0]
+        for values in (saliency, sentiment, contribution):
+            values[~is_own, column] = np.nan
+    low, high = np.transpose([aspects[name].bounds for name in sources])
+    return Explanation(
+        baseline=low + (high - low) * head.baseline[columns],
+        predicted=low + (high - low) * predicted,
+        saliency=saliency,
+        sentiment=low + (high - low) * sentiment,
+        contribution=(high - low) * contribution,
+    )

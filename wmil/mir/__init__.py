@@ -1,0 +1,1 @@
+"""Weighted multiple-instance regression: the linear model and its compiled kernel."""

@@ -1,0 +1,1 @@
+"""Which aspect each sentence is about."""

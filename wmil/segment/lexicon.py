@@ -1,0 +1,62 @@
+"""The words that segmentation looks at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from wmil.bags import Bags, TextBags
+from wmil.features import count_rows, inverse_frequency, weigh_rows
+from wmil.segment.keywords import Keywords, phrases_for
+from wmil.settings import Aspect
+from wmil.text.tokens import tokenise
+from wmil.text.vocabulary import Vocabulary
+
+MAX_WORDS = 30_000
+COMMON = 0.4  # a word in a larger share of the reviews says little about a sentence's topic
+
+
+@dataclass(frozen=True)
+class Worded:
+    words: sparse.csr_array  # 1 where a sentence holds a word
+    keywords: np.ndarray  # per sentence and aspect
+    offsets: np.ndarray
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    vocabulary: Vocabulary  # single words
+    reviews: int
+    keywords: Keywords
+
+    @classmethod
+    def build(cls, terms: Vocabulary, reviews: int, aspects: dict[str, Aspect]) -> "Lexicon":
+        words = Vocabulary(terms.counts.filter(terms.words.is_valid()).slice(0, MAX_WORDS))
+        groups = [phrases_for(name, aspect, words) for name, aspect in aspects.items()]
+        return cls(words, reviews, Keywords(groups))
+
+    @cached_property
+    def is_topical(self) -> np.ndarray:
+        return self.vocabulary.reviews < COMMON * self.reviews
+
+    @cached_property
+    def is_keyword(self) -> np.ndarray:
+        phrases = pa.array([phrase for group in self.keywords.groups for phrase in group])
+        return np.isin(self.vocabulary.counts["hash"].to_numpy(), tokenise(phrases).hashes)
+
+    def read(self, text: TextBags) -> Worded:
+        tokens, width = text.tokens, len(self.vocabulary)
+        counts, indices, indptr = count_rows(
+            self.vocabulary.find(tokens.hashes), tokens.offsets, width
+        )
+        words = Bags(text.offsets, indptr, indices, np.ones_like(counts)).matrix(width)
+        return Worded(words, self.keywords.hits(tokens), text.offsets)
+
+    def weighted(self, words: sparse.csr_array) -> sparse.csr_array:
+        """Rows of IDF weights, of unit length."""
+        rows = words.copy()
+        weights = inverse_frequency(self.vocabulary.reviews, self.reviews).astype(np.float32)
+        weigh_rows(rows.data, rows.indices, rows.indptr.astype(np.int64), weights, 0.0)
+        return rows

@@ -1,0 +1,79 @@
+"""What the CRF sees of a sentence: its words, the MIR features of Figure 2, and its context."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wmil.ragged import group_sums, owners, positions
+from wmil.rating import Rated
+from wmil.segment.chain import row_max
+from wmil.segment.crf import Observations
+from wmil.segment.hmm import Hmm
+from wmil.segment.lexicon import Lexicon, Worded
+from wmil.settings import MirFeature
+
+
+def relative_saliency(rated: Rated) -> np.ndarray:
+    """log ψ against an even share. With several aspects, less what they have in common."""
+    offsets = rated.text.offsets
+    logs = np.log(rated.pooled.saliency * np.diff(offsets)[owners(offsets), None] + 1e-4)
+    return logs - logs.mean(axis=1, keepdims=True) if logs.shape[1] > 1 else logs / 2
+
+
+def mir_features(rated: Rated, names: tuple[MirFeature, ...]) -> list[np.ndarray]:
+    """Each is scaled to a spread near 1, since all share one L2 penalty."""
+    offsets = rated.text.offsets
+    review = owners(offsets)
+    sw, sp = 2 * relative_saliency(rated), rated.scores.opinion / 3
+
+    def shifted(values: np.ndarray, step: int) -> np.ndarray:
+        return np.roll(values, step, axis=0) * (np.roll(review, step) == review)[:, None]
+
+    makers: dict[MirFeature, Callable[[], np.ndarray]] = {
+        "sw": lambda: sw,
+        "sp": lambda: sp,
+        "sw_prev": lambda: shifted(sw, 1),
+        "sp_prev": lambda: shifted(sp, 1),
+        "sw_next": lambda: shifted(sw, -1),
+        "sp_next": lambda: shifted(sp, -1),
+        "cw": lambda: (group_sums(sw, offsets) / np.diff(offsets)[:, None])[review],
+        "cp": lambda: 4 * (rated.pooled.predicted[review] - 0.5),
+    }
+    return [makers[name]() for name in names]
+
+
+def context_features(text: Worded, hmm: Hmm) -> list[np.ndarray]:
+    """What the corpus says of the sentence's words, and where in its review it stands."""
+    offsets, review = text.offsets, owners(text.offsets)
+    scores = hmm.scores(text)
+    topics = hmm.fold(np.exp(scores - row_max(scores)[:, None]))
+    topics /= topics.sum(axis=1, keepdims=True)
+    running = np.vstack([np.zeros(topics.shape[1]), np.cumsum(topics, axis=0, dtype=np.float64)])
+    before = running[:-1] - running[offsets[review]]
+    after = running[offsets[review + 1]] - running[1:]
+    place = (positions(offsets) + 0.5) / np.diff(offsets)[review] - 0.5
+    length = np.log1p(np.diff(text.words.indptr)) - 2.5
+    return [
+        topics,
+        np.log(topics + 5e-5) / 5 + 1,
+        np.minimum(before, 1),  # a topic that is covered elsewhere is less likely here
+        np.minimum(after, 1),
+        text.keywords,
+        np.column_stack([place, 4 * place**2, length]),
+    ]
+
+
+@dataclass(frozen=True)
+class Observer:
+    lexicon: Lexicon
+    hmm: Hmm | None  # without it: the paper's features alone
+    features: tuple[MirFeature, ...]
+
+    def observe(self, rated: Rated) -> Observations:
+        text = self.lexicon.read(rated.text)
+        dense = [np.ones((text.words.shape[0], 1)), *mir_features(rated, self.features)]
+        if self.hmm:
+            dense += context_features(text, self.hmm)
+        words = self.lexicon.weighted(text.words)
+        return Observations(words, np.hstack(dense, dtype=np.float32), text.offsets)

@@ -1,0 +1,166 @@
+"""Settings for text, features, training and segmentation. docs/settings.md explains each one."""
+
+import difflib
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Attention = Literal["softmax", "sigmoid", "mean"]
+Optimizer = Literal["adagrad", "adam", "sgd"]
+MirFeature = Literal["sw", "sp", "sw_prev", "sp_prev", "sw_next", "sp_next", "cw", "cp"]
+
+
+def suggestion(name: str, known: list[str]) -> str:
+    """The end of a message about an unknown name."""
+    nearest = difflib.get_close_matches(name, known, n=1)
+    return f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}."
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                raise ValueError(f"unknown key '{key}'; {suggestion(key, known)}")
+        return given
+
+
+class Aspect(Section):
+    rating: str | None = None
+    scale: tuple[FiniteFloat, FiniteFloat] = (1, 5)
+    label: str | None = None
+    keywords: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.rating and self.label:
+            raise ValueError("give either `rating` or `label`, not both")
+        if not (self.column or self.keywords):
+            raise ValueError("give a `rating` column, a `label` column or `keywords`")
+        if self.scale[0] >= self.scale[1]:
+            raise ValueError("`scale` is [lowest, highest], such as [1, 5]")
+        return self
+
+    @property
+    def column(self) -> str | None:
+        return self.rating or self.label
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return (0, 1) if self.label else self.scale
+
+
+def _check_aspects(aspects: dict[str, Aspect]) -> dict[str, Aspect]:
+    for name in aspects:
+        if not re.fullmatch("[a-z][a-z0-9_]*", name):
+            raise ValueError(
+                f"'{name}' is no aspect name; use lower-case letters, digits and _, "
+                "and start with a letter"
+            )
+    if not rated(aspects):
+        raise ValueError("at least one aspect needs a `rating` or a `label` column")
+    return aspects
+
+
+Aspects = Annotated[dict[str, Aspect], AfterValidator(_check_aspects)]
+
+
+def rated(aspects: dict[str, Aspect]) -> dict[str, Aspect]:
+    """The aspects that have a column to learn from."""
+    return {name: aspect for name, aspect in aspects.items() if aspect.column}
+
+
+def primary(aspects: dict[str, Aspect]) -> str:
+    """The aspect that supplies polarity, and the sentiment of aspects that have only keywords."""
+    is_overall_rated = "overall" in aspects and aspects["overall"].rating
+    return "overall" if is_overall_rated else next(iter(rated(aspects)))
+
+
+class TextSettings(Section):
+    language: str = "en"
+    unit: Literal["sentence", "clause"] = "sentence"
+
+
+class FeatureSettings(Section):
+    ngrams: Literal[1, 2] = 2
+    weighting: Literal["tfidf", "count", "binary"] = "tfidf"
+    min_reviews: PositiveInt | None = None
+    max_terms: PositiveInt = 200_000
+
+    def min_reviews_among(self, reviews: int) -> int:
+        return self.min_reviews or (2 if reviews < 20_000 else 5)
+
+
+class ModelSettings(Section):
+    kind: Literal["mir"] = "mir"
+    attention: Attention = "softmax"
+    length_exponent: Annotated[float, Field(ge=0, le=1)] = 0.3
+
+
+class TrainSettings(Section):
+    partitions: PositiveInt | None = None
+    seed: NonNegativeInt = 0
+    optimizer: Optimizer = "adagrad"
+    learning_rate: PositiveFloat | None = None
+    decay: NonNegativeFloat | None = None
+    batch_size: PositiveInt = 32
+    l2: NonNegativeFloat = 0.0
+    dropout: Fraction = 0.2
+    momentum: Fraction | None = None
+    max_rounds: PositiveInt = 40
+    patience: PositiveInt = 2
+    validation_share: Annotated[float, Field(gt=0, le=0.5)] | None = None
+
+    def partitions_for(self, reviews: int) -> int:
+        """Few and large, since averaging many small ones takes more rounds: about √(n / 10⁴)."""
+        return self.partitions or 2 ** (max((reviews // 10_000).bit_length() - 1, 0) // 2)
+
+    def validation_share_for(self, reviews: int) -> float:
+        if self.validation_share:
+            return self.validation_share
+        return 0.25 if reviews < 200 else min(0.1, max(0.02, 4000 / reviews))
+
+    def momentum_for(self, partitions: int) -> float:
+        """Averaging shortens the step more with more partitions; momentum gives that back."""
+        if self.momentum is not None:
+            return self.momentum
+        return 0.0 if partitions == 1 else max(0.5, 1 - partitions**-0.5)
+
+
+class SegmentSettings(Section):
+    method: Literal["crf-d", "crf-u", "logreg", "saliency"] = "crf-d"
+    features: tuple[MirFeature, ...] = ("sw", "sp", "sw_prev", "sw_next")
+    l2: PositiveFloat | None = None
+
+
+class SummarySettings(Section):
+    every_aspect: bool = False
+
+
+class ModelSpec(Section):
+    """What a model is, apart from its learned numbers. It is stored in the model's folder."""
+
+    aspects: Aspects
+    text: TextSettings = TextSettings()
+    features: FeatureSettings = FeatureSettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+    segment: SegmentSettings = SegmentSettings()
+    summaries: SummarySettings = SummarySettings()

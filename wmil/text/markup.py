@@ -1,0 +1,42 @@
+"""Remove the HTML that exports leave in review text."""
+
+import html
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_BREAKS = "br|p|div|li|ul|ol|tr|table|blockquote|hr|h[1-6]"
+_INLINE = "a|b|i|u|s|em|strong|span|font|img|sub|sup|small|big|center|td|th|tbody|html|body"
+_ATTRIBUTE = r"""\s+[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+)"""
+
+
+def _tags(names: str) -> str:
+    """Known names with well-formed attributes only, so that `<3` and `a <b and c> d` stay."""
+    return rf"</?(?:{names})(?:{_ATTRIBUTE})*\s*/?>"
+
+
+_BREAK = re.compile(_tags(_BREAKS), re.IGNORECASE)
+_OTHER_TAG = re.compile(_tags(_INLINE), re.IGNORECASE)
+# The semicolon is required, or `fish&notes` would hold a ¬. Some exports escape twice.
+_ENTITY = re.compile(r"&(?:amp;){0,2}(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+
+
+def _unescape(match: re.Match[str]) -> str:
+    name = match[1]
+    if not name.startswith("#") and f"{name};" not in html.entities.html5:
+        return match[0].replace("&amp;", "&")
+    return html.unescape(f"&{name};")
+
+
+def _clean(text: str) -> str:
+    text = _ENTITY.sub(_unescape, text).replace("\r\n", "\n").replace("\r", "\n")
+    return _OTHER_TAG.sub("", _BREAK.sub("\n", text))
+
+
+def clean_text(texts: pa.Array) -> pa.Array:
+    """Text without tags, entities or surrounding space, and with one kind of line break."""
+    texts = texts.cast(pa.string()).fill_null("")
+    suspect = pc.match_substring_regex(texts, r"[<\r]|&#?\w+;")
+    cleaned = pa.array([_clean(text) for text in texts.filter(suspect).to_pylist()], pa.string())
+    return pc.utf8_trim_whitespace(pc.replace_with_mask(texts, suspect, cleaned))

@@ -1,0 +1,168 @@
+"""Split reviews into sentences or clauses, with their offsets.
+
+sentencex proposes the cuts. It keeps quoted and bracketed passages whole and ignores single
+line breaks, so it sees a copy with those marks blanked, and line breaks are cut here.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sentencex
+from numba import njit
+
+from wmil.ragged import nest, offsets_of, owners, substrings, unnest, utf8_bytes
+
+SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
+
+_SPACE, _LINE_BREAK, _ENCLOSING, _WORD, _LOWER_CASE = (1 << bit for bit in range(5))
+_ENCLOSING_MARKS = "\"'“”„‘’‚«»‹›()[]{}「」『』（）《》"
+
+# A clause starts at a word of contrast or cause, or after a semicolon or a free-standing dash.
+_CONJUNCTIONS = (
+    "but|although|though|however|whereas|except|because|pero|aunque|mais|cependant|aber|jedoch"
+    "|obwohl|sondern|però|porém|maar|но|однако"
+)
+_CLAUSE_START = re.compile(
+    rf"(?<=\s)(?:even though|(?<!even )(?:{_CONJUNCTIONS}))\s"
+    r"|(?<=,\s)(?:and|so|yet|while|which)\s|(?<=;\s)|(?<=\s[-–—]\s)|(?<=[；，])",
+    re.IGNORECASE,
+)
+
+
+@cache
+def _character_flags() -> np.ndarray:
+    """The last entry serves all higher code points."""
+    chars = np.arange(0x10001, dtype=np.uint32).view("U1")
+    flags = (
+        np.strings.isspace(chars) * _SPACE
+        | np.strings.isalnum(chars) * _WORD
+        | np.strings.islower(chars) * _LOWER_CASE
+    ).astype(np.uint8)
+    flags[[ord(char) for char in "\n\r\t\v\f\x85\u2028\u2029"]] |= _LINE_BREAK
+    flags[[ord(char) for char in _ENCLOSING_MARKS]] |= _ENCLOSING
+    flags[-1] = 0
+    return flags
+
+
+@njit(cache=True)
+def _classify(codes: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each character's flags, and the text with quotation marks, brackets and odd spaces blanked."""
+    flags = np.empty(len(codes), np.uint8)
+    blanked = codes.copy()
+    for at in range(len(codes)):
+        flags[at] = table[min(codes[at], len(table) - 1)]
+    for at in range(len(codes)):
+        if flags[at] & _ENCLOSING:
+            in_word = 0 < at < len(codes) - 1 and flags[at - 1] & flags[at + 1] & _WORD
+            if not in_word:
+                blanked[at] = 32
+        elif flags[at] & _SPACE and codes[at] != 10:
+            blanked[at] = 32  # sentencex panics on some spaces that take several bytes
+    return flags, blanked
+
+
+@njit(cache=True)
+def _settle_cuts(flags: np.ndarray, proposed: np.ndarray) -> np.ndarray:
+    """Give an opening mark to the next sentence, and do not cut `"Wow!" he said`."""
+    is_cut = np.zeros(len(flags) + 1, np.bool_)
+    for cut in proposed:
+        opening = cut
+        while opening > 0 and flags[opening - 1] & _ENCLOSING:
+            opening -= 1
+        if opening > 0 and flags[opening - 1] & _SPACE:
+            cut = opening
+        is_aside = 1 < cut < len(flags) and flags[cut - 2] & _ENCLOSING and flags[cut] & _LOWER_CASE
+        is_cut[cut] = not is_aside
+    return is_cut
+
+
+@njit(cache=True)
+def _spans(
+    flags: np.ndarray, is_cut: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Trimmed spans between the cuts. A piece with no letter or digit joins its neighbour."""
+    spans = np.empty((len(flags), 2), np.int64)
+    offsets = np.zeros(len(bounds), np.int64)
+    count = 0
+    for review in range(len(bounds) - 1):
+        first, start, end, has_word = count, -1, -1, False
+        for at in range(bounds[review], bounds[review + 1] + 1):
+            is_last = at == bounds[review + 1]
+            if start >= 0 and (is_last or is_cut[at] or flags[at] & _LINE_BREAK):
+                if has_word or (is_last and count == first):
+                    spans[count] = start, end
+                    count += 1
+                    start, has_word = -1, False
+                elif count > first:
+                    spans[count - 1, 1] = end
+                    start = -1
+            if not is_last and not flags[at] & _SPACE:
+                start = at if start < 0 else start
+                end = at + 1
+                has_word |= flags[at] & _WORD != 0
+        offsets[review + 1] = count
+    return spans[:count], offsets
+
+
+def _span_lists(starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) -> pa.ListArray:
+    columns = [pa.array(starts, pa.int32()), pa.array(ends, pa.int32())]
+    return nest(pa.StructArray.from_arrays(columns, fields=list(SPAN)), offsets)
+
+
+def split_sentences(texts: pa.Array, languages: Sequence[str], clauses: bool) -> pa.ListArray:
+    """A list of `SPAN` per text. Only white space lies outside the sentences."""
+    joined = "\n".join(texts.to_pylist())
+    bounds = offsets_of(pc.utf8_length(texts).to_numpy() + 1)
+    codes = np.frombuffer(f"{joined}\n".encode("utf-32-le"), np.uint32)
+    flags, blanked_codes = _classify(codes, _character_flags())
+    blanked = blanked_codes.tobytes().decode("utf-32-le")
+    pieces = (
+        sentencex.segment(language, blanked[start:end])
+        for language, (start, end) in zip(languages, pairwise(bounds.tolist()), strict=True)
+    )
+    cuts = np.cumsum(np.fromiter(map(len, chain.from_iterable(pieces)), np.int64))
+    is_cut = _settle_cuts(flags, cuts)
+    if clauses:
+        is_cut[[match.start() for match in _CLAUSE_START.finditer(joined)]] = True
+    spans, offsets = _spans(flags, is_cut, bounds)
+    starts, ends = spans.T - bounds[owners(offsets)]
+    return _span_lists(starts, ends, offsets)
+
+
+def join_sentences(lists: pa.Array) -> tuple[pa.Array, pa.ListArray]:
+    """The texts and the lists of `SPAN` for reviews that came already split."""
+    sentences, offsets = unnest(lists)
+    lengths = pc.utf8_length(sentences).to_numpy()
+    running = offsets_of(lengths + 1)
+    starts = running[:-1] - running[offsets[owners(offsets)]]
+    texts = pc.binary_join(nest(sentences, offsets), " ")
+    return texts, _span_lists(starts, starts + lengths, offsets)
+
+
+@njit(cache=True)
+def _byte_positions(
+    data: np.ndarray, bounds: np.ndarray, edges: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """Where in `data` each review's ascending character offsets lie."""
+    found = np.empty(len(edges), np.int64)
+    for review in range(len(offsets) - 1):
+        at, end, chars = bounds[review], bounds[review + 1], 0
+        for edge in range(offsets[review], offsets[review + 1]):
+            while at < end and (chars < edges[edge] or data[at] & 0xC0 == 0x80):
+                chars += data[at] & 0xC0 != 0x80  # all but UTF-8's continuation bytes
+                at += 1
+            found[edge] = at
+    return found
+
+
+def sentence_texts(texts: pa.Array, spans: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """All the sentences, and each review's offsets into them."""
+    flat, offsets = unnest(spans)
+    data, bounds = utf8_bytes(texts)
+    edges = np.column_stack([flat.field(name).to_numpy() for name in SPAN.names]).ravel()
+    return substrings(data, _byte_positions(data, bounds, edges, 2 * offsets)), offsets

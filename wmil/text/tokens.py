@@ -1,0 +1,137 @@
+"""Sentences to hashed tokens, in compiled code.
+
+A token is a run of letters and digits, or one symbol, or one character of a script that is
+written without spaces. Pairs of such characters then play the part of words.
+"""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numba import njit
+
+from wmil.ragged import offsets_of, substrings, utf8_bytes
+from wmil.text.hashing import FNV_PRIME, FNV_START, pair_hash, scramble
+
+_SEPARATOR, _LETTER, _ALONE, _MARK, _SKIPPED, _AFTER_WORD = range(6)
+
+_UNSPACED_SCRIPTS = [
+    (0x0E00, 0x0FFF),  # Thai, Lao, Tibetan
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3040, 0x30FF),  # kana
+    (0x3400, 0x9FFF),  # Han
+    (0xF900, 0xFAFF),  # Han
+]
+
+
+@cache
+def _character_classes() -> np.ndarray:
+    """The class of each code point. The last entry serves all higher ones, which are Han."""
+    categories = np.array([unicodedata.category(chr(code)) for code in range(0x20001)])
+    major = categories.astype("U1")
+    classes = np.where(np.isin(major, ["L", "N"]), _LETTER, _SEPARATOR).astype(np.uint8)
+    for first, last in [*_UNSPACED_SCRIPTS, (0x20000, 0x20000)]:
+        block = classes[first : last + 1]
+        block[block == _LETTER] = _ALONE
+    classes[np.isin(categories, ["Sc", "So"])] = _ALONE  # currency signs, emoji
+    classes[major == "M"] = _MARK
+    classes[[ord(char) for char in "'’\u00ad\u200c\u200d\ufe0f"]] = _SKIPPED
+    classes[[ord(char) for char in "!?"]] = _AFTER_WORD
+    return classes
+
+
+@njit(cache=True, inline="always")
+def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
+    """The code point at a byte of valid UTF-8, and its length."""
+    lead = np.int64(data[at])
+    if lead < 0x80:
+        return lead, 1  # type: ignore[return-value]
+    length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    code = lead & (0x7F >> length)
+    for step in range(1, length):
+        code = (code << 6) | (data[at + step] & 0x3F)
+    return code, length  # type: ignore[return-value]
+
+
+@njit(cache=True)
+def _scan(
+    data: np.ndarray, bounds: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # At most one token a byte; pages that are never written cost no memory.
+    hashes = np.empty(bounds[-1] - bounds[0], np.uint64)
+    spans = np.empty((len(hashes), 2), np.int64)
+    offsets = np.zeros(len(bounds), np.int64)
+    count = 0
+    for sentence in range(len(bounds) - 1):
+        at = bounds[sentence]
+        unfinished = _SEPARATOR  # the class of the token being read
+        follows_word = False
+        value = FNV_START
+        while at < bounds[sentence + 1]:
+            code, length = _decode(data, at)
+            kind = classes[min(code, len(classes) - 1)]
+            at += length
+            if kind == _SKIPPED:
+                continue
+            continues = kind == _MARK or (kind == _LETTER and unfinished == _LETTER)
+            if not continues:
+                if kind == _SEPARATOR or (kind == _AFTER_WORD and not follows_word):
+                    unfinished = _SEPARATOR
+                    continue
+                spans[count, 0] = at - length
+                count += 1
+                value, unfinished, follows_word = FNV_START, kind, kind != _AFTER_WORD
+            if unfinished != _SEPARATOR:
+                value = (value ^ np.uint64(code)) * FNV_PRIME
+                hashes[count - 1] = value
+                spans[count - 1, 1] = at
+        offsets[sentence + 1] = count
+    for token in range(count):
+        hashes[token] = scramble(hashes[token])
+    return hashes[:count], spans[:count], offsets
+
+
+@njit(cache=True)
+def _with_pairs(hashes: np.ndarray, offsets: np.ndarray, term_offsets: np.ndarray) -> np.ndarray:
+    terms = np.empty(term_offsets[-1], np.uint64)
+    for sentence in range(len(offsets) - 1):
+        out = term_offsets[sentence]
+        for token in range(offsets[sentence], offsets[sentence + 1]):
+            if token > offsets[sentence]:
+                terms[out] = pair_hash(hashes[token - 1], hashes[token])
+                out += 1
+            terms[out] = hashes[token]
+            out += 1
+    return terms
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The tokens of many sentences. Sentence i has `hashes[offsets[i]:offsets[i + 1]]`."""
+
+    hashes: np.ndarray
+    offsets: np.ndarray
+    _spans: np.ndarray
+    _data: np.ndarray
+
+    def terms(self, ngrams: int) -> tuple[np.ndarray, np.ndarray]:
+        """Hashes and offsets of the words, and for `ngrams` = 2 of the adjacent pairs too."""
+        if ngrams == 1:
+            return self.hashes, self.offsets
+        offsets = offsets_of(np.maximum(2 * np.diff(self.offsets) - 1, 0))
+        return _with_pairs(self.hashes, self.offsets, offsets), offsets
+
+    def spell(self, tokens: np.ndarray) -> pa.Array:
+        """The text of the tokens at these positions, which must ascend."""
+        return substrings(self._data, self._spans[tokens].ravel())
+
+
+def tokenise(sentences: pa.Array) -> Tokens:
+    """Case, width, composed accents and apostrophes make no difference to a token."""
+    data, bounds = utf8_bytes(pc.utf8_lower(pc.utf8_normalize(sentences, "NFKC")))
+    hashes, spans, offsets = _scan(data, bounds, _character_classes())
+    return Tokens(hashes, offsets, spans, data)
