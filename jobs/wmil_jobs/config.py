@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     NonNegativeFloat,
@@ -45,6 +46,14 @@ def _as_strings(given: Any) -> Any:
 Strings = Annotated[tuple[str, ...], BeforeValidator(_as_strings)]
 
 
+def known_encoding(name: str) -> str:
+    try:
+        "".encode(codecs.lookup(name).name)
+    except LookupError:
+        raise SettingsError(f"no encoding is called '{name}'; try utf-8 or cp1252") from None
+    return name
+
+
 class InputSettings(TextSettings):
     path: Annotated[str, Field(min_length=1)]
     text: Annotated[Strings, Field(min_length=1)]
@@ -54,19 +63,10 @@ class InputSettings(TextSettings):
     date_format: str | None = None
     keep: Strings = ()
     language_column: str | None = None
-    encoding: str = "utf-8"
+    encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
     not_rated: Strings = ()
     max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     history: str | None = None
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, encoding: str) -> str:
-        try:
-            b"".decode(codecs.lookup(encoding).name)
-        except LookupError:
-            raise ValueError(f"no encoding is called '{encoding}'; try utf-8 or cp1252") from None
-        return encoding
 
     @field_validator("keep")
     @classmethod

@@ -106,7 +106,7 @@ def score(
 @app.command()
 def suggest(
     config: ConfigFile,
-    themes: Annotated[int, typer.Option(min=2, max=50, help="How many to look for.")] = 14,
+    themes: Annotated[int, typer.Option(min=2, max=50, help="How many to look for.")] = 20,
     verbose: Verbose = False,
 ) -> None:
     """Propose aspects and their keywords from the reviews."""

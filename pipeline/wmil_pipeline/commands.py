@@ -13,7 +13,7 @@ from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.stages import HISTORY, UNDATED, Ingest
 from wmil_pipeline import summary
 from wmil_pipeline.runs import Run, running
-from wmil_pipeline.serving import Serving, day_of
+from wmil_pipeline.serving import Serving, is_scheduled
 from wmil_pipeline.tasks import ScoreFile, Tables, TrainModel
 
 
@@ -138,10 +138,9 @@ def score(path: str, source: str, batch: str, output: str | None, verbose: bool 
     config = task.settings
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", batch, re.ASCII):
         raise SettingsError(
-            "A batch name has letters, digits, '.', '-' and '_', and starts with neither of the last three."
+            "A batch name starts with a letter or digit, and may also hold '.', '-' and '_'."
         )
-    is_runs_own = batch == HISTORY or day_of(batch) if config.input.is_dated else batch == UNDATED
-    if is_runs_own and config.output == load_config(path).output:
+    if is_scheduled(config, batch) and config.output == load_config(path).output:
         raise SettingsError(f"`wmil run` writes the batch '{batch}'. Choose another name.")
     task.stage.ingest.require_files()
     with running(config, "score", verbose) as this:

@@ -39,7 +39,7 @@ def _squared_errors(stored: Location, reviews: pa.Table, aspects: dict[str, Aspe
 
 
 def objection(new: Segment, current: Location) -> str | None:
-    """Why the new model should not be promoted: it is worse by the set margin, and not by chance."""
+    """Why not to promote the new model: it is worse by the set margin, and not by chance."""
     if not is_intact(current):
         return None
     known = rated(load_model(current).rater.spec.aspects)

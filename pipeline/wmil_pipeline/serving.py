@@ -12,7 +12,7 @@ from wmil_jobs.storage import Location
 from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.ledger import DAY, EARLIEST, Entry, Ledger, is_ledger_published
-from wmil_jobs.warehouse.stages import HISTORY, Segment, is_intact
+from wmil_jobs.warehouse.stages import HISTORY, UNDATED, Segment, is_intact
 
 
 def day_of(batch: str) -> dt.date | None:
@@ -21,6 +21,13 @@ def day_of(batch: str) -> dt.date | None:
     except ValueError:
         return None
     return day if day.isoformat() == batch else None
+
+
+def is_scheduled(config: Config, batch: str) -> bool:
+    """Whether `wmil run` writes this batch, as opposed to `wmil score`."""
+    if not config.input.is_dated:
+        return batch == UNDATED
+    return bool(day_of(batch) or (batch == HISTORY and config.input.history))
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class _Task(luigi.Task):
         return _load(str(self.config), file.info().mtime_ns, Path.cwd())
 
     def lock(self) -> AbstractContextManager[None]:
-        """Under several Luigi workers, tasks take turns. `wmil` holds the lock for the whole run."""
+        """Under several Luigi workers, tasks take turns. `wmil` holds the lock throughout."""
         return locked(Warehouse.of(self.settings), wait=True)
 
 

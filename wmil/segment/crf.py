@@ -99,7 +99,7 @@ def fit_crf(
         gradient = replace(slope, chain=_constrain(slope.chain, structure)).to_matrix()
         return loss + l2 * np.sum(change**2) / 2, ((gradient + l2 * change) * scale).ravel()
 
-    options = {"maxiter": steps, "ftol": 1e-6, "maxcor": 6}
+    options = {"maxiter": steps, "ftol": 1e-5, "maxcor": 6}
     start = np.zeros(len(moving) * states)
     found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
     centre[moving] += found.x.reshape(-1, states) * scale

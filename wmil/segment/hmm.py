@@ -63,7 +63,7 @@ class Hmm:
 
 
 def measure_claims(hmm: Hmm, text: Worded, lexicon: Lexicon) -> np.ndarray:
-    """A claim grows with the aspect's breadth, and with how common its keywords are in the topic."""
+    """A claim grows with the aspect's breadth, and with its keywords' rate in the topic."""
     # Blind to the keywords, or their sentences would all be in the aspects' own states.
     blind = TEMPERING * (text.words @ (hmm.lift * ~lexicon.is_keyword[:, None]))
     topics = posterior(blind, text.offsets, hmm.chain).marginals[:, len(hmm.claims) :]

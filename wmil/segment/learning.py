@@ -56,7 +56,7 @@ def start_hmm(sample: Rated, lexicon: Lexicon, spec: ModelSpec) -> tuple[Hmm, np
 
 
 def imitate(hmm: Hmm, observer: Observer, sample: Rated, structure: Structure) -> Crf:
-    """Train a CRF on the HMM's output. Where that is unsure, any plausible state counts as right."""
+    """Train a CRF on the HMM's output. Where that is unsure, any plausible state is allowed."""
     text = observer.lexicon.read(sample.text)
     marginals = hmm.marginals(text)
     allowed = marginals > (1 - CONFIDENT) / 4

@@ -51,7 +51,7 @@ def _character_flags() -> np.ndarray:
 
 @njit(cache=True)
 def _classify(codes: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each character's flags, and the text with quotation marks, brackets and odd spaces blanked."""
+    """Each character's flags, and the text with quotes, brackets and odd spaces blanked."""
     flags = np.empty(len(codes), np.uint8)
     blanked = codes.copy()
     for at in range(len(codes)):

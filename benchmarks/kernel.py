@@ -1,0 +1,73 @@
+"""The compiled kernel against a plain SciPy loop over bags: beer, unigrams, one core."""
+
+import time
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import softmax
+from threadpoolctl import threadpool_limits
+
+from benchmarks import corpora
+from wmil.averaging import Corpus
+from wmil.bags import Block, TextBags
+from wmil.features import WordFeaturiser
+from wmil.mir.trainer import MirTrainer
+from wmil.settings import FeatureSettings, ModelSettings, TrainSettings
+from wmil.text.sentences import sentence_texts, split_sentences
+from wmil.text.vocabulary import Vocabulary, commonest, count_terms
+
+LOOP_REVIEWS = 4000  # the loop would take minutes over all of them
+
+
+def scipy_epoch(bags, targets, batch_size):
+    """Algorithm 1 with Adagrad, one aspect at a time."""
+    for ratings in targets.T:
+        weights = np.zeros((2, bags[0].shape[1]))  # Φ and O
+        squares = np.full_like(weights, 0.3)
+        for start in range(0, len(bags), batch_size):
+            gradient = np.zeros_like(weights)
+            for bag, rating in zip(bags[start : start + batch_size], ratings[start:], strict=False):
+                opinions, saliency = bag @ weights[0], softmax(bag @ weights[1])
+                predicted = saliency @ opinions
+                slopes = 2 * (predicted - rating) * saliency
+                gradient[0] += bag.T @ slopes
+                gradient[1] += bag.T @ (slopes * (opinions - predicted))
+            squares += gradient**2
+            weights -= 0.1 * gradient / np.sqrt(squares)
+
+
+def best_of_three(work):
+    seconds = []
+    for _ in range(3):
+        started = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - started)
+    return min(seconds)
+
+
+def main():
+    train = corpora.read("beer/train")
+    texts = train["text"].combine_chunks()
+    text = TextBags(*sentence_texts(texts, split_sentences(texts, ["en"] * len(texts), False)))
+    vocabulary = Vocabulary(commonest(count_terms(text.tokens, text.offsets, 1), 5, 200_000))
+    bags = WordFeaturiser(FeatureSettings(ngrams=1), vocabulary, len(text)).transform(text)
+    targets = ((corpora.ratings_in(train, corpora.ASPECTS["beer"]) - 1) / 4).astype(np.float32)
+
+    settings = TrainSettings()
+    corpus = Corpus(len(bags), 1, tuple(targets.mean(axis=0)), (False,) * 5)
+    trainer = MirTrainer(ModelSettings(), settings, len(vocabulary), corpus)
+    rng, rows = np.random.default_rng(0), bags.matrix(len(vocabulary))
+    few = [rows[start:end] for start, end in pairwise(bags.offsets[: LOOP_REVIEWS + 1])]
+    with threadpool_limits(1):
+        kernel = len(bags) / best_of_three(
+            lambda: trainer.train(trainer.start(), [Block(bags, targets)], 1, rng)
+        )
+        loop = len(few) / best_of_three(
+            lambda: scipy_epoch(few, targets[: len(few)], settings.batch_size)
+        )
+    print(f"Reviews a second, five aspects: kernel {kernel:,.0f}, SciPy loop {loop:,.0f}")
+    print(f"The kernel is {kernel / loop:,.0f} times as fast.")
+
+
+if __name__ == "__main__":
+    main()

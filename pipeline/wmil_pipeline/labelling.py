@@ -1,0 +1,72 @@
+"""`wmil label`: export the reviews that the segmenter is least sure of, for a person to label."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from wmil.bags import TextBags
+from wmil.errors import SettingsError, WmilError
+from wmil.ragged import group_sums
+from wmil.segment.assignment import NONE
+from wmil.text.hashing import hash_rows
+from wmil_jobs.config import load_config
+from wmil_jobs.labels import NO_ASPECT, read_labels
+from wmil_jobs.warehouse.stored_model import load_model
+from wmil_jobs.warehouse.training_set import TrainingSet
+from wmil_pipeline.serving import Serving
+from wmil_pipeline.summary import printable
+from wmil_pipeline.tasks import TrainModel
+
+SAMPLE_REVIEWS = 20_000
+MAX_SENTENCES = 25  # a longer review tires its reader
+ORDINARY_SENTENCES = 4  # keeps one-line reviews from winning on a single doubt
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    line = printable(text, limit=len(text) + 1)
+    return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+
+
+def export_for_labelling(path: str, output: Path, count: int) -> None:
+    config, stage = load_config(path), TrainModel(config=path).stage
+    if output.exists():
+        raise SettingsError(
+            f"{output} exists, and may hold labels. Name another file with --output."
+        )
+    model = load_model(Serving(config).current_model())
+    batches = tuple(batch for batch in stage.batches if batch.is_done())
+    if not batches:
+        raise WmilError("The input has not been ingested as it is now. Run `wmil run` first.")
+    reviews = TrainingSet.of_batches(config, batches).sample(SAMPLE_REVIEWS)
+    text = TextBags.from_reviews(reviews)
+    segmentation = model.segmenter.segment(model.rater.rate(text))
+
+    sizes = np.diff(text.offsets)
+    # Sentences of a few words are doubtful too, but their labels teach little.
+    doubt = (1 - segmentation.confidence.max(axis=1)) * np.minimum(np.diff(text.tokens.offsets), 8)
+    if files := [file.location for file in stage.label_files]:
+        done = read_labels(files, list(config.aspects)).text.sentences
+        doubt[np.isin(hash_rows(text.sentences), hash_rows(done))] = 0
+    worth = (
+        group_sums(doubt, text.offsets) / (sizes + ORDINARY_SENTENCES) * (sizes <= MAX_SENTENCES)
+    )
+    chosen = np.argsort(-worth, kind="stable")[:count]
+
+    names = dict(enumerate(model.aspects)) | {NONE: NO_ASPECT}
+    with output.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["review_id", "position", "text", "suggested", "labels"])
+        for review in chosen:
+            review_id = as_spreadsheet_text(reviews["review_id"][review].as_py())
+            for position, at in enumerate(range(*text.offsets[review : review + 2])):
+                sentence = as_spreadsheet_text(text.sentences[at].as_py())
+                writer.writerow(
+                    [review_id, position, sentence, names[segmentation.aspects[at]], ""]
+                )
+    print(
+        f"Wrote {len(chosen):,} reviews to {output}. Fill in `labels` with one or more of "
+        f"{', '.join(model.aspects)}, or {NO_ASPECT}; an empty cell means not labelled yet. "
+        "Then name the file in `segment.labels` and run again."
+    )
