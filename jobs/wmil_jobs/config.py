@@ -68,6 +68,14 @@ class InputSettings(TextSettings):
     max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     history: str | None = None
 
+    @field_validator("path")
+    @classmethod
+    def _names_whole_days(cls, path: str) -> str:
+        forms = "".join(form or "%Y%m%d" for form in DATE_FIELD.findall(path))
+        if forms and set(re.findall("%.", forms)) != {"%Y", "%m", "%d"}:
+            raise ValueError("a {date:...} is written with %Y, %m and %d, and needs all three")
+        return path
+
     @field_validator("keep")
     @classmethod
     def _has_no_clash(cls, keep: tuple[str, ...]) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ logger = logging.getLogger("wmil")
 
 
 class Stopped(KeyboardInterrupt):
-    """SIGTERM, which ends a run as Ctrl-C does."""
+    """SIGTERM, which ends a run as Ctrl-C does: Luigi and py4j let only that through."""
 
 
 @dataclass
@@ -126,6 +126,8 @@ def _stopping_on_sigterm() -> Iterator[None]:
     previous = signal.signal(signal.SIGTERM, stop)
     try:
         yield
+    except Stopped as stopped:
+        sys.exit(exit_status(stopped))
     finally:
         signal.signal(signal.SIGTERM, previous)
 

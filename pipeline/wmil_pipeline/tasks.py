@@ -13,7 +13,7 @@ import luigi
 
 from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.sources import find_days
+from wmil_jobs.sources import find_days, find_files
 from wmil_jobs.storage import locate
 from wmil_jobs.warehouse import publishing, stages
 from wmil_jobs.warehouse.layout import TABLES, Warehouse
@@ -65,6 +65,16 @@ class _RedirectedTask(_Task):
         if not self.output_path:
             return super().settings
         return super().settings.with_output(locate(self.output_path, str(Path.cwd())).uri)
+
+
+class Input(luigi.ExternalTask):
+    """Files that have not come yet. Luigi reports them as missing, and looks again later."""
+
+    task_namespace = "wmil"
+    path = luigi.Parameter()
+
+    def complete(self) -> bool:
+        return bool(find_files(self.path, output="-"))
 
 
 class Ingest(_RedirectedTask):
@@ -254,7 +264,8 @@ class Tables(_Task):
         return stages.Score(self.settings, stages.Ingest.of(self.settings, self.batch), model)
 
     def requires(self) -> list[luigi.Task]:
-        stages.Ingest.of(self.settings, self.batch).require_files()
+        if not (ingest := stages.Ingest.of(self.settings, self.batch)).files:
+            return [Input(path=ingest.path)]
         return [Ingest(config=self.config, batch=self.batch), self._model_ready]
 
     def complete(self) -> bool:

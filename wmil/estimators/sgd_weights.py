@@ -21,6 +21,7 @@ from wmil.pooling import Pooled
 from wmil.settings import Attention, ModelSettings, Optimizer, TrainSettings
 
 BLOCK_BAGS = 10_000
+WORDLIKE_DENSITY = 0.05
 
 
 class SGDWeights(RegressorMixin, BaseEstimator):
@@ -31,7 +32,10 @@ class SGDWeights(RegressorMixin, BaseEstimator):
 
     The parameters are the `[model]` and `[train]` settings of the same names, with
     `random_state` for `seed`. `normalize` weighs the features by inverse document frequency and
-    scales each row to about unit length, which the default learning rate assumes.
+    brings the rows to about unit length, which the default learning rate assumes.
+
+    Features that are mostly zero, as words are, get each row scaled on its own, and dropout.
+    Denser ones are all scaled alike and get no dropout, since each one may matter.
 
     After fitting, `validation_curve_` has the error after each round and `best_round_` the round
     that was kept.
@@ -48,7 +52,7 @@ class SGDWeights(RegressorMixin, BaseEstimator):
         decay: float | None = None,
         batch_size: int = 32,
         l2: float = 0.0,
-        dropout: float = 0.2,
+        dropout: float | None = None,
         partitions: int = 1,
         momentum: float | None = None,
         max_rounds: int = 40,
@@ -75,6 +79,8 @@ class SGDWeights(RegressorMixin, BaseEstimator):
     def _settings(self) -> tuple[ModelSettings, TrainSettings]:
         given = self.get_params()
         given["seed"] = np.random.randint(2**31) if self.random_state is None else self.random_state
+        if self.dropout is None:
+            given["dropout"] = TrainSettings().dropout if self._is_wordlike else 0.0
         return (
             ModelSettings(**{k: v for k, v in given.items() if k in ModelSettings.model_fields}),
             TrainSettings(**{k: v for k, v in given.items() if k in TrainSettings.model_fields}),
@@ -85,17 +91,22 @@ class SGDWeights(RegressorMixin, BaseEstimator):
         holders = np.bincount(rows.indices, minlength=rows.shape[1])
         weights = inverse_frequency(holders, rows.shape[0]).astype(np.float32)
         typical = np.sqrt(np.mean(np.square(rows.data * weights[rows.indices]))) if rows.nnz else 1
+        if not self._is_wordlike:  # and a typical row has length 1
+            typical *= np.sqrt(rows.nnz / rows.shape[0])
         self.feature_weights_ = weights / np.float32(typical or 1)
 
     def _pack(self, rows: sparse.csr_array, offsets: np.ndarray) -> Bags:
         bags = Bags.from_matrix(rows, offsets)
-        if self.normalize:
+        if self.normalize and self._is_wordlike:
             weigh_rows(bags.values, bags.indices, bags.indptr, self.feature_weights_, LENGTH_SLACK)
+        elif self.normalize:
+            bags.values[:] *= self.feature_weights_[bags.indices]
         return bags
 
     def fit(self, bags: Sequence[Any], y: ArrayLike) -> Self:
-        model, settings = self._settings()
         rows, offsets = stack_bags(bags)
+        self._is_wordlike = rows.nnz < WORDLIKE_DENSITY * rows.shape[0] * rows.shape[1]
+        model, settings = self._settings()
         ratings = as_targets(y, len(bags))
         self.n_features_in_, self._is_flat = rows.shape[1], np.ndim(y) == 1
         self._low = np.nanmin(ratings, axis=0)

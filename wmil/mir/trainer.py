@@ -15,8 +15,8 @@ from wmil.settings import ModelSettings, TrainSettings
 
 ATTENTIONS = {"softmax": kernel.SOFTMAX, "sigmoid": kernel.SIGMOID, "mean": kernel.MEAN}
 OPTIMIZERS = {"sgd": kernel.SGD, "adagrad": kernel.ADAGRAD, "adam": kernel.ADAM}
-DEFAULT_RATE = {"sgd": 2.5, "adagrad": 2.0, "adam": 0.02}
-DEFAULT_DECAY = {"sgd": 0.1, "adagrad": 0.0, "adam": 0.5}
+DEFAULT_RATE = {"sgd": 2.5, "adagrad": 2.0, "adam": 0.03}
+DEFAULT_DECAY = {"sgd": 0.1, "adagrad": 0.0, "adam": 0.2}
 # Attention that learns as fast as opinion fits the training reviews' noise.
 ATTENTION_SLOWDOWN = 0.3
 ADAGRAD_START = 0.3
@@ -47,7 +47,7 @@ class MirTrainer:
         settings, aspects = self.settings, len(self.corpus.means)
         decay = DEFAULT_DECAY[settings.optimizer] if settings.decay is None else settings.decay
         # A small corpus gives few steps a round, so they are longer.
-        boost = 2 if self.corpus.reviews < 10_000 else 1
+        boost = 2 if self.corpus.reviews < 2000 else 1
         rate = settings.learning_rate or DEFAULT_RATE[settings.optimizer] * boost
         rate /= 1 + decay * (round_number - 1)
         return kernel.Recipe(

@@ -1,0 +1,25 @@
+# One image for every role, so that driver and executors have the same Python and Spark.
+FROM python:3.12-slim-bookworm
+
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends openjdk-17-jre-headless procps \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY pyproject.toml README.md /src/
+COPY wmil /src/wmil
+COPY jobs /src/jobs
+COPY pipeline /src/pipeline
+RUN pip install --no-cache-dir /src && rm -r /src
+
+COPY conf/luigi.cfg /etc/luigi/luigi.cfg
+COPY docker/entrypoint.sh /usr/local/bin/entrypoint.sh
+
+# It must be able to write to the mounted data folder.
+ARG UID=1000
+RUN useradd --create-home --uid "$UID" wmil
+USER wmil
+WORKDIR /home/wmil
+ENV SPARK_WORKER_DIR=/home/wmil/work
+
+ENTRYPOINT ["entrypoint.sh"]
+CMD ["wmil", "--help"]

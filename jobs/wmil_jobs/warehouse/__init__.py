@@ -1,0 +1,1 @@
+"""Where results and work in progress are kept, and how they are committed. No Spark."""

@@ -1,0 +1,71 @@
+"""The folders of a warehouse. docs/tables.md shows them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from wmil.errors import FormatError
+from wmil_jobs.config import Config
+from wmil_jobs.storage import Location
+
+FORMAT_VERSION = 1
+TABLES = ("reviews", "ratings", "sentences", "summaries", "items", "rejects")
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    root: Location
+
+    @classmethod
+    def of(cls, config: Config) -> "Warehouse":
+        return cls(Location(config.output.path))
+
+    @property
+    def work(self) -> Location:
+        """Everything here can be made again from the input."""
+        return self.root / "_work"
+
+    @property
+    def meta(self) -> Location:
+        """History, which cannot."""
+        return self.root / "_meta"
+
+    @property
+    def current_model(self) -> Location:
+        return self.root / "model"
+
+    @property
+    def models(self) -> Location:
+        return self.meta / "models"
+
+    def table(self, name: str, batch: str) -> Location:
+        return self.root / name / f"batch={batch}"
+
+    def manifest_file(self, batch: str) -> Location:
+        return self.meta / "batches" / f"{batch}.json"
+
+    def manifest(self, batch: str) -> dict[str, Any] | None:
+        return read_manifest(self.manifest_file(batch))
+
+    def batches(self) -> list[str]:
+        names = (self.meta / "batches").files()
+        return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
+
+    def check_format(self) -> None:
+        marker = read_manifest(self.meta / "warehouse.json")
+        if marker and marker["format_version"] > FORMAT_VERSION:
+            raise FormatError(
+                f"The warehouse {self.root} has format {marker['format_version']}, and this "
+                f"release reads up to {FORMAT_VERSION}. Upgrade wmil."
+            )
+
+    def create(self) -> None:
+        if not read_manifest(marker := self.meta / "warehouse.json"):
+            marker.write_json({"format_version": FORMAT_VERSION})
+
+
+def read_manifest(file: Location) -> dict[str, Any] | None:
+    """None if it is missing or damaged: either way, what it vouched for must be made again."""
+    try:
+        return dict(file.read_json())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None

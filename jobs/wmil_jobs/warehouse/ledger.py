@@ -1,0 +1,121 @@
+"""The ledger: every model that was trained, and which one serves which dates."""
+
+import datetime as dt
+import uuid
+from bisect import bisect_right
+
+import pyarrow as pa
+from pydantic import BaseModel, ValidationError
+
+from wmil.errors import FormatError
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.publishing import swap_in
+from wmil_jobs.warehouse.stages import UNDATED
+
+EARLIEST = dt.date.min  # stands for undated input and the back catalogue too
+DAY = dt.timedelta(days=1)
+
+MODELS = pa.schema(
+    [
+        ("model_id", pa.string()),
+        ("serves_from", pa.date32()),
+        ("serves_to", pa.date32()),
+        ("status", pa.string()),
+        ("trained_through", pa.date32()),
+        ("training_reviews", pa.int64()),
+        ("validation_error", pa.float64()),
+        ("note", pa.string()),
+    ]
+)
+
+
+class Entry(BaseModel):
+    model_id: str
+    trained_through: dt.date | None
+    training_reviews: int
+    validation_error: float
+    promoted: bool = True
+    note: str | None = None  # why it was not
+
+
+class Ledger(BaseModel):
+    entries: list[Entry] = []  # in order of training
+    # (first day, model id), in order: each serves until the next begins.
+    periods: list[tuple[dt.date, str]] = []
+
+    @classmethod
+    def read(cls, warehouse: Warehouse) -> "Ledger":
+        file = warehouse.meta / "ledger.json"
+        try:
+            return cls.model_validate_json(file.read_bytes()) if file.exists() else cls()
+        except ValidationError:
+            raise FormatError(
+                f"The ledger {file} is damaged. Restore it from a backup, or delete it to start "
+                "the model history again."
+            ) from None
+
+    @property
+    def current(self) -> str | None:
+        """The model that new days get."""
+        return self.periods[-1][1] if self.periods else None
+
+    @property
+    def latest_promoted(self) -> str | None:
+        return next((entry.model_id for entry in reversed(self.entries) if entry.promoted), None)
+
+    def entry(self, model_id: str) -> Entry | None:
+        return next((entry for entry in self.entries if entry.model_id == model_id), None)
+
+    def record(self, entry: Entry) -> None:
+        self.entries = [*(e for e in self.entries if e.model_id != entry.model_id), entry]
+
+    def model_for(self, day: dt.date) -> str:
+        return self.periods[bisect_right(self.periods, day, key=lambda period: period[0]) - 1][1]
+
+    def assign(self, model_id: str, first: dt.date, last: dt.date | None = None) -> None:
+        """Let a model serve these days; without `last`, all from `first` on."""
+        periods = [period for period in self.periods if period[0] < first]
+        periods.append((first if self.periods else EARLIEST, model_id))
+        if last:
+            periods.append((last + DAY, self.model_for(last + DAY)))
+            periods += [period for period in self.periods if period[0] > last + DAY]
+        self.periods = [p for at, p in enumerate(periods) if not at or p[1] != periods[at - 1][1]]
+
+    def rows(self) -> list[dict[str, object]]:
+        """The table `models`: a row per period, and one for each model that serves none."""
+        ends = [*(first - DAY for first, _ in self.periods[1:]), None]
+        rows = []
+        for entry in self.entries:
+            facts = entry.model_dump(exclude={"promoted"})
+            served = [
+                {
+                    "serves_from": None if first == EARLIEST else first,
+                    "serves_to": last,
+                    "status": "earlier" if last else "current",
+                }
+                for (first, model_id), last in zip(self.periods, ends, strict=False)
+                if model_id == entry.model_id
+            ]
+            unused = {"status": "unused" if entry.promoted else "not promoted"}
+            rows += [facts | period for period in served or [unused]]
+        return rows
+
+    def publish(self, warehouse: Warehouse) -> None:
+        """Save the ledger, together with its table."""
+        import pyarrow.parquet as pq  # slow to import, and an idle run does not need it
+
+        new = warehouse.work / "new/models"
+        new.delete()
+        with (new / f"part-{uuid.uuid4().hex[:12]}.parquet").create() as stream:
+            pq.write_table(pa.Table.from_pylist(self.rows(), MODELS), stream)
+        content = self.model_dump(mode="json") | {"files": new.sizes()}
+        swap_in(
+            warehouse,
+            {new: warehouse.table("models", UNDATED)},
+            {warehouse.meta / "ledger.json": content},
+        )
+
+
+def is_ledger_published(warehouse: Warehouse) -> bool:
+    listed = (warehouse.meta / "ledger.json").read_json()["files"]
+    return bool(listed.items() <= warehouse.table("models", UNDATED).sizes().items())

@@ -1,0 +1,26 @@
+"""Write a Parquet file piece by piece."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wmil_jobs.storage import Location
+
+_REPETITIVE = {"item_id", "aspect", "model_id", "polarity_label", "language", "source", "reason"}
+
+
+@contextmanager
+def parquet_file(file: Location, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
+    maps = [f"{field.name}.key_value.key" for field in schema if pa.types.is_map(field.type)]
+    # Dictionaries and statistics only where they help: for text and scores they just cost time.
+    few_values = [*_REPETITIVE, "date", "position", "observed", "baseline", "mentions", *maps]
+    filtered = [name for name in schema.names if name not in {"text", "record"}]
+    with (
+        file.create() as stream,
+        pq.ParquetWriter(
+            stream, schema, use_dictionary=few_values, write_statistics=filtered
+        ) as writer,
+    ):
+        yield writer

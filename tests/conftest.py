@@ -1,0 +1,79 @@
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+import wmil
+from tests.helpers import FIXTURE, Project, reviews
+from wmil_jobs.config import SparkSettings
+from wmil_pipeline.cli import main
+from wmil_pipeline.running import environment
+
+settings.register_profile("wmil", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("wmil")
+
+# These start faster and run slower.
+os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """The session that every run in this process finds and uses."""
+    from pyspark.sql import SparkSession
+
+    os.environ.update(environment.launch_environment(SparkSettings()))
+    conf = environment.launch_conf(SparkSettings())
+    with SparkSession.builder.master("local[2]").config(map=conf).getOrCreate() as session:
+        yield session
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `wmil` in this process, and checks its exit status."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, out + err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project").configure()
+
+
+@pytest.fixture(scope="session")
+def finished(spark, tmp_path_factory):
+    """A project after one undisturbed run. Not to be changed: `rerun` is a copy."""
+    project = Project(tmp_path_factory.mktemp("finished")).configure()
+    rows = reviews(1200)
+    project.write("reviews.csv", [*rows, rows[0], rows[1] | {"review_id": "x", "text": ""}])
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", project.config])
+    return project
+
+
+@pytest.fixture
+def fresh(finished, project):
+    """The input of `finished`, not yet run."""
+    shutil.copy(finished.folder / "reviews.csv", project.folder)
+    return project
+
+
+@pytest.fixture
+def rerun(finished, tmp_path, cli):
+    project = Project(shutil.copytree(finished.folder, tmp_path / "rerun"))
+    cli("run", project.config)
+    return project
+
+
+@pytest.fixture(scope="session")
+def model():
+    return wmil.load(FIXTURE / "warehouse/model")

@@ -1,0 +1,131 @@
+"""Projects on disk, and their tables."""
+
+import csv
+import json
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wmil_pipeline.demo.synthetic import synthetic_reviews
+
+FIXTURE = Path(__file__).parent / "fixtures/format_1"
+KEYS = {
+    "reviews": ["review_id"],
+    "ratings": ["review_id", "aspect"],
+    "sentences": ["review_id", "position"],
+    "summaries": ["review_id", "aspect"],
+    "items": ["item_id", "aspect"],
+    "rejects": ["record"],
+}
+SETTINGS = {
+    "input": {
+        "path": "reviews.csv",
+        "text": "text",
+        "id": "review_id",
+        "item": "hotel",
+        "date": "posted",
+    },
+    "aspects.overall": {"rating": "stars"},
+    "aspects.service": {"rating": "service", "keywords": ["staff", "receptionist"]},
+    "aspects.breakfast": {"keywords": ["coffee", "eggs"]},
+    "train": {"max_rounds": 3},
+}
+
+
+def reviews(count, seed=0):
+    return list(synthetic_reviews(count, seed))
+
+
+def write_csv(file, rows, **dialect):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.DictWriter(stream, list(rows[0]), **dialect)
+        writer.writeheader()
+        writer.writerows(rows)
+    return file
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f'"{key}" = {_toml(item)}' for key, item in value.items()) + "}"
+    return json.dumps(value)
+
+
+@dataclass
+class Project:
+    folder: Path
+
+    @property
+    def config(self):
+        return str(self.folder / "wmil.toml")
+
+    @property
+    def warehouse(self):
+        return self.folder / "warehouse"
+
+    def configure(self, **changes):
+        """`SETTINGS`, with these sections' keys changed; None removes a key."""
+        lines = []
+        for name in SETTINGS | changes:
+            section = SETTINGS.get(name, {}) | changes.get(name, {})
+            lines += [
+                f"[{name}]",
+                *(f"{k} = {_toml(v)}" for k, v in section.items() if v is not None),
+            ]
+        self.folder.mkdir(parents=True, exist_ok=True)
+        Path(self.config).write_text("\n".join(lines))
+        return self
+
+    def write(self, name, rows):
+        return write_csv(self.folder / name, rows)
+
+    def table(self, name, batch="all"):
+        files = sorted((self.warehouse / name / f"batch={batch}").glob("*.parquet"))
+        return pa.concat_tables(pq.ParquetFile(file).read() for file in files)
+
+    def files(self, batch="*"):
+        """Their names change whenever a batch is published."""
+        return sorted(self.warehouse.glob(f"[!m]*/batch={batch}/*"))
+
+    def model_of(self, batch="all"):
+        (model_id,) = self.table("ratings", batch)["model_id"].unique().to_pylist()
+        return model_id
+
+    def last_run(self):
+        return json.loads(max((self.warehouse / "_meta/runs").iterdir()).read_text())
+
+    def stages_run(self):
+        return [" ".join(filter(None, [s["stage"], s["batch"]])) for s in self.last_run()["stages"]]
+
+    def log(self, pid="*"):
+        return "".join(f.read_text() for f in self.warehouse.glob(f"_meta/logs/*-{pid}.log"))
+
+    def wait_for_log(self, run, text):
+        while text not in self.log(run.pid):
+            assert run.poll() is None, run.stdout.read()
+            time.sleep(0.005)
+
+    def start(self, *arguments, **options):
+        """`wmil run`, as a process of its own."""
+        command = [sys.executable, "-m", "wmil_pipeline", "run", self.config, *arguments]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, **pipes, **options)
+
+
+def assert_same_rows(one, other, keys):
+    frames = (t.to_pandas().sort_values(keys).reset_index(drop=True) for t in (one, other))
+    pd.testing.assert_frame_equal(*frames, rtol=1e-4, atol=1e-5)
+
+
+def assert_same_tables(one, other, batch="all"):
+    for name, keys in KEYS.items():
+        tables = [project.table(name, batch) for project in (one, other)]
+        if name == "rejects":  # the source's path differs between projects
+            tables = [table.drop_columns("source") for table in tables]
+        assert_same_rows(*tables, keys)
