@@ -13,6 +13,10 @@ import numpy as np
 import psutil
 import pyarrow.parquet as pq
 
+from wmil.bags import TextBags
+from wmil.text.markup import clean_text
+from wmil.text.sentences import sentence_texts, split_sentences
+
 DATA = Path(os.environ.get("WMIL_DATA", Path(__file__).parents[2] / "shared/data")).resolve()
 ASPECTS = {
     "beer": ["look", "smell", "feel", "taste", "overall"],
@@ -33,6 +37,11 @@ ASPECTS = {
 
 def read(name):
     return pq.read_table(DATA / f"{name}.parquet")
+
+
+def split(texts):
+    texts = clean_text(texts.combine_chunks())
+    return TextBags(*sentence_texts(texts, split_sentences(texts, ["en"] * len(texts), False)))
 
 
 def top_of_scale(corpus):

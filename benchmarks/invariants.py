@@ -24,7 +24,8 @@ RULES = {
     "every review has every aspect once": """
         SELECT abs(count(*) - count(DISTINCT aspect) * (SELECT count(*) FROM reviews))
              + count(*) - count(DISTINCT (review_id, aspect)) FROM ratings""",
-    "sentences are unique": "SELECT count(*) - count(DISTINCT (review_id, position)) FROM sentences",
+    "sentences are unique": """
+        SELECT count(*) - count(DISTINCT (review_id, position)) FROM sentences""",
     "mentions count the sentences": """
         SELECT count(*) FROM ratings LEFT JOIN (
             SELECT review_id, aspect, count(*) AS n FROM sentences GROUP BY ALL
@@ -37,7 +38,8 @@ RULES = {
             SELECT item_id, aspect, count(*) AS n, avg(predicted) AS mean, count(observed) AS rated
             FROM ratings GROUP BY ALL
         ) r ON i.item_id IS NOT DISTINCT FROM r.item_id AND i.aspect = r.aspect
-        WHERE (reviews, observed_count) IS DISTINCT FROM (n, rated) OR abs(predicted - mean) > 1e-9""",
+        WHERE (reviews, observed_count) IS DISTINCT FROM (n, rated)
+           OR abs(predicted - mean) > 1e-9""",
 }
 
 

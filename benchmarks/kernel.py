@@ -9,11 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import corpora
 from wmil.averaging import Corpus
-from wmil.bags import Block, TextBags
+from wmil.bags import Block
 from wmil.features import WordFeaturiser
 from wmil.mir.trainer import MirTrainer
 from wmil.settings import FeatureSettings, ModelSettings, TrainSettings
-from wmil.text.sentences import sentence_texts, split_sentences
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
 
 LOOP_REVIEWS = 4000  # the loop would take minutes over all of them
@@ -47,8 +46,7 @@ def best_of_three(work):
 
 def main():
     train = corpora.read("beer/train")
-    texts = train["text"].combine_chunks()
-    text = TextBags(*sentence_texts(texts, split_sentences(texts, ["en"] * len(texts), False)))
+    text = corpora.split(train["text"])
     vocabulary = Vocabulary(commonest(count_terms(text.tokens, text.offsets, 1), 5, 200_000))
     bags = WordFeaturiser(FeatureSettings(ngrams=1), vocabulary, len(text)).transform(text)
     targets = ((corpora.ratings_in(train, corpora.ASPECTS["beer"]) - 1) / 4).astype(np.float32)

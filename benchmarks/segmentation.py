@@ -5,15 +5,14 @@ import tempfile
 from dataclasses import replace
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 import wmil
 from benchmarks import corpora
-from wmil.ragged import group_sums, owners
-from wmil.segment.assignment import NONE, best_of_own, one_for_every_aspect
-from wmil.segment.learning import learn_from_labels
+from wmil.evaluation.sentences import segmentation_scores
+from wmil.ragged import owners
 from wmil.segment.observations import Observer
 from wmil.segment.segmenters import SaliencySegmenter, decide
+from wmil.segment.selection import LabelTrial
 from wmil_jobs.labels import read_labels
 from wmil_jobs.storage import Location
 
@@ -58,65 +57,30 @@ def labelled_reviews(corpus, model):
 
 
 def report(case, segmentation, rated, truth):
-    offsets, aspects, fit = rated.text.offsets, truth.shape[1] - 1, segmentation.summary_fit
-    has_aspect = ~truth[:, NONE]
-    is_right = truth[np.arange(len(truth)), segmentation.aspects]
-    is_unseen = owners(offsets) % 2 == 1  # the method's constants were chosen on the other half
-    forced = one_for_every_aspect(fit, offsets)[np.diff(offsets) > aspects]
-    own = best_of_own(fit, segmentation.aspects, offsets)
-    figures = [
-        is_right[has_aspect].mean(),
-        is_right[has_aspect & is_unseen].mean(),
-        is_right[~has_aspect].mean(),
-        truth[forced, np.arange(aspects)].mean(),
-        truth[own[own != NONE], np.nonzero(own != NONE)[1]].mean(),
-        np.sum(own != NONE) / np.sum(group_sums(truth[:, :NONE], offsets) > 0),
-        roc_auc_score(truth[:, :NONE], segmentation.confidence[:, :NONE]),
-    ]
+    offsets = rated.text.offsets
+    # The method's constants were chosen on the reviews at even positions.
+    unseen = truth | (owners(offsets) % 2 == 0)[:, None]
+    figures = [measure.value for measure in segmentation_scores(segmentation, truth, offsets)]
+    figures.insert(1, next(segmentation_scores(segmentation, unseen, offsets)).value)
     print(f"| {case} | " + " | ".join(f"{100 * f:.1f}" for f in figures) + " |", flush=True)
-
-
-def five_fold(observer, structure, prior, rated, truth, at_most=None):
-    """What the pipeline does with `segment.labels`, choosing the penalty inside each fold."""
-    seen, reviews = observer.observe(rated), np.arange(len(rated.text))
-    marginals = np.zeros(truth.shape)
-    for fold in range(5):
-        known, known_sentences = seen.take(reviews[reviews % 5 != fold][:at_most])
-        held, held_sentences = seen.take(reviews[reviews % 5 == fold])
-        crf = learn_from_labels(known, truth[known_sentences], structure, None, prior).crf
-        marginals[held_sentences] = crf.marginals(held)
-    return decide(marginals, rated.polarity)
 
 
 def beer():
     model = train("beer", None)
     rated, truth = labelled_reviews("beer", model)
-    observer, crf = model.segmenter.observer, model.segmenter.crf
+    observer, texts = model.segmenter.observer, corpora.read("beer/train")["text"][:2700]
+    trial = LabelTrial(observer, "crf-d", model.rater.rate(corpora.split(texts)), rated, truth)
     report("Beer, highest saliency", SaliencySegmenter().segment(rated), rated, truth)
     report("Beer, no labels, no keywords", model.segmenter.segment(rated), rated, truth)
-    report(
-        "Beer, 20 labelled reviews",
-        five_fold(observer, "crf-d", crf, rated, truth, 20),
-        rated,
-        truth,
-    )
-    report("Beer, with labels", five_fold(observer, "crf-d", crf, rated, truth), rated, truth)
+    report("Beer, 20 labelled reviews", trial.nested(None, at_most=20), rated, truth)
+    report("Beer, with labels", trial.nested(None), rated, truth)
     for structure in ("logreg", "crf-u", "crf-d"):
-        for name, plain in (
-            ("words", Observer(observer.lexicon, None, ())),
-            ("words + MIR", replace(observer, hmm=None)),
-        ):
-            report(
-                f"Table 6: {structure}, {name}",
-                five_fold(plain, structure, None, rated, truth),
-                rated,
-                truth,
+        for name, features in (("words", ()), ("words + MIR", observer.features)):
+            plain = replace(
+                trial, observer=Observer(observer.lexicon, None, features), structure=structure
             )
-    offsets = rated.text.offsets
-    best = one_for_every_aspect(truth[:, :NONE].astype(float), offsets)[np.diff(offsets) > 5]
-    print(
-        f"The labels themselves give forced summaries {100 * truth[best, np.arange(5)].mean():.1f}."
-    )
+            report(f"Table 6: {structure}, {name}", plain.nested(None), rated, truth)
+    report("The labels themselves", decide(truth.astype(float), rated.polarity), rated, truth)
 
 
 def restaurants():
@@ -130,19 +94,16 @@ def hotels():
     predicted = dict(
         zip(model.aspects, corpora.predictions(model, test["text"].to_pylist()).T, strict=True)
     )
-    print(
-        "| Aspect | Reviews that discuss it | Correlation | of the overall prediction | beyond overall |"
-    )
+    print("| Aspect | Discussed in | Correlation | of the overall prediction | beyond overall |")
     for name in HOTEL_KEYWORDS:
         hidden, overall = corpora.ratings_in(test, [name, "overall"]).T
         columns = np.array([hidden, predicted[name], predicted["overall"], overall])
         known = columns[:, ~np.isnan(columns).any(axis=0)]
         precision = np.linalg.inv(np.corrcoef(known[[0, 1, 3]]))
         partial = -precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])
+        discussed = np.mean(~np.isnan(predicted[name]))
         own, general = np.corrcoef(known)[0, 1:3]
-        print(
-            f"| {name} | {np.mean(~np.isnan(predicted[name])):.0%} | {own:.2f} | {general:.2f} | {partial:.2f} |"
-        )
+        print(f"| {name} | {discussed:.0%} | {own:.2f} | {general:.2f} | {partial:.2f} |")
 
 
 if __name__ == "__main__":

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wmil.analysis import Analysis
     from wmil.errors import WmilError
+    from wmil.estimators.ap_weights import APWeights
     from wmil.estimators.sgd_weights import SGDWeights
     from wmil.model import Model
     from wmil.model_folder import load
 
-__all__ = ["Analysis", "Model", "SGDWeights", "WmilError", "load"]
+__all__ = ["APWeights", "Analysis", "Model", "SGDWeights", "WmilError", "load"]
 
 _HOMES = {
+    "APWeights": "wmil.estimators.ap_weights",
     "Analysis": "wmil.analysis",
     "Model": "wmil.model",
     "SGDWeights": "wmil.estimators.sgd_weights",

@@ -1,13 +1,15 @@
 """Reviews as bags of sentences: as text, and as the rows of numbers that a model takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from wmil.errors import DataError
 from wmil.ragged import contiguous, members, nest, unnest
+from wmil.settings import VECTORS
 from wmil.text.sentences import sentence_texts
 from wmil.text.tokens import Tokens, tokenise
 
@@ -18,11 +20,19 @@ class TextBags:
 
     sentences: pa.Array
     offsets: np.ndarray
+    vectors: dict[str, np.ndarray] = field(default_factory=dict)  # a row per sentence, by origin
 
     @classmethod
     def from_reviews(cls, reviews: pa.Table) -> "TextBags":
-        """From the columns `text` and `spans`."""
-        return cls(*sentence_texts(reviews["text"], reviews["spans"]))
+        """From the columns `text` and `spans`, and any of sentence vectors."""
+        sentences, offsets = sentence_texts(reviews["text"], reviews["spans"])
+        vectors = {}
+        for name in (name for name in reviews.column_names if name.startswith(VECTORS)):
+            flat, bounds = unnest(reviews[name])
+            if len(np.unique(np.diff(bounds) / np.diff(offsets))) > 1:
+                raise DataError("The sentence vectors differ in length. Give all the same.")
+            vectors[name] = flat.to_numpy().reshape(len(sentences), -1)
+        return cls(sentences, offsets, vectors)
 
     @classmethod
     def from_lists(cls, lists: pa.Array | pa.ChunkedArray) -> "TextBags":
@@ -36,8 +46,11 @@ class TextBags:
         return tokenise(self.sentences)
 
     def take(self, reviews: np.ndarray) -> "TextBags":
-        sentences, offsets = members(self.offsets, reviews)
-        return TextBags(self.sentences.take(sentences), offsets)
+        return self.select(*members(self.offsets, reviews))
+
+    def select(self, sentences: np.ndarray, offsets: np.ndarray) -> "TextBags":
+        vectors = {name: rows[sentences] for name, rows in self.vectors.items()}
+        return TextBags(self.sentences.take(sentences), offsets, vectors)
 
 
 @dataclass(frozen=True)

@@ -27,5 +27,9 @@ class DivergenceError(WmilError, ArithmeticError):
     pass
 
 
+class SparkError(WmilError):
+    """Spark itself failed, and its log says more."""
+
+
 class FormatError(WmilError):
     """A stored model or warehouse is damaged, or comes from a newer release."""

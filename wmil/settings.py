@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import zlib
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -16,6 +17,8 @@ from pydantic import (
     PositiveInt,
     model_validator,
 )
+
+VECTORS = "vectors"  # starts the name of a column of sentence vectors
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Attention = Literal["softmax", "sigmoid", "mean"]
@@ -103,6 +106,21 @@ class FeatureSettings(Section):
     weighting: Literal["tfidf", "count", "binary"] = "tfidf"
     min_reviews: PositiveInt | None = None
     max_terms: PositiveInt = 200_000
+    space: Literal["words", "word_vectors", "encoder", "column"] = "words"
+    source: str | None = None
+
+    @model_validator(mode="after")
+    def _has_its_source(self) -> Self:
+        if (self.space == "words") == bool(self.source):
+            raise ValueError("every `space` but 'words' needs a `source`, and 'words' takes none")
+        return self
+
+    @property
+    def vector_column(self) -> str | None:
+        """Where ingestion keeps the sentences' vectors. Word vectors are too cheap to keep."""
+        if self.space not in {"encoder", "column"}:
+            return None
+        return f"{VECTORS}_{self.space}_{zlib.crc32(str(self.source).encode()):08x}"
 
     def min_reviews_among(self, reviews: int) -> int:
         return self.min_reviews or (2 if reviews < 20_000 else 5)

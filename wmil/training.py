@@ -1,12 +1,18 @@
 """Parameter-averaged training in one process. The Spark job takes the same steps."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from wmil.averaging import train_shard
+import numpy as np
+
+from wmil.averaging import Corpus, train_shard
 from wmil.bags import Block
+from wmil.errors import DataError
 from wmil.interfaces import Scorer, Trainer
 from wmil.settings import TrainSettings
 from wmil.validation import History, measure
+
+BLOCK_REVIEWS = 10_000  # what a Spark task holds in memory at once
 
 
 def fit(
@@ -32,3 +38,32 @@ def fit(
         if history.best_round == round_number:
             best = state
     return trainer.scorer(best), history
+
+
+def _itself(block: Block) -> Block:
+    return block
+
+
+def split_and_fit(
+    new_trainer: Callable[[Corpus], Trainer],
+    settings: TrainSettings,
+    data: Block,
+    is_label: tuple[bool, ...],
+) -> tuple[Scorer, History]:
+    """Like `fit`, with the validation reviews and the shards drawn at random."""
+    rated = np.flatnonzero(~np.isnan(data.targets).all(axis=1))
+    if len(rated) < 2:
+        raise DataError("Fitting needs at least two rated bags.")
+    held = max(1, round(settings.validation_share_for(len(rated)) * len(rated)))
+    validation, train = np.split(np.random.default_rng(settings.seed).permutation(rated), [held])
+    shards = [
+        [
+            partial(_itself, data.take(block))
+            for block in np.array_split(shard, -(-len(shard) // BLOCK_REVIEWS))
+        ]
+        for shard in np.array_split(train, min(settings.partitions_for(len(rated)), len(train)))
+    ]
+    means = tuple(float(np.nanmean(column, dtype=np.float64)) for column in data.targets.T)
+    trainer = new_trainer(Corpus(len(train), len(shards), means, is_label))
+    variance = float(np.nanvar(data.targets, axis=0).mean())
+    return fit(trainer, settings, shards, data.take(validation), variance)

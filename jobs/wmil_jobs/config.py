@@ -162,6 +162,8 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _can_segment(self) -> Self:
+        if self.segment.labels and self.features.space == "column":
+            raise ValueError("`segment.labels` bring no vectors; choose another `features.space`")
         if self.segment.method == "saliency":
             if self.segment.labels:
                 raise ValueError("segment.method 'saliency' uses no `labels`; remove one of them")
@@ -170,6 +172,11 @@ class Config(Section):
                     f"segment.method 'saliency' needs a rating for '{unrated[0]}'; use 'crf-d'"
                 )
         return self
+
+    @property
+    def supplied_vectors(self) -> str | None:
+        """The input column that holds them."""
+        return self.features.source if self.features.space == "column" else None
 
     @property
     def spec(self) -> ModelSpec:
@@ -208,6 +215,11 @@ def parse_config(settings: dict[str, Any], folder: str, name: str) -> Config:
     for section, key in paths:
         if checked[section][key]:
             checked[section][key] = locate(checked[section][key], folder).uri
+    features = checked["features"]
+    if features["space"] in {"word_vectors", "encoder"}:
+        source = locate(features["source"], folder)
+        if features["space"] == "word_vectors" or source.exists():  # or else it is a hub id
+            features["source"] = source.uri
     return Config.model_validate(checked)
 
 

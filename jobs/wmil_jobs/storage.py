@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -153,4 +154,4 @@ def locate(path: str, base: str) -> Location:
     path = path.removeprefix("file://")
     if "://" in path:
         return Location(path.rstrip("/"))
-    return Location(os.path.abspath(os.path.join(base, os.path.expanduser(path))))  # noqa: PTH
+    return Location(os.path.normpath(Path(base, Path(path).expanduser())))

@@ -116,6 +116,41 @@ def suggest(
 
 
 @app.command()
+def evaluate(
+    config: ConfigFile,
+    test: Annotated[
+        str | None, typer.Option(metavar="INPUT", help="Rated reviews to test on.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, max=20, help="Cross-validate instead.")
+    ] = None,
+    max_reviews: Annotated[int, typer.Option(min=50, help="A larger corpus is sampled.")] = 5000,
+    quick: Annotated[bool, typer.Option("--quick", help="Only the mean and TF-IDF ridge.")] = False,
+    polarity: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Sentence polarities.")
+    ] = None,
+    attention: Annotated[str | None, typer.Option(metavar="FILE", help="Attention scores.")] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Compare the model with simpler ones on held-out reviews, and test its explanations."""
+    from wmil_pipeline import evaluate
+
+    if test and folds:
+        raise SettingsError("Give either --test or --folds.")
+    evaluate.evaluate(
+        config, evaluate.Options(test, folds, max_reviews, quick, polarity, attention), verbose
+    )
+
+
+@app.command()
+def tune(config: ConfigFile, verbose: Verbose = False) -> None:
+    """Search the settings on the validation split, and print the best as TOML."""
+    from wmil_pipeline import tune
+
+    tune.tune(config, verbose)
+
+
+@app.command()
 def label(
     config: ConfigFile,
     output: Annotated[Path, typer.Option(help="The CSV file to write.")] = Path("labels.csv"),

@@ -105,7 +105,8 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
                 done.append(task.batch)
             except WmilError as error:
                 # One bad day does not stop the others, but without a model all would fail alike.
-                if len(tasks) == 1 or not Serving(config).ledger.current:
+                is_general = isinstance(error, SettingsError) or not Serving(config).ledger.current
+                if is_general or len(tasks) == 1:
                     raise
                 print(f"{task.batch} failed: {error}", file=sys.stderr)
                 failures.append(error)

@@ -9,7 +9,7 @@ from wmil_jobs.storage import Location
 from wmil_jobs.warehouse.bags import KeyRange, ratings_of
 from wmil_jobs.warehouse.stages import Segment, is_intact
 from wmil_jobs.warehouse.stored_model import load_model, trained_on
-from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out
+from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out
 
 ENOUGH_REVIEWS = 4000
 MIN_REVIEWS = 5
@@ -20,7 +20,7 @@ def _unseen_reviews(new: Segment, current: Location) -> pa.Table | None:
     corpus, found = TrainingSet.of(new), list[pa.Table]()
     for index in range(corpus.slices()):
         keys = KeyRange(index, corpus.slices())
-        if reviews := corpus.read(keys, ("text", "spans", "fingerprint")):
+        if reviews := corpus.read(keys, (*MODEL_INPUT, "fingerprint")):
             held_out = is_held_out(reviews["key"].to_numpy(), new.stats["validation_share"])
             is_seen = np.isin(reviews["fingerprint"].to_numpy(), trained_on(current, keys))
             found.append(reviews.filter(held_out & ~is_seen))

@@ -17,7 +17,7 @@ from typing import Any
 
 import luigi
 
-from wmil.errors import WmilError
+from wmil.errors import SparkError, WmilError
 from wmil_jobs.config import Config
 from wmil_jobs.progress import explain_os_error
 from wmil_jobs.warehouse.layout import Warehouse
@@ -64,13 +64,10 @@ class Run:
 
 
 def _explained(error: BaseException, config: Config, log: Path | None) -> BaseException:
+    if isinstance(error, SparkError):
+        return SparkError(redact(f"{error}\nThe log is {log}.", config.spark))
     if isinstance(error, WmilError | KeyboardInterrupt):
-        is_from_spark = "spark" in str(error)[:12].lower()
-        return (
-            type(error)(redact(f"{error} The log is {log}.", config.spark))
-            if is_from_spark
-            else error
-        )
+        return error
     if isinstance(error, OSError) and not isinstance(error, ConnectionError):
         return explain_os_error(error)
     lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]

@@ -83,8 +83,8 @@ def print_status(path: str, as_json: bool) -> None:
     print(f"{status['warehouse']} is {'' if status['up_to_date'] else 'not '}up to date.")
     if model := status["model"]:
         print(
-            f"Current model: {model['model_id']}, trained on {model['training_reviews']:,} reviews, "
-            f"validation error {model['validation_error']:.3f}"
+            f"Current model: {model['model_id']}, trained on {model['training_reviews']:,} "
+            f"reviews, validation error {model['validation_error']:.3f}"
             + (". `wmil run` must restore or publish it." if model["state"] != "done" else "")
         )
     else:

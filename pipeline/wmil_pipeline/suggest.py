@@ -9,11 +9,9 @@ from wmil.settings import primary
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
 from wmil.themes import Theme, find_themes
 from wmil_jobs.config import load_config
-from wmil_jobs.warehouse.stored_model import load_model
-from wmil_jobs.warehouse.training_set import TrainingSet
 from wmil_pipeline.runs import running
 from wmil_pipeline.summary import printable
-from wmil_pipeline.tasks import TrainModel
+from wmil_pipeline.trained import Trained
 
 SAMPLE_REVIEWS = 20_000
 
@@ -38,12 +36,11 @@ def _print_theme(theme: Theme, name: str, span: float) -> None:
 def suggest_aspects(path: str, count: int, verbose: bool) -> None:
     config = load_config(path)
     with running(config, "suggest", verbose) as run:
-        training = TrainModel(config=path)
-        for task in training.requires():  # the model alone: suggesting promotes nothing
-            run.build(task)
-        stage = training.stage
-        rater = load_model(stage.folder).rater
-        sample = TextBags.from_reviews(TrainingSet.of(stage).sample(SAMPLE_REVIEWS))
+        trained = Trained.build(run, path)
+        rater, sample = (
+            trained.model.rater,
+            TextBags.from_reviews(trained.corpus.sample(SAMPLE_REVIEWS)),
+        )
     counts = count_terms(sample.tokens, sample.offsets, ngrams=1)
     lexicon = Lexicon.build(Vocabulary(commonest(counts, 2, len(counts))), len(sample), {})
     themes = find_themes(

@@ -29,7 +29,7 @@ def _load(path: str, _modified: int | None, _folder: Path) -> Config:
     return load_config(path)
 
 
-class _OptionalDate(luigi.parameter.OptionalParameterMixin, luigi.DateParameter):
+class _OptionalDate(luigi.parameter.OptionalParameterMixin, luigi.DateParameter):  # type: ignore[misc]
     expected_type = dt.date
 
 

@@ -154,9 +154,9 @@ def test_spark_connect_gives_the_same_tables(finished, fresh, tmp_path):
         "org.apache.spark.sql.connect.service.SparkConnectServer",
         "spark-internal",
     ]
-    with serving(command, port, tmp_path / "server"):
-        with fresh.configure(spark={"master": f"sc://127.0.0.1:{port}"}).start() as run:
-            finish(fresh, run)
+    fresh.configure(spark={"master": f"sc://127.0.0.1:{port}"})
+    with serving(command, port, tmp_path / "server"), fresh.start() as run:
+        finish(fresh, run)
     assert_same_tables(finished, fresh)
 
 

@@ -12,9 +12,12 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import wmil
+from benchmarks import corpora
+from benchmarks.corpora import DATA
 from benchmarks.invariants import violations
 from tests.helpers import KEYS, assert_same_rows, assert_same_tables, reviews
 from wmil import training
@@ -62,7 +65,8 @@ def test_analyze_gives_what_the_job_wrote(finished):
 
 def test_an_unchanged_rerun_starts_no_spark(rerun):
     before = rerun.files()
-    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import wmil_pipeline.__main__"
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
+    code += "import wmil_pipeline.__main__"
     printed = subprocess.check_output([sys.executable, "-c", code, "run", rerun.config], text=True)
     assert "up to date" in printed
     assert "always the mean" in printed
@@ -118,7 +122,7 @@ def test_the_tables_do_not_depend_on_how_the_input_is_divided(finished, project,
 
 @pytest.mark.parametrize("partitions", [2, 6])  # merged on the driver, and on the executors
 def test_spark_matches_the_same_averaging_in_one_process(rerun, cli, partitions, monkeypatch):
-    monkeypatch.setattr(training_set, "SLICE_REVIEWS", 250)
+    monkeypatch.setattr(training_set, "BLOCK_REVIEWS", 250)
     cli(
         "train",
         rerun.configure(train={"partitions": partitions}, features={"max_terms": 900}).config,
@@ -272,18 +276,17 @@ def test_a_keyword_that_never_occurs_is_named(rerun, cli):
 
 def test_suggestions_can_be_pasted(rerun, cli):
     aspects = tomllib.loads(cli("suggest", rerun.config, "--themes", 8).out)["aspects"]
-    assert any(
-        {"staff", "receptionist", "manager", "service"} & set(a["keywords"])
-        for a in aspects.values()
-    )
-    assert (
-        len(
-            load_config(
-                rerun.configure(**{f"aspects.{k}": v for k, v in aspects.items()}).config
-            ).aspects
-        )
-        > 6
-    )
+    pasted = rerun.configure(**{f"aspects.{name}": block for name, block in aspects.items()})
+    assert len(load_config(pasted.config).aspects) == 3 + len(aspects) > 6
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")
+def test_suggest_finds_service_waiting_and_price_in_2000_restaurant_reviews(project, cli):
+    pq.write_table(corpora.read("restaurants/train")[:2000], project.folder / "r.parquet")
+    cli("init", project.folder / "r.parquet", "--output", project.config, "--force")
+    themes = tomllib.loads(cli("suggest", project.config).out)["aspects"].values()
+    for words in ({"service", "staff"}, {"wait", "minutes"}, {"price", "prices", "priced"}):
+        assert any(words & set(theme["keywords"]) for theme in themes)
 
 
 def test_status_and_clean(rerun, cli):

@@ -115,7 +115,7 @@ def train_block(
     weights: np.ndarray,
     squares: np.ndarray,
     means: np.ndarray,
-    bags: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    bags: tuple[np.ndarray, ...],
     targets: np.ndarray,
     order: np.ndarray,
     dropout_keys: np.ndarray,
@@ -150,7 +150,8 @@ def train_block(
             for j in range(sentences):
                 for cell in range(indptr[offsets[bag] + j], indptr[offsets[bag] + j + 1]):
                     kept[count], kept_values[count] = indices[cell], values[cell] * boost
-                    count += np.uint32((indices[cell] + 1) * dropout_keys[bag]) >= threshold
+                    draw = np.uint32((indices[cell] + 1) * dropout_keys[bag])
+                    count += 1 if draw >= threshold else 0
                 kept_offsets[j + 1] = count
             scores[:sentences] = 0
             for j in range(sentences):

@@ -8,9 +8,11 @@ compile-time constant. Row numbers are not checked.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+# Untyped, because callers do not pass the first argument, which numba supplies.
+intrinsic: Any = extending.intrinsic
 
 
 class _Rows:

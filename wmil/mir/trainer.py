@@ -22,6 +22,11 @@ ATTENTION_SLOWDOWN = 0.3
 ADAGRAD_START = 0.3
 
 
+def default_rate(optimizer: str, reviews: int) -> float:
+    """A tiny corpus gives few steps a round, so they are longer."""
+    return DEFAULT_RATE[optimizer] * (2 if reviews < 500 else 1)
+
+
 @dataclass(frozen=True)
 class MirTrainer:
     model: ModelSettings
@@ -46,12 +51,10 @@ class MirTrainer:
     def recipe(self, round_number: int) -> kernel.Recipe:
         settings, aspects = self.settings, len(self.corpus.means)
         decay = DEFAULT_DECAY[settings.optimizer] if settings.decay is None else settings.decay
-        # A small corpus gives few steps a round, so they are longer.
-        boost = 2 if self.corpus.reviews < 2000 else 1
-        rate = settings.learning_rate or DEFAULT_RATE[settings.optimizer] * boost
+        rate = settings.learning_rate or default_rate(settings.optimizer, self.corpus.reviews)
         rate /= 1 + decay * (round_number - 1)
         return kernel.Recipe(
-            rates=tuple(np.repeat(np.float32([rate, rate * ATTENTION_SLOWDOWN]), aspects)),
+            rates=tuple(np.repeat([rate, rate * ATTENTION_SLOWDOWN], aspects).astype(np.float32)),
             bias=self._bias,
             is_label=np.array(self.corpus.is_label),
             attention=ATTENTIONS[self.model.attention],

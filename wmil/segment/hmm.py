@@ -102,5 +102,8 @@ def maximise(counts: np.ndarray, seeds: np.ndarray, claims: np.ndarray, lexicon:
     mixed = (1 - anchoring) * distribution(words) + anchoring * distribution(seed_words)
     lift = np.zeros(words.shape, np.float32)
     lift[topical] = np.log((1 - BACKGROUND) * mixed / background + BACKGROUND)
-    transitions, first = (np.log((c + 1) / (c + 1).sum(axis=-1, keepdims=True)) for c in chain[:2])
+    # An aspect that nothing seeded would turn into one more free topic, so it is never entered.
+    is_seeded = seed_words.any(axis=0)
+    entries = (np.where(is_seeded, counted + 1, 1e-30) for counted in chain[:2])
+    transitions, first = (np.log(e / e.sum(axis=-1, keepdims=True)) for e in entries)
     return Hmm(lift, Chain(transitions, first, np.zeros_like(first)), claims)

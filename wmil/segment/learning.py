@@ -16,6 +16,7 @@ from wmil.settings import ModelSpec, rated
 
 STANDS_OUT = 1.0  # in standard deviations of relative saliency
 EM_PASSES, CLAIMED_PASSES = 9, 3
+CRF_SENTENCES = 30_000  # that the label-free CRF trains on
 CONFIDENT = 0.95
 # The HMM's output is noisy, and a CRF that fits it loosely does better than the HMM itself.
 IMITATION_L2, IMITATION_STEPS = 10.0, 14
@@ -87,6 +88,10 @@ class LabelFit:
     accuracy: float | None  # cross-validated, over labelled sentences; None if `l2` was given
 
 
+def as_prior(crf: Crf | None) -> Crf | None:
+    return crf and Crf.from_matrix(PRIOR_SHARE * crf.to_matrix(), len(crf.dense_weights))
+
+
 def learn_from_labels(
     seen: Observations,
     allowed: np.ndarray,
@@ -95,10 +100,8 @@ def learn_from_labels(
     unlabelled: Crf | None,
 ) -> LabelFit:
     """The weights are drawn toward the label-free CRF's, so that a few labels are enough."""
-    prior = unlabelled and Crf.from_matrix(
-        PRIOR_SHARE * unlabelled.to_matrix(), len(unlabelled.dense_weights)
-    )
-    is_labelled = ~allowed.all(axis=1)
+    prior = as_prior(unlabelled)
+    is_labelled = allowed.sum(axis=1) < allowed.shape[1]
     accuracy = None
     if l2 is None and np.count_nonzero(group_sums(is_labelled, seen.offsets)) < FOLDS:
         l2 = max(L2_CHOICES)

@@ -1,6 +1,7 @@
 """Remove the HTML that exports leave in review text."""
 
 import html
+import html.entities
 import re
 
 import pyarrow as pa

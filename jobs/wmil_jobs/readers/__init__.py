@@ -31,7 +31,7 @@ def container_of(file: Location) -> str:
     return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
 
 
-def _open_text(file: Location, encoding: str) -> TextIO:
+def open_text(file: Location, encoding: str) -> TextIO:
     stream = pa.input_stream(file.open(), "gzip" if container_of(file) == "gzip" else None, 1 << 20)
     encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     return io.TextIOWrapper(stream, encoding)
@@ -40,7 +40,7 @@ def _open_text(file: Location, encoding: str) -> TextIO:
 def format_of(file: Location, encoding: str) -> str:
     if (container := container_of(file)) not in {"text", "gzip"}:
         return container
-    with _open_text(file, encoding) as text:
+    with open_text(file, encoding) as text:
         # Limited, because a JSON array may be one endless line.
         lines = filter(str.strip, iter(lambda: text.readline(2_000_000), ""))
         head = [line.strip() for line in islice(lines, 3)]
@@ -72,7 +72,7 @@ def _read(file: Location, request: Request, row_groups: range | None) -> Iterato
                 raise ValueError("it is a zip archive but no xlsx workbook; unpack it first")
             yield from read_workbook(stream, request)
     elif kind != "empty":
-        with _open_text(file, request.encoding) as text:
+        with open_text(file, request.encoding) as text:
             if kind == "delimited":
                 yield from read_delimited(text, request)
             else:

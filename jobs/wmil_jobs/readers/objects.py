@@ -85,7 +85,7 @@ def blocks(lines: Iterable[str]) -> Records:
 
 
 def _flatten(record: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")

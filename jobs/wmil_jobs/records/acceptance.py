@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from wmil.ragged import contiguous
 from wmil.settings import rated
 from wmil.text.reviews import complete_spans
+from wmil.vectors.encoder import SentenceEncoder
 from wmil_jobs.config import Config
+from wmil_jobs.records.vectors import sentence_vectors
 from wmil_jobs.warehouse.bags import REJECTS, bag_schema, key_of, rating_column
 from wmil_jobs.warehouse.stages import EXACT_REPEAT
 
@@ -65,7 +67,10 @@ def _languages(given: pa.ChunkedArray, default: str) -> pa.Array:
 
 
 def accept(
-    config: Config, batches: Iterable[pa.Table], id_prefix: str = ""
+    config: Config,
+    batches: Iterable[pa.Table],
+    id_prefix: str = "",
+    encoder: SentenceEncoder | None = None,
 ) -> Iterator[tuple[pa.Table, pa.Table]]:
     """(bags, rejects) per batch of candidates, sorted by key, id and then place in the input."""
     runs, schema = _Runs(), bag_schema(config)
@@ -102,4 +107,7 @@ def accept(
             ),
             "fingerprint": key_of(reviews["key"], text),
         }
+        if name := config.features.vector_column:
+            split = pa.table({key: cells[key] for key in ("review_id", "text", "spans")})
+            cells[name] = sentence_vectors(split, reviews["supplied"], encoder)
         yield pa.table([cells[name] for name in schema.names], schema=schema), rejects

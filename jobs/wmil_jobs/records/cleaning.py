@@ -24,8 +24,8 @@ from wmil_jobs.warehouse.stages import NO_TEXT
 
 
 def candidate_schema(config: Config) -> pa.Schema:
-    rejection = [(name, pa.string()) for name in ("source", "reason", "record")]
-    return pa.schema([*review_fields(config), ("content", pa.int64()), *rejection])
+    strings = [(name, pa.string()) for name in ("supplied", "source", "reason", "record")]
+    return pa.schema([*review_fields(config), ("content", pa.int64()), *strings])
 
 
 def _joined_lists(parts: list[pa.Array]) -> pa.Array:
@@ -117,6 +117,7 @@ class FileCleaner:
         return cells | {
             "key": pc.if_else(has_id, key_of(cells["review_id"]), cells["content"]),
             "spans": spans,
+            "supplied": _cell(batch, self.config.supplied_vectors),
             "language": pc.utf8_lower(_cell(batch, given.language_column)),
             **{f"keep_{at}": _cell(batch, name) for at, name in enumerate(given.keep)},
             "reason": reason,

@@ -27,6 +27,8 @@ class Columns:
             if name := getattr(given, key):
                 settings.setdefault(name, f"input.{key}")
         settings |= {name: "input.keep" for name in given.keep if name not in settings}
+        if config.supplied_vectors:
+            settings[config.supplied_vectors] = "features.source"
         ratings = {a.column: f"aspects.{name}" for name, a in config.aspects.items() if a.column}
         optional = frozenset() if needs_ratings else frozenset(ratings) - frozenset(settings)
         return cls(settings | ratings, optional, given.encoding)
@@ -46,7 +48,7 @@ class Columns:
             raise DataError(f"{file} has no column '{name}' ({self.settings[name]}); {hint}")
 
     def check_start_of(self, files: list[Location]) -> None:
-        """Fail before Spark starts. In JSON a field may be rare, so this reads on until it shows."""
+        """Fail before Spark starts. In JSON a field may be rare, so read on until it shows."""
         names: dict[str, None] = {}
         records = 0
         for batch in (batch for file in files for batch in read(file, self.request)):

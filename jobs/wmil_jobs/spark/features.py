@@ -12,6 +12,7 @@ from wmil.errors import DataError
 from wmil.interfaces import Featuriser
 from wmil.model_folder import pack, unpack
 from wmil.settings import ModelSpec
+from wmil_jobs.embedders import fetch_embedder
 from wmil_jobs.progress import Progress
 from wmil_jobs.spark.tasks import run_tasks
 from wmil_jobs.spark.vocabulary import read_vocabulary
@@ -19,7 +20,7 @@ from wmil_jobs.storage import Location
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import KeyRange
 from wmil_jobs.warehouse.stages import Featurise
-from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
+from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out, targets_of
 
 
 @lru_cache(maxsize=1)
@@ -43,8 +44,13 @@ def read_block(file: Location) -> Block:
 def run(spark: SparkSession, stage: Featurise, progress: Progress) -> dict[str, Any]:
     corpus, spec, folder = TrainingSet.of(stage), stage.config.spec, stage.folder
     counted = stage.vocabulary
+    vocabulary = read_vocabulary(counted.folder)
     featuriser = kinds.new_featuriser(
-        spec, read_vocabulary(counted.folder), counted.stats["reviews"]
+        spec,
+        vocabulary,
+        counted.stats["reviews"],
+        fetch_embedder(spec.features, vocabulary),
+        lambda: TextBags.from_reviews(corpus.sample(1000)),
     )
     (folder / "featuriser.npz").write_bytes(pack(featuriser.to_arrays()))
     shards = spec.train.partitions_for(corpus.rated_reviews)
@@ -52,7 +58,7 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> dict[str, 
     slices = corpus.slices(shards)
 
     def featurise(index: int) -> dict[str, Any]:
-        reviews = corpus.read(KeyRange(index, slices))
+        reviews = corpus.read(KeyRange(index, slices), MODEL_INPUT)
         result: dict[str, Any] = {"training": 0, "validation": 0}
         if not reviews:
             return result

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, groupby
 from typing import Any
 
@@ -13,10 +13,13 @@ import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from wmil.ragged import group_sums, unnest
+from wmil.model_folder import pack, unpack
+from wmil.ragged import group_sums, positions, unnest
 from wmil.settings import rated
 from wmil.text.hashing import hash_rows
+from wmil.vectors.encoder import SentenceEncoder
 from wmil_jobs.config import Config
+from wmil_jobs.embedders import fetch_encoder
 from wmil_jobs.progress import Progress
 from wmil_jobs.readers import container_of
 from wmil_jobs.records.acceptance import accept
@@ -37,6 +40,8 @@ from wmil_jobs.warehouse.stages import Ingest
 from wmil_jobs.warehouse.writing import parquet_file
 
 TASK_BYTES = 24_000_000  # of text
+_ENCODER = "scratch/encoder.npz"
+ENCODING_COST = 16  # encoded text takes about so much more room
 INFLATION = 4  # a guess at how much a compressed file grows
 
 
@@ -103,6 +108,12 @@ def _count(config: Config, bags: pa.Table, rejects: pa.Table) -> Counter[str]:
     is_rated = ~np.isnan(ratings_of(bags, aspects))
     spans, offsets = unnest(bags["spans"])
     cuts = group_sums(spans.field("end_char").to_numpy(), offsets)
+    # An encoder's vectors follow from the text, and their last digits differ between machines.
+    name = config.features.vector_column
+    if config.supplied_vectors:
+        values, bounds = unnest(bags[name])
+        cuts = cuts + group_sums(values.to_numpy() * np.sqrt(1 + positions(bounds)), bounds)
+    plain = bags.drop_columns(["text", "spans", *[name] * bool(name)])
     learned = bags.select(["review_id", "fingerprint", *map(rating_column, aspects)])
     reasons = {
         row["values"]: row["counts"] for row in pc.value_counts(rejects["reason"]).to_pylist()
@@ -113,16 +124,23 @@ def _count(config: Config, bags: pa.Table, rejects: pa.Table) -> Counter[str]:
             "sentences": len(spans),
             "rated_reviews": int(is_rated.any(axis=1).sum()),
             "training_digest": _digest(learned, cuts),
-            "digest": _digest(bags.drop_columns(["text", "spans"]), cuts) + _digest(rejects),
+            "digest": _digest(plain, cuts) + _digest(rejects),
             **{f"ratings:{a}": int(n) for a, n in zip(aspects, is_rated.sum(axis=0), strict=True)},
             **{f"rejects:{reason}": count for reason, count in reasons.items()},
         }
     )
 
 
+@lru_cache(maxsize=1)
+def _read_encoder(file: Location) -> SentenceEncoder:
+    return SentenceEncoder.from_arrays(unpack(file.read_bytes()))
+
+
 def _write(
     config: Config, folder: Location, parts: int, id_prefix: str, batches: tasks.Batches
 ) -> tasks.Batches:
+    is_encoded = config.features.space == "encoder"
+    encoder = _read_encoder(folder / _ENCODER) if is_encoded else None
     for part, group in groupby(filter(len, batches), lambda batch: batch["part"][0].as_py()):
         counts: Counter[str] = Counter()
         with (
@@ -131,7 +149,7 @@ def _write(
             ) as bag_file,
             parquet_file(KeyedFiles(folder / "rejects", parts).file(part), REJECTS) as reject_file,
         ):
-            for bags, rejects in accept(config, map(pa.table, group), id_prefix):
+            for bags, rejects in accept(config, map(pa.table, group), id_prefix, encoder):
                 for writer, table in ((bag_file, bags), (reject_file, rejects)):
                     if len(table):
                         writer.write_table(table)
@@ -143,6 +161,11 @@ def run(spark: SparkSession, stage: Ingest, progress: Progress) -> dict[str, Any
     stage.require_files()
     config, plan = stage.config, plan_reading(stage.files)
     size = sum(split.size for split in chain.from_iterable(plan))
+    if config.features.space == "encoder":
+        progress.step("fetching the encoder")  # here, since executors may not reach the hub
+        encoder = fetch_encoder(str(config.features.source))
+        (stage.folder / _ENCODER).write_bytes(pack(encoder.to_arrays()))
+        size *= ENCODING_COST
     parts = 1 if size < TASK_BYTES / 8 else 2 * -(-size // (2 * TASK_BYTES))
     columns = Columns.of(config, stage.is_for_training)
     schema = pa.schema([*candidate_schema(config), ("part", pa.int32()), ("place", pa.int64())])

@@ -34,7 +34,6 @@ from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_o
 from wmil_jobs.warehouse.writing import parquet_file
 
 EM_REVIEWS = 12_000
-CRF_SENTENCES = 30_000
 MAX_COUNTING_TASKS = 256
 SLICES_PER_TASK = 4
 
@@ -92,10 +91,10 @@ def _unused_keywords(spec: ModelSpec, lexicon: Lexicon, sample: TextBags) -> lis
     )
     warnings = [
         f"The keyword '{word}' of aspect '{name}' does not occur in {where}. Check its spelling."
-        for (name, word), occurs in zip(pairs, found.any(axis=0), strict=True)
+        for (name, word), occurs in zip(pairs, found.sum(axis=0), strict=True)
         if not occurs
     ]
-    is_named = lexicon.keywords.hits(sample.tokens).any(axis=0)
+    is_named = lexicon.keywords.hits(sample.tokens).sum(axis=0)
     return warnings + [
         f"Nothing in the text names the aspect '{name}'. Give it `keywords` that reviewers use."
         for name, named in zip(spec.aspects, is_named, strict=True)
@@ -124,7 +123,7 @@ def _learn(
 
     progress.step("training the CRF")
     observer = Observer(lexicon, hmm, spec.segment.features)
-    examples = rater.rate(sample.take(np.flatnonzero(sample.offsets[:-1] < CRF_SENTENCES)))
+    examples = rater.rate(sample.take(np.flatnonzero(sample.offsets[:-1] < learning.CRF_SENTENCES)))
     crf = learning.imitate(hmm, observer, examples, method)
     if label_files:
         progress.step("learning from the labels")

@@ -143,6 +143,7 @@ def run(spark: SparkSession, stage: Train, progress: Progress) -> dict[str, Any]
         "features": features.stats["width"],
         "partitions": features.stats["shards"],
         "best_round": history.best_round,
+        "mse": history.rounds[history.best_round - 1].mse,  # on a scale from 0 to 1
         "curve": [mean_rmse(errors, aspects) for errors in history.rounds],
         "errors": rmse_by_aspect(history.rounds[history.best_round - 1], aspects),
     }

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wmil import schemas
-from wmil.settings import rated
+from wmil.settings import VECTORS, rated
 from wmil.text.hashing import hash_rows
 from wmil.text.sentences import SPAN
 from wmil_jobs.config import Config
@@ -44,7 +44,9 @@ def review_fields(config: Config) -> list[pa.Field]:
 
 def bag_schema(config: Config) -> pa.Schema:
     """The fingerprint, of id and text, tells later whether a model has trained on a review."""
-    return pa.schema([*review_fields(config), ("fingerprint", pa.int64())])
+    name = config.features.vector_column
+    vectors = [(name, pa.list_(pa.float32()))] if name else []
+    return pa.schema([*review_fields(config), ("fingerprint", pa.int64()), *vectors])
 
 
 def ratings_of(reviews: pa.Table, aspects: list[str]) -> np.ndarray:
@@ -91,15 +93,22 @@ class KeyedFiles:
                 yield from map(parquet.read_row_group, range(parquet.num_row_groups))
 
     def read(self, keys: KeyRange, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """The column `VECTORS` stands for whatever sentence vectors there are."""
         low, high = keys.bounds
         first, last = range_of(np.array([low, high]), self.count).tolist()
         for file in filter(Location.exists, map(self.file, range(first, last + 1))):
             with file.open() as stream:
                 parquet = pq.ParquetFile(stream)
+                stored = parquet.schema_arrow.names
+                wanted = columns and [
+                    n
+                    for n in stored
+                    if n in {"key", *columns} or (VECTORS in columns and n.startswith(VECTORS))
+                ]
                 for group in range(parquet.num_row_groups):
                     held = parquet.metadata.row_group(group).column(0).statistics
                     if held.min <= high and held.max >= low:
-                        table = parquet.read_row_group(group, columns and ["key", *columns])
+                        table = parquet.read_row_group(group, wanted)
                         key = table["key"].to_numpy()
                         start = np.searchsorted(key, low)
                         yield table.slice(start, np.searchsorted(key, high, side="right") - start)

@@ -87,7 +87,7 @@ class Ledger(BaseModel):
         rows = []
         for entry in self.entries:
             facts = entry.model_dump(exclude={"promoted"})
-            served = [
+            served: list[dict[str, object]] = [
                 {
                     "serves_from": None if first == EARLIEST else first,
                     "serves_to": last,
@@ -96,7 +96,7 @@ class Ledger(BaseModel):
                 for (first, model_id), last in zip(self.periods, ends, strict=False)
                 if model_id == entry.model_id
             ]
-            unused = {"status": "unused" if entry.promoted else "not promoted"}
+            unused: dict[str, object] = {"status": "unused" if entry.promoted else "not promoted"}
             rows += [facts | period for period in served or [unused]]
         return rows
 

@@ -42,6 +42,17 @@ def is_intact(folder: Location) -> bool:
     return bool(manifest and manifest["files"].items() <= folder.sizes().items())
 
 
+def pretrained_files(config: Config) -> list[tuple[int, int]]:
+    """The size and age of the word vectors' file, or of the files in an encoder's folder."""
+    space, source = config.features.space, Location(str(config.features.source))
+    if space == "word_vectors" and not source.exists():
+        raise InputMissingError(f"There is no file {source}. Check `features.source`.")
+    if space == "word_vectors":
+        return [(source.info().size, source.info().mtime_ns)]
+    is_folder = space == "encoder" and (source.uri.startswith("/") or not source.is_local)
+    return [(info.size, info.mtime_ns) for info in source.files().values()] if is_folder else []
+
+
 @dataclass(frozen=True)
 class Stage:
     name: ClassVar[str]
@@ -147,7 +158,9 @@ class Ingest(Stage):
         columns = {
             name: (a.rating, a.label, a.bounds) for name, a in rated(self.config.aspects).items()
         }
-        return digest(self.files, reading, columns, self.is_for_training)
+        features = self.config.features
+        vectors = features.vector_column and (features.vector_column, pretrained_files(self.config))
+        return digest(self.files, reading, columns, self.is_for_training, vectors)
 
     @property
     def arguments(self) -> list[str]:
@@ -192,7 +205,7 @@ class CountTerms(TrainingStage):
 
     @cached_property
     def key(self) -> str:
-        counting = self.config.features.model_dump(exclude={"weighting"})
+        counting = self.config.features.model_dump(include={"ngrams", "min_reviews", "max_terms"})
         return digest([batch.stats["training_digest"] for batch in self.batches], counting)
 
 
@@ -212,7 +225,7 @@ class Featurise(TrainingStage):
         config = self.config
         scales = [(name, a.bounds, bool(a.label)) for name, a in rated(config.aspects).items()]
         split = config.train.partitions, config.train.validation_share
-        return digest(self.vocabulary.key, config.features, scales, split)
+        return digest(self.vocabulary.key, config.features, pretrained_files(config), scales, split)
 
 
 class Train(TrainingStage):

@@ -6,13 +6,16 @@ import numpy as np
 import pyarrow as pa
 
 from wmil.errors import DataError
-from wmil.settings import Aspect, rated
+from wmil.settings import VECTORS, Aspect, rated
+from wmil.training import BLOCK_REVIEWS
 from wmil_jobs.config import Config
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, rating_column, ratings_of
 from wmil_jobs.warehouse.stages import Ingest, TrainingStage
 
-SLICE_REVIEWS = 10_000  # what a task holds in memory at once
+DENSE_FACTOR = 8  # dense rows take about so much more
 MIN_RATINGS = 20
+TEXT = ("text", "spans")
+MODEL_INPUT = (*TEXT, VECTORS)
 
 
 def bag_files(batch: Ingest) -> KeyedFiles:
@@ -36,29 +39,32 @@ class TrainingSet:
     aspects: dict[str, Aspect]
     reviews: int  # an edited review counts twice
     rated_reviews: int
+    slice_reviews: int
 
     @classmethod
     def of(cls, stage: TrainingStage) -> "TrainingSet":
-        return cls.of_batches(stage.config, stage.batches)
-
-    @classmethod
-    def of_batches(cls, config: Config, batches: tuple[Ingest, ...]) -> "TrainingSet":
-        aspects, stats = config.aspects, [batch.stats for batch in batches]
-        for name, aspect in rated(aspects).items():
-            if (count := sum(batch["ratings"][name] for batch in stats)) < MIN_RATINGS:
+        for name, aspect in rated(stage.config.aspects).items():
+            if (count := sum(b.stats["ratings"][name] for b in stage.batches)) < MIN_RATINGS:
                 raise DataError(
                     f"Too few rated reviews: the column '{aspect.column}' rates {count}, and "
                     f"training needs {MIN_RATINGS} or, better, thousands. Add reviews, or give "
                     f"[aspects.{name}] keywords in place of its column."
                 )
-        counts = (sum(batch[key] for batch in stats) for key in ("reviews", "rated_reviews"))
-        return cls(tuple(map(bag_files, batches)), aspects, *counts)
+        return cls.of_batches(stage.config, stage.batches)
+
+    @classmethod
+    def of_batches(cls, config: Config, batches: tuple[Ingest, ...]) -> "TrainingSet":
+        reviews, rated_reviews = (
+            sum(b.stats[key] for b in batches) for key in ("reviews", "rated_reviews")
+        )
+        size = BLOCK_REVIEWS // (1 if config.features.space == "words" else DENSE_FACTOR)
+        return cls(tuple(map(bag_files, batches)), config.aspects, reviews, rated_reviews, size)
 
     def slices(self, shards: int = 1) -> int:
         """A number of key ranges that is a multiple of `shards`."""
-        return shards * -(-self.reviews // (shards * SLICE_REVIEWS))
+        return shards * -(-self.reviews // (shards * self.slice_reviews))
 
-    def read(self, keys: KeyRange, columns: tuple[str, ...] = ("text", "spans")) -> pa.Table | None:
+    def read(self, keys: KeyRange, columns: tuple[str, ...] = TEXT) -> pa.Table | None:
         """In order of key, with the ratings, and only the latest version of a review."""
         wanted = ["review_id", *columns, *map(rating_column, rated(self.aspects))]
         tables = [table for files in reversed(self.batches) for table in files.read(keys, wanted)]
@@ -74,5 +80,5 @@ class TrainingSet:
     def sample(self, size: int) -> pa.Table:
         """About so many reviews, at random."""
         ranges = max(1, round(self.reviews / size))
-        tables = (self.read(KeyRange(index, ranges)) for index in range(ranges))
+        tables = (self.read(KeyRange(index, ranges), MODEL_INPUT) for index in range(ranges))
         return next(table for table in tables if table is not None)

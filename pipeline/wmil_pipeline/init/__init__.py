@@ -97,14 +97,14 @@ def _draft(columns: list[Column], path: str, encoding: str) -> tuple[str, bool]:
     ratings = guess.rating_columns(rest)
     labels = [] if ratings else guess.label_columns(rest)
     rest = [column for column in rest if all(column is not used for used in ratings + labels)]
-    names = [column.name for column in texts]
+    text = [column.name for column in texts] if len(texts) > 1 else texts[0].name
     lines = [
         "# Settings for wmil. Paths start at this file. docs/settings.md lists every setting.",
         f"# The columns are: {printable(', '.join(column.name for column in columns), 600)}",
         "",
         "[input]",
         f"path = {_quoted(path)}",
-        f"text = {_quoted(names if len(names) > 1 else names[0])}  # one column, or a list to join",
+        f"text = {_quoted(text)}  # one column, or a list to join",
     ]
     date = guess.date_column(rest)
     is_ambiguous = date and guess.is_ambiguous(date)

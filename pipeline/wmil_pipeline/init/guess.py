@@ -60,7 +60,7 @@ class Column:
 
     @cached_property
     def prose(self) -> float:
-        """Characters per record, counting a repeated value once, and an id or address not at all."""
+        """Characters per record, counting a repeated value once, and an id not at all."""
         is_prose = (text for text in self.distinct if " " in text or not text.isascii())
         return sum(len(text) for text in is_prose if not split_rating(text[:40])) / len(self.cells)
 

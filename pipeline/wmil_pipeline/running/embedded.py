@@ -11,7 +11,7 @@ from pathlib import Path
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
-from wmil.errors import WmilError
+from wmil.errors import SparkError, WmilError
 from wmil_jobs.config import SparkSettings
 from wmil_jobs.main import run_job
 from wmil_jobs.warehouse.stages import Stage
@@ -63,7 +63,7 @@ class EmbeddedRunner:
             with _output_to(self._log):
                 return builder.getOrCreate()
         except Exception as error:
-            raise WmilError(
+            raise SparkError(
                 f"Spark did not start: {str(error).strip().splitlines()[0]} Check the [spark] "
                 "settings, and that Java is version 17 or 21."
             ) from error

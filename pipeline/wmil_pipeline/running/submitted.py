@@ -11,7 +11,7 @@ from pathlib import Path
 from pyspark.find_spark_home import _find_spark_home
 
 import wmil_jobs
-from wmil.errors import WmilError
+from wmil.errors import SparkError
 from wmil_jobs import progress
 from wmil_jobs.config import SparkSettings
 from wmil_jobs.warehouse.layout import Warehouse
@@ -75,11 +75,11 @@ class SubmittingRunner:
                     job.communicate()
                     raise
         if job.returncode:
-            raise WmilError(
+            raise SparkError(
                 f"spark-submit ended with status {job.returncode} in the job '{stage.name}'."
             )
         if not (stage.folder / MANIFEST).exists():
-            raise WmilError(
+            raise SparkError(
                 f"The job '{stage.name}' ended, but {stage.folder} is not there. The cluster must "
                 "share the input and output paths with this machine, and the input must not "
                 "change during a run."

@@ -1,0 +1,182 @@
+"""`wmil evaluate`: is the model better than something simpler, and do its explanations hold?"""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wmil.bags import TextBags
+from wmil.errors import DataError, InputMissingError
+from wmil.evaluation import ratings, sentences
+from wmil.evaluation.measure import ALL_ASPECTS, CONFIGURED, Measure
+from wmil.settings import rated
+from wmil.vectors.featuriser import VectorFeaturiser
+from wmil_jobs import labels
+from wmil_jobs.config import Config, load_config
+from wmil_jobs.sources import find_files
+from wmil_jobs.storage import Location, locate
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
+from wmil_pipeline.runs import Run, running
+from wmil_pipeline.summary import print_table
+from wmil_pipeline.tasks import Ingest
+from wmil_pipeline.trained import Trained
+
+FAITHFULNESS_REVIEWS = 2000
+SCHEMA = pa.schema(
+    [
+        *((name, pa.string()) for name in ("task", "model", "aspect", "metric")),
+        ("value", pa.float64()),
+        ("count", pa.int64()),
+        ("p_value", pa.float64()),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    test: str | None
+    folds: int | None
+    max_reviews: int
+    quick: bool
+    polarity: str | None
+    attention: str | None
+
+
+def _files(path: str | None, config: Config) -> list[Location]:
+    found = find_files(locate(path, str(Path.cwd())).uri, config.output.path) if path else []
+    if path and not found:
+        raise InputMissingError(f"There is no file {path}. Check the path.")
+    return [file.location for file in found]
+
+
+def _rated_sample(corpus: TrainingSet, size: int) -> tuple[TextBags, np.ndarray]:
+    reviews = corpus.sample(2 * size * corpus.reviews // corpus.rated_reviews)
+    targets = targets_of(reviews, corpus.aspects)
+    chosen = np.flatnonzero(~np.isnan(targets).all(axis=1))[:size]
+    return TextBags.from_reviews(reviews.take(chosen)), targets[chosen]
+
+
+def _test_set(run: Run, path: str, source: str) -> TrainingSet:
+    task = Ingest(config=path, batch="_test", path=locate(source, str(Path.cwd())).uri)
+    run.build(task)
+    if not task.stage.stats["rated_reviews"]:
+        raise DataError(f"{source} has no rated review. It needs the training input's columns.")
+    return TrainingSet.of_batches(run.config, (task.stage,))
+
+
+def _compare_ratings(
+    run: Run, trained: Trained, test: TrainingSet | None, options: Options
+) -> Iterator[Measure]:
+    spec, rater = run.config.spec, trained.model.rater
+    text, targets = _rated_sample(trained.corpus, options.max_reviews)
+    is_sampled = len(text) < trained.corpus.rated_reviews
+    if is_sampled:
+        print(
+            f"The baselines run in one process, so every model is trained on a sample: "
+            f"{len(text):,} of the {trained.corpus.rated_reviews:,} rated reviews (--max-reviews)."
+        )
+    for name, count in zip(rated(spec.aspects), (~np.isnan(targets)).sum(axis=0), strict=True):
+        if count < 10:
+            raise DataError(
+                f"Only {count} reviews of the sample rate '{name}'. Raise --max-reviews."
+            )
+    embedder = rater.featuriser.embedder if isinstance(rater.featuriser, VectorFeaturiser) else None
+    rivals = ratings.QUICK if options.quick else ratings.ALL
+    comparison = ratings.Comparison(spec, embedder, rivals, run.shared.display.step)
+    if test:
+        unseen, truth = _rated_sample(test, options.max_reviews)
+        predictions = comparison.predict(text, targets, unseen)
+        if is_sampled:
+            predictions[f"{CONFIGURED}, on all reviews"] = rater.rate(unseen).pooled.predicted
+    else:
+        order = np.random.default_rng(spec.train.seed).permutation(len(text))
+        folds = np.array_split(order, options.folds or 5)[: options.folds or 1]
+        predictions, truth = (
+            comparison.cross_predict(text, targets, folds),
+            targets[np.concatenate(folds)],
+        )
+    yield from ratings.rating_errors(spec, predictions, truth)
+
+
+def _segmentation(trained: Trained) -> Iterator[Measure]:
+    if trial := trained.label_trial():
+        found = trial.nested(trained.stage.config.segment.l2)
+        yield from sentences.segmentation_scores(found, trial.allowed, trial.labelled.text.offsets)
+
+
+def _print_ratings(measures: list[Measure]) -> None:
+    for aspect in dict.fromkeys(measure.aspect for measure in measures):
+        own = {(m.model, m.metric): m for m in measures if m.aspect == aspect}
+        if aspect == ALL_ASPECTS and len(own) * 2 == len(measures):
+            continue  # there is one aspect
+        rows = []
+        for model in dict.fromkeys(model for model, _ in own):
+            mae, mse = own[model, "MAE"], own[model, "MSE"]
+            p = (
+                ""
+                if mse.p_value is None
+                else "<0.001"
+                if mse.p_value < 0.001
+                else f"{mse.p_value:.3f}"
+            )
+            is_clear = mse.p_value is not None and mse.p_value < 0.05
+            verdict = "worse" if mse.value > own[CONFIGURED, "MSE"].value else "better"
+            rows.append((model, f"{mae.value:.3f}", f"{mse.value:.3f}", p, verdict * is_clear))
+        print(f"\nRatings, {aspect.strip('()')}: {mse.count:,} held-out reviews")
+        print_table(["model", "MAE", "MSE", "p", f"than {CONFIGURED}"], rows, numeric=(1, 2, 3))
+
+
+def _print(measures: list[Measure]) -> None:
+    _print_ratings([measure for measure in measures if measure.task == "rating"])
+    for task, group in groupby(measures, lambda measure: measure.task):
+        if task != "rating":
+            print()
+            rows = (
+                (m.metric, m.aspect.strip("()"), f"{m.value:.3f}", f"{m.count:,}") for m in group
+            )
+            print_table([task, "aspect", "value", "count"], rows, numeric=(2, 3))
+
+
+def evaluate(path: str, options: Options, verbose: bool) -> None:
+    config = load_config(path)
+    # Read first, so that a mistake in them shows before the training.
+    polarities = labels.read_polarities(
+        _files(options.polarity or config.segment.labels, config), required=bool(options.polarity)
+    )
+    judged = options.attention and labels.read_attention(
+        _files(options.attention, config), list(rated(config.aspects))
+    )
+    with running(config, "evaluate", verbose) as run:
+        test = _test_set(run, path, options.test) if options.test else None
+        trained = Trained.build(run, path)
+        rater, display = trained.model.rater, run.shared.display
+        with display.stage("evaluate", None):
+            measures = list(_compare_ratings(run, trained, test, options))
+            display.step("sentences")
+            sample = TextBags.from_reviews((test or trained.corpus).sample(FAITHFULNESS_REVIEWS))
+            measures += [
+                *sentences.faithfulness(rater, sample, config.train.seed),
+                *_segmentation(trained),
+            ]
+        if polarities:
+            is_known = polarities.classes >= 0
+            polarity = rater.rate(polarities.text).polarity
+            measures.append(sentences.spot_score(polarity[is_known], polarities.classes[is_known]))
+        if judged:
+            saliency = rater.rate(judged.text).pooled.saliency
+            for at, name in enumerate(rated(config.aspects)):
+                is_known = ~np.isnan(judged.scores[:, at])
+                columns = (
+                    values[is_known, at] for values in (saliency, judged.scores, judged.confidence)
+                )
+                measures += sentences.attention_agreement(name, *columns)
+        file = Warehouse.of(config).root / "evaluation.parquet"
+        with file.create() as stream:
+            pq.write_table(pa.Table.from_pylist(list(map(asdict, measures)), SCHEMA), stream)
+    _print(measures)
+    print(f"\nThese figures are in {file}")

@@ -1,0 +1,58 @@
+"""The model that the settings describe, for commands that study it without promoting it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wmil.bags import TextBags
+from wmil.model import Model
+from wmil.segment.learning import CRF_SENTENCES
+from wmil.segment.segmenters import CrfSegmenter
+from wmil.segment.selection import LabelTrial
+from wmil_jobs.labels import read_labels
+from wmil_jobs.warehouse.stages import Segment
+from wmil_jobs.warehouse.stored_model import load_model
+from wmil_jobs.warehouse.training_set import TrainingSet
+from wmil_pipeline.runs import Run
+from wmil_pipeline.tasks import TrainModel
+
+
+@dataclass(frozen=True)
+class Trained:
+    stage: Segment
+
+    @classmethod
+    def build(cls, run: Run, path: str) -> "Trained":
+        training = TrainModel(config=path)
+        for task in training.requires():
+            run.build(task)
+        return cls(training.stage)
+
+    @cached_property
+    def model(self) -> Model:
+        return load_model(self.stage.folder)
+
+    @cached_property
+    def corpus(self) -> TrainingSet:
+        return TrainingSet.of(self.stage)
+
+    def label_trial(self) -> LabelTrial | None:
+        """None without sentence labels."""
+        files, method = (
+            [file.location for file in self.stage.label_files],
+            self.stage.config.segment.method,
+        )
+        rater, segmenter = self.model.rater, self.model.segmenter
+        if not files or method == "saliency" or not isinstance(segmenter, CrfSegmenter):
+            return None
+        labelled = read_labels(files, self.model.aspects)
+        sample = TextBags.from_reviews(self.corpus.sample(CRF_SENTENCES // 5))
+        sample = sample.take(np.flatnonzero(sample.offsets[:-1] < CRF_SENTENCES))
+        return LabelTrial(
+            segmenter.observer,
+            method,
+            rater.rate(sample),
+            rater.rate(labelled.text),
+            labelled.allowed,
+        )

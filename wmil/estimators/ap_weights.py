@@ -1,0 +1,113 @@
+"""Weighted multiple-instance regression by alternating projections (Eq. 6 and 7)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+from sklearn.linear_model import Ridge
+
+from wmil.bags import Bags
+from wmil.estimators.base import WeightsMixin
+from wmil.estimators.per_aspect import PerAspectRegressor, pooling
+from wmil.ragged import group_sums, owners
+
+
+@njit(cache=True)
+def _onto_simplex(point: np.ndarray) -> np.ndarray:
+    descending = -np.sort(-point)
+    shifts = (np.cumsum(descending) - 1) / np.arange(1, len(point) + 1)
+    return np.maximum(point - shifts.max(), 0)
+
+
+@njit(cache=True)
+def best_weights(
+    opinions: np.ndarray, offsets: np.ndarray, y: np.ndarray, penalty: float
+) -> np.ndarray:
+    """Per bag, the ψ on the simplex that minimises (y − s·ψ)² + penalty · ‖ψ‖².
+
+    At the optimum ψ is the projection of r·s / penalty, where r = y − s·ψ is the residual. The
+    residual that this gives falls as r rises, so bisection finds r.
+    """
+    weights = np.empty_like(opinions)
+    for bag in range(len(y)):
+        own = opinions[offsets[bag] : offsets[bag + 1]]
+        low, high = y[bag] - own.max(), y[bag] - own.min()
+        for _ in range(30):
+            residual = (low + high) / 2
+            found = _onto_simplex(residual * own / penalty)
+            if y[bag] - np.sum(own * found) > residual:
+                low = residual
+            else:
+                high = residual
+        weights[offsets[bag] : offsets[bag + 1]] = found
+    return weights
+
+
+class _Fitted(NamedTuple):
+    opinion: Ridge  # f2
+    relevance: Ridge  # f3
+    iterations: int
+
+
+class APWeights(WeightsMixin, PerAspectRegressor):
+    """The paper's first algorithm. It suits a few thousand bags; `SGDWeights` scales further.
+
+    It alternates between the weights ψ of each training bag's sentences and a ridge regression
+    on the weighted bags. A second regression then learns to predict ψ for unseen bags.
+
+    `weight_penalty`, `alpha` and `relevance_alpha` are the paper's ε₁, ε₂ and ε₃, for ratings
+    from 0 to 1. By default `alpha` is chosen on a fifth of the bags. `normalize` brings the rows
+    to about unit length, with IDF weights.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float | None = None,
+        weight_penalty: float = 0.1,
+        relevance_alpha: float = 3.0,
+        normalize: bool = True,
+        max_iter: int = 20,
+        tol: float = 0.01,
+    ) -> None:
+        self.alpha = alpha
+        self.weight_penalty = weight_penalty
+        self.relevance_alpha = relevance_alpha
+        self.normalize = normalize
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def _fit_aspect(
+        self, rows: sparse.csr_array, offsets: np.ndarray, y: np.ndarray, alpha: float
+    ) -> _Fitted:
+        if self.weight_penalty <= 0 or self.max_iter < 1:
+            raise ValueError("`weight_penalty` and `max_iter` must be positive.")
+        sizes = np.diff(offsets)[owners(offsets)]
+        weights, error, iterations = 1 / sizes, np.inf, 0
+        while iterations < self.max_iter:
+            iterations += 1
+            opinion = Ridge(alpha).fit(pooling(offsets, weights) @ rows, y)
+            opinions = opinion.predict(rows)
+            weights = best_weights(opinions, offsets, y, float(self.weight_penalty))
+            previous, error = error, np.mean((group_sums(weights * opinions, offsets) - y) ** 2)
+            if error >= previous * (1 - self.tol):
+                break
+        # Against an even share, or f3 would mostly learn which words occur in short reviews.
+        return _Fitted(opinion, Ridge(self.relevance_alpha).fit(rows, weights * sizes), iterations)
+
+    @staticmethod
+    def _weights(model: _Fitted, rows: sparse.csr_array, offsets: np.ndarray) -> np.ndarray:
+        weights = model.relevance.predict(rows).clip(1e-6)
+        return weights / group_sums(weights, offsets)[owners(offsets)]
+
+    def _predict_aspect(
+        self, model: _Fitted, rows: sparse.csr_array, offsets: np.ndarray
+    ) -> np.ndarray:
+        return group_sums(
+            self._weights(model, rows, offsets) * model.opinion.predict(rows), offsets
+        )
+
+    def _saliency(self, bags: Bags) -> np.ndarray:
+        arrays = self._arrays(bags)
+        return np.column_stack([self._weights(model, *arrays) for model in self.models_])

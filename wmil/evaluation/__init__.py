@@ -1,0 +1,1 @@
+"""Measures of ratings, segmentation, polarity and saliency."""

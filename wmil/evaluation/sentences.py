@@ -1,0 +1,114 @@
+"""How right the statements about single sentences are."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from wmil.bags import TextBags
+from wmil.evaluation.measure import Measure
+from wmil.ragged import group_sums, owners
+from wmil.rating import Rater
+from wmil.segment.assignment import NONE, best_of_own, one_for_every_aspect
+from wmil.segment.segmenters import Segmentation
+from wmil.settings import rated
+
+CONFIDENCE_LEVELS = (0.0, 0.5, 0.6, 0.7, 0.8)
+
+
+def _share(task: str, metric: str, hits: np.ndarray) -> Iterator[Measure]:
+    if hits.size:
+        yield Measure(task, metric, float(hits.mean()), hits.size)
+
+
+def segmentation_scores(
+    found: Segmentation, allowed: np.ndarray, offsets: np.ndarray
+) -> Iterator[Measure]:
+    """`allowed` is as in `Labelled`. Sentences that are not labelled yet do not count."""
+    is_labelled, aspects = allowed.sum(axis=1) < allowed.shape[1], allowed.shape[1] - 1
+    truth = allowed & is_labelled[:, None]
+    is_right = truth[np.arange(len(truth)), found.aspects]
+    yield from _share("segmentation", "accuracy", is_right[truth[:, :NONE].any(axis=1)])
+    yield from _share("segmentation", "null for no aspect", is_right[truth[:, NONE]])
+
+    def judged(chosen: np.ndarray) -> np.ndarray:
+        review, aspect = np.nonzero((chosen != NONE) & is_labelled[chosen])
+        return truth[chosen[review, aspect], aspect]
+
+    forced = one_for_every_aspect(found.summary_fit, offsets)[np.diff(offsets) > aspects]
+    yield from _share("summary", "accuracy, every aspect", judged(forced))
+    own = judged(best_of_own(found.summary_fit, found.aspects, offsets))
+    yield from _share("summary", "accuracy", own)
+    if mentioned := np.count_nonzero(group_sums(truth[:, :NONE], offsets)):
+        yield Measure("summary", "per aspect mentioned", len(own) / mentioned, int(mentioned))
+    truth, confidence = truth[is_labelled], found.confidence[is_labelled]
+    if areas := [
+        roc_auc_score(truth[:, at], confidence[:, at])
+        for at in range(aspects)
+        if np.ptp(truth[:, at] * 1)
+    ]:
+        yield Measure("summary", "AUC", float(np.mean(areas)), len(truth))
+
+
+def _macro_f1(
+    polarity: np.ndarray, classes: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """For each pair of thresholds."""
+    by_class = [np.sort(polarity[classes == at]) for at in range(3)]
+    # below[c, k]: how many sentences of class c lie below edge k
+    below = np.array(
+        [
+            [0 * low, np.searchsorted(own, low), np.searchsorted(own, high), 0 * low + len(own)]
+            for own in by_class
+        ]
+    )
+    confusion = np.diff(below, axis=1)
+    hits = confusion[range(3), range(3)]
+    return np.mean(2 * hits / (confusion.sum(axis=0) + confusion.sum(axis=1)).clip(1), axis=0)
+
+
+def spot_score(polarity: np.ndarray, classes: np.ndarray, folds: int = 10) -> Measure:
+    """Mean macro-F1 of three classes, cut at two thresholds that the other folds choose."""
+    order, scores = np.random.default_rng(0).permutation(len(classes)), []
+    for held in np.array_split(order, folds):
+        known = np.setdiff1d(order, held)
+        cuts = np.quantile(polarity[known], np.linspace(0, 1, 101))
+        low, high = (cuts[side] for side in np.triu_indices(len(cuts)))
+        best = [_macro_f1(polarity[known], classes[known], low, high).argmax()]
+        scores.append(_macro_f1(polarity[held], classes[held], low[best], high[best]))
+    return Measure("polarity", "macro-F1", float(np.mean(scores)), len(classes))
+
+
+def attention_agreement(
+    aspect: str, saliency: np.ndarray, human: np.ndarray, confidence: np.ndarray
+) -> Iterator[Measure]:
+    """Section 8: round(4ψ + 1) against people's scores from 1 to 5."""
+    distance = np.abs(np.floor(4 * saliency + 1.5) - human)
+    for level in CONFIDENCE_LEVELS:
+        if len(sure := distance[confidence >= level]):
+            for name, hits in (("exact", sure == 0), ("within one", sure <= 1)):
+                metric = f"{name}, confidence ≥ {level}" if level else name
+                yield Measure("attention", metric, float(hits.mean()), len(sure), aspect=aspect)
+
+
+def faithfulness(rater: Rater, text: TextBags, seed: int) -> Iterator[Measure]:
+    """How far a prediction moves without its most salient sentence, and without a random one."""
+    text = text.take(np.flatnonzero(np.diff(text.offsets) > 1))
+    if not len(text):
+        return
+    whole, starts = rater.rate(text).pooled, text.offsets[:-1]
+
+    def shift(removed: np.ndarray) -> np.ndarray:
+        kept = np.delete(np.arange(text.offsets[-1]), removed)
+        shorter = text.select(kept, text.offsets - np.arange(len(text.offsets)))
+        return np.abs(rater.rate(shorter).pooled.predicted - whole.predicted).mean(axis=0)
+
+    at_random = shift(starts + np.random.default_rng(seed).integers(np.diff(text.offsets)))
+    for at, (name, aspect) in enumerate(rated(rater.spec.aspects).items()):
+        salient = shift(np.lexsort([-whole.saliency[:, at], owners(text.offsets)])[starts])
+        for metric, moved in (
+            ("without the most salient", salient),
+            ("without a random one", at_random),
+        ):
+            value = float(moved[at] * (aspect.bounds[1] - aspect.bounds[0]))
+            yield Measure("faithfulness", metric, value, len(text), aspect=name)
