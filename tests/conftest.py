@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import wmil
-from tests.helpers import FIXTURE, Project, reviews
+from tests.helpers import FIXTURE, QUICK_START, Project, reviews
 from wmil_jobs.config import SparkSettings
 from wmil_pipeline.cli import main
 from wmil_pipeline.running import environment
@@ -14,8 +14,7 @@ from wmil_pipeline.running import environment
 settings.register_profile("wmil", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("wmil")
 
-# These start faster and run slower.
-os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+os.environ["SPARK_SUBMIT_OPTS"] = QUICK_START
 
 
 @pytest.fixture(scope="session")

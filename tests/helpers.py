@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from wmil_pipeline.demo.synthetic import synthetic_reviews
 
 FIXTURE = Path(__file__).parent / "fixtures/format_1"
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # a JVM starts faster and runs slower
 KEYS = {
     "reviews": ["review_id"],
     "ratings": ["review_id", "aspect"],

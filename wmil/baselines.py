@@ -52,13 +52,14 @@ class _Linear(PerAspectRegressor):
     def _regress(self, rows: sparse.csr_array, y: np.ndarray, alpha: float) -> Any:
         # Scaled so that one range of alpha suits both, at any number of rows.
         if self.regressor == "lasso":
-            model = Lasso(0.2 * alpha / len(y), max_iter=200, tol=1e-3)
+            # With an intercept, each sparse update would touch every row.
+            model = Lasso(0.2 * alpha / len(y), fit_intercept=False, max_iter=200, tol=1e-3)
         elif self.regressor == "svr":
-            model = LinearSVR(C=0.2 / alpha, epsilon=0.05, max_iter=200, tol=1e-3, random_state=0)
+            model = LinearSVR(C=0.2 / alpha, epsilon=0.05, max_iter=100, tol=1e-3, random_state=0)
         else:
             raise ValueError(f"`regressor` is 'lasso' or 'svr', not {self.regressor!r}.")
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(rows, y - y.mean())  # centred, because LinearSVR penalises its intercept
+            model.fit(rows, y - y.mean())  # centred, in place of a free intercept
         model.intercept_ += y.mean()
         return model
 

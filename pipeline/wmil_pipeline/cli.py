@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
 import datetime as dt
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -185,6 +186,8 @@ def clean(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # reviews hold every script
     try:
         app(arguments, prog_name="wmil")
     except OSError as error:

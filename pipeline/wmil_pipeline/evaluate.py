@@ -110,25 +110,29 @@ def _segmentation(trained: Trained) -> Iterator[Measure]:
 
 
 def _print_ratings(measures: list[Measure]) -> None:
-    for aspect in dict.fromkeys(measure.aspect for measure in measures):
-        own = {(m.model, m.metric): m for m in measures if m.aspect == aspect}
-        if aspect == ALL_ASPECTS and len(own) * 2 == len(measures):
-            continue  # there is one aspect
+    found = {(m.aspect, m.model, m.metric): m for m in measures}
+    aspects, models = (list(dict.fromkeys(key[at] for key in found)) for at in (0, 1))
+    header = ["MAE", "MSE", "p", f"than {CONFIGURED}"]
+
+    def figures(aspect: str, model: str) -> list[str]:
+        mae, mse = found[aspect, model, "MAE"], found[aspect, model, "MSE"]
+        cells = [f"{mae.value:.3f}", f"{mse.value:.3f}"]
+        if mse.p_value is None:
+            return cells
+        verdict = "worse" if mse.value > found[aspect, CONFIGURED, "MSE"].value else "better"
+        return [*cells, f"{mse.p_value:.3f}", verdict if mse.p_value < 0.05 else ""]
+
+    reviews = found[ALL_ASPECTS, CONFIGURED, "MSE"].count
+    print(f"\nRating errors on {reviews:,} held-out reviews, averaged over the aspects:")
+    print_table(["model", *header], ([m, *figures(ALL_ASPECTS, m)] for m in models), (1, 2, 3))
+    if len(aspects) > 2:
         rows = []
-        for model in dict.fromkeys(model for model, _ in own):
-            mae, mse = own[model, "MAE"], own[model, "MSE"]
-            p = (
-                ""
-                if mse.p_value is None
-                else "<0.001"
-                if mse.p_value < 0.001
-                else f"{mse.p_value:.3f}"
-            )
-            is_clear = mse.p_value is not None and mse.p_value < 0.05
-            verdict = "worse" if mse.value > own[CONFIGURED, "MSE"].value else "better"
-            rows.append((model, f"{mae.value:.3f}", f"{mse.value:.3f}", p, verdict * is_clear))
-        print(f"\nRatings, {aspect.strip('()')}: {mse.count:,} held-out reviews")
-        print_table(["model", "MAE", "MSE", "p", f"than {CONFIGURED}"], rows, numeric=(1, 2, 3))
+        for aspect in aspects[:-1]:
+            rivals = {m: found[aspect, m, "MSE"].value for m in models if m in ratings.ALL}
+            best = min(rivals, key=rivals.__getitem__)
+            rows.append([aspect, *figures(aspect, CONFIGURED), best, *figures(aspect, best)])
+        print()
+        print_table(["aspect", *header[:2], "best baseline", *header], rows, (1, 2, 4, 5, 6))
 
 
 def _print(measures: list[Measure]) -> None:

@@ -5,6 +5,7 @@ here answers `complete()` from manifests that are keyed by inputs and settings.
 """
 
 import datetime as dt
+import logging
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path
@@ -22,6 +23,8 @@ from wmil_pipeline.running import context
 from wmil_pipeline.serving import Serving, day_of
 
 __all__ = ["ScoreFile", "Tables", "TrainModel"]
+
+logger = logging.getLogger("luigi-interface")
 
 
 @lru_cache(maxsize=8)
@@ -148,9 +151,7 @@ def _learning(config: str, stage: stages.Segment) -> list[luigi.Task]:
 def _promote(serving: Serving, trained: stages.Segment, first_day: dt.date | None = None) -> None:
     entry = serving.consider(trained)
     if not entry.promoted:
-        context.current().display.say(
-            f"The new model {entry.model_id} was not promoted: {entry.note}."
-        )
+        logger.warning("The new model %s was not promoted: %s.", entry.model_id, entry.note)
     serving.put_in_order(first_day or dt.date.min)
 
 
@@ -238,20 +239,16 @@ class Tables(_Task):
     @property
     def batch(self) -> str:
         given = self.settings.input
-        if given.is_dated != bool(self.date or self.history) or (
-            self.history and not given.history
-        ):
+        if self.date and given.is_dated:
+            return self.date.isoformat()
+        if self.history and given.history:
+            return stages.HISTORY
+        if self.date or self.history or given.is_dated:
             raise SettingsError(
                 "A date goes with {date} in `input.path`, and `history` with `input.history`; "
                 f"`input.path` is {given.path}."
             )
-        return (
-            self.date.isoformat()
-            if self.date
-            else stages.HISTORY
-            if self.history
-            else stages.UNDATED
-        )
+        return stages.UNDATED
 
     @property
     def _model_ready(self) -> ModelReady:

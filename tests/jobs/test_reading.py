@@ -101,6 +101,8 @@ FORMS = {
     "cr.csv": as_csv().replace("\r\n", "\n").replace("\n", "\r"),
     "title.csv": "sep=,\nReviews, text and more,\n,,\n" + as_csv().replace("\r\n", "\n\n,,\n"),
     "spelled.csv": as_csv(header=(" ID", "Text ", "STARS")),
+    "floats.csv": as_csv([(float(n), text, s and float(s)) for n, text, s in ROWS]),
+    "commas.json": ",\n".join(map(json.dumps, OBJECTS)),
     "joined.csv": as_csv(ROWS[:2]) + as_csv(ROWS[2:]),
     "zipped.csv.gz": gzip.compress(as_csv().encode()),
     "lines.json": "\n".join(map(json.dumps, OBJECTS)),

@@ -92,7 +92,7 @@ def test_weights_are_shares_and_the_features_unit_does_not_matter(kind, data):
 def test_the_weights_of_equation_6_are_optimal(rating):
     opinions = np.array([0.2, 0.9, 0.5, 0.6])
     expected = optimize.minimize(
-        lambda weights: (rating - opinions @ weights) ** 2 + 0.1 * weights @ weights,
+        lambda weights: (rating - opinions @ weights) ** 2 + 0.1 * 4 * weights @ weights,
         np.full(4, 0.25),
         bounds=[(0, 1)] * 4,
         constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},

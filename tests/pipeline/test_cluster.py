@@ -16,12 +16,14 @@ import psutil
 import pytest
 from pyspark.find_spark_home import _find_spark_home
 
-from tests.helpers import assert_same_tables
+from tests.helpers import QUICK_START, assert_same_tables
 
 ROOT = Path(__file__).parents[2]
 SUBMIT = Path(_find_spark_home(), "bin/spark-submit")
 SECRET = "correct-horse-battery"
+EXECUTORS = {"spark.executor.memory": "600m", "spark.executor.extraJavaOptions": QUICK_START}
 ENVIRONMENT = {
+    "SPARK_DAEMON_JAVA_OPTS": QUICK_START,
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "SPARK_LOCAL_IP": "127.0.0.1",
     "PYSPARK_PYTHON": sys.executable,
@@ -95,7 +97,7 @@ def finish(project, run):
 
 
 def test_submitted_jobs_give_the_same_tables_and_print_no_secret(finished, fresh, cluster):
-    conf = {"spark.hadoop.fs.s3a.secret.key": SECRET, "spark.executor.memory": "600m"}
+    conf = {"spark.hadoop.fs.s3a.secret.key": SECRET, **EXECUTORS}
     fresh.configure(spark={"master": cluster[0], "submit": True, "conf": conf})
     with fresh.start("--verbose") as run:
         printed = finish(fresh, run)
@@ -109,7 +111,7 @@ def test_submitted_jobs_give_the_same_tables_and_print_no_secret(finished, fresh
 
 def test_executors_killed_in_training_and_in_scoring(finished, fresh, cluster):
     master, workers = cluster
-    with fresh.configure(spark={"master": master}).start() as run:
+    with fresh.configure(spark={"master": master, "conf": EXECUTORS}).start() as run:
         for moment in ("round 2", "1,200 reviews"):
             fresh.wait_for_log(run, moment)
             executors = [executor for worker in workers for executor in worker.children()]

@@ -24,9 +24,9 @@ def _onto_simplex(point: np.ndarray) -> np.ndarray:
 def best_weights(
     opinions: np.ndarray, offsets: np.ndarray, y: np.ndarray, penalty: float
 ) -> np.ndarray:
-    """Per bag, the ψ on the simplex that minimises (y − s·ψ)² + penalty · ‖ψ‖².
+    """Per bag, the ψ on the simplex that minimises (y − s·ψ)² + penalty · n‖ψ‖².
 
-    At the optimum ψ is the projection of r·s / penalty, where r = y − s·ψ is the residual. The
+    At the optimum ψ is the projection of r·s / (penalty · n), with the residual r = y − s·ψ. The
     residual that this gives falls as r rises, so bisection finds r.
     """
     weights = np.empty_like(opinions)
@@ -35,7 +35,7 @@ def best_weights(
         low, high = y[bag] - own.max(), y[bag] - own.min()
         for _ in range(30):
             residual = (low + high) / 2
-            found = _onto_simplex(residual * own / penalty)
+            found = _onto_simplex(residual * own / (penalty * len(own)))
             if y[bag] - np.sum(own * found) > residual:
                 low = residual
             else:
@@ -65,7 +65,7 @@ class APWeights(WeightsMixin, PerAspectRegressor):
         self,
         *,
         alpha: float | None = None,
-        weight_penalty: float = 0.1,
+        weight_penalty: float = 1.0,
         relevance_alpha: float = 3.0,
         normalize: bool = True,
         max_iter: int = 20,

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse, stats
+from threadpoolctl import threadpool_limits
 
 from wmil import baselines, kinds, training
 from wmil.bags import Bags, Block, TextBags
@@ -82,7 +83,8 @@ class Comparison:
         for name, new in self.rivals.items():
             self.announce(name)
             known, held = counted[2 if name == RIDGE else 1]
-            predictions[name] = new().fit(known, targets).predict(held)
+            with threadpool_limits(1):  # the solvers work on small vectors
+                predictions[name] = new().fit(known, targets).predict(held)
         return predictions
 
     def cross_predict(

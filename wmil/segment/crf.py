@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 from scipy import optimize, sparse
+from threadpoolctl import threadpool_limits
 
 from wmil.ragged import members
 from wmil.segment.chain import Chain, posterior
@@ -101,6 +102,7 @@ def fit_crf(
 
     options = {"maxiter": steps, "ftol": 1e-5, "maxcor": 6}
     start = np.zeros(len(moving) * states)
-    found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+    with threadpool_limits(1):  # on products this small, threads mostly wait for each other
+        found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
     centre[moving] += found.x.reshape(-1, states) * scale
     return unpack(centre)

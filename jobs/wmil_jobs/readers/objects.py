@@ -21,14 +21,14 @@ Records = Iterator[tuple[dict[str, Any] | str, int]]  # a string is a broken rec
 
 
 def parse_line(line: str) -> dict[str, Any] | None:
-    value = None
+    line, value = line.strip().removesuffix(","), None
     try:
         value = _DECODER.decode(line)
     except (ValueError, RecursionError):
         # literal_eval builds data and never runs code.
         faults = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
         with suppress(*faults), warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(line.strip())
+            value = ast.literal_eval(line)
     return value if isinstance(value, dict) else None
 
 

@@ -94,7 +94,7 @@ class FileCleaner:
         text, spans = clean_reviews(_raw_text([batch.columns.get(n, absent) for n in given.text]))
         parse = partial(parse_date, form=given.date_format, is_day_first=self._is_day_first)
         date, date_fault = parse_distinct(_cell(batch, given.date), parse, pa.date32())
-        cells = {"item_id": _cell(batch, given.item), "date": date, "text": text}
+        cells = {"item_id": _identifier(batch, given.item), "date": date, "text": text}
         faults = [
             _where(is_blank(text), NO_TEXT),
             _where(pc.greater(pc.utf8_length(text), MAX_REVIEW_CHARS), "text too long"),
@@ -108,7 +108,7 @@ class FileCleaner:
         faults.append(date_fault)
 
         cells["content"] = key_of(*cells.values())
-        cells["review_id"] = _cell(batch, given.id)
+        cells["review_id"] = _identifier(batch, given.id)
         if given.id:
             faults.append(_where(cells["review_id"].is_null(), "no id"))
         reason = pc.coalesce(*faults)
@@ -134,6 +134,11 @@ def _cell(batch: RawBatch, name: str | None) -> pa.Array:
         column = pa.array(map(as_text, column.to_pylist()), pa.string())
     trimmed = pc.utf8_trim_whitespace(column)
     return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+
+
+def _identifier(batch: RawBatch, name: str | None) -> pa.Array:
+    """pandas writes 101 as 101.0 once a column has an empty cell."""
+    return pc.replace_substring_regex(_cell(batch, name), r"^(\d+)\.0$", r"\1")
 
 
 def _where(condition: pa.Array | np.ndarray, reason: str) -> pa.Array:
