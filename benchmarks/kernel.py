@@ -14,7 +14,9 @@ from wmil.features import WordFeaturiser
 from wmil.mir.trainer import MirTrainer
 from wmil.settings import FeatureSettings, ModelSettings, TrainSettings
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
+from wmil.training import BLOCK_REVIEWS
 
+REPEATS = 5
 LOOP_REVIEWS = 4000  # the loop would take minutes over all of them
 
 
@@ -26,6 +28,8 @@ def scipy_epoch(bags, targets, batch_size):
         for start in range(0, len(bags), batch_size):
             gradient = np.zeros_like(weights)
             for bag, rating in zip(bags[start : start + batch_size], ratings[start:], strict=False):
+                if np.isnan(rating):
+                    continue
                 opinions, saliency = bag @ weights[0], softmax(bag @ weights[1])
                 predicted = saliency @ opinions
                 slopes = 2 * (predicted - rating) * saliency
@@ -33,15 +37,14 @@ def scipy_epoch(bags, targets, batch_size):
                 gradient[1] += bag.T @ (slopes * (opinions - predicted))
             squares += gradient**2
             weights -= 0.1 * gradient / np.sqrt(squares)
+    return {"weights": weights}
 
 
-def best_of_three(work):
-    seconds = []
-    for _ in range(3):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds)
+def seconds_for(work, *arguments):
+    started = time.perf_counter()
+    result = work(*arguments)
+    assert np.isfinite(result["weights"]).all()
+    return time.perf_counter() - started
 
 
 def main():
@@ -52,17 +55,25 @@ def main():
     targets = ((corpora.ratings_in(train, corpora.ASPECTS["beer"]) - 1) / 4).astype(np.float32)
 
     settings = TrainSettings()
-    corpus = Corpus(len(bags), 1, tuple(targets.mean(axis=0)), (False,) * 5)
+    corpus = Corpus(len(bags), 1, tuple(np.nanmean(targets, axis=0)), (False,) * 5)
     trainer = MirTrainer(ModelSettings(), settings, len(vocabulary), corpus)
     rng, rows = np.random.default_rng(0), bags.matrix(len(vocabulary))
     few = [rows[start:end] for start, end in pairwise(bags.offsets[: LOOP_REVIEWS + 1])]
+    whole = Block(bags, targets)  # in blocks, as training reads it
+    blocks = [
+        whole.take(np.arange(len(bags))[at : at + BLOCK_REVIEWS])
+        for at in range(0, len(bags), BLOCK_REVIEWS)
+    ]
+    kernel = loop = 0
     with threadpool_limits(1):
-        kernel = len(bags) / best_of_three(
-            lambda: trainer.train(trainer.start(), [Block(bags, targets)], 1, rng)
-        )
-        loop = len(few) / best_of_three(
-            lambda: scipy_epoch(few, targets[: len(few)], settings.batch_size)
-        )
+        for _ in range(REPEATS):  # in turns, so that a busy moment hits both
+            kernel = max(
+                kernel, len(bags) / seconds_for(trainer.train, trainer.start(), blocks, 1, rng)
+            )
+            loop = max(
+                loop,
+                len(few) / seconds_for(scipy_epoch, few, targets[: len(few)], settings.batch_size),
+            )
     print(f"Reviews a second, five aspects: kernel {kernel:,.0f}, SciPy loop {loop:,.0f}")
     print(f"The kernel is {kernel / loop:,.0f} times as fast.")
 

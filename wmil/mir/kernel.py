@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from wmil.mir.simd import adagrad_step, add_scaled
+from wmil.mir.simd import adagrad_step, add_scaled, prefetch
 from wmil.pooling import TYPICAL_SENTENCES
 
 SOFTMAX, SIGMOID, MEAN = range(3)
 SGD, ADAGRAD, ADAM = range(3)
+CACHE_LINE = 16  # in cells
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-3  # large, or a rare word's first tiny gradient would take a full step
 
@@ -127,7 +128,7 @@ def train_block(
     Dropout hides feature f from bag i when (f + 1) · dropout_keys[i] mod 2³² is small.
     """
     offsets, indptr, indices, values = bags
-    width = len(recipe.rates)
+    rates, width = recipe.rates, len(recipe.rates)
     longest = np.diff(offsets).max()
     scores = np.empty((longest, width), np.float32)
     slopes = np.empty((longest, width), np.float32)
@@ -143,32 +144,38 @@ def train_block(
     boost = np.float32(1 / (1 - recipe.dropout))
 
     for start in range(0, len(order), recipe.batch_size):
-        slots = 1
-        for bag in order[start : start + recipe.batch_size]:
-            sentences = offsets[bag + 1] - offsets[bag]
-            count = 0
+        slots = np.uint32(1)
+        for at in range(start, min(start + recipe.batch_size, len(order))):
+            bag, upcoming = order[at], order[min(at + 1, len(order) - 1)]
+            # Bags come in random order, which the processor cannot foresee.
+            for cell in range(indptr[offsets[upcoming]], indptr[offsets[upcoming + 1]], CACHE_LINE):
+                prefetch(indices, cell)
+                prefetch(values, cell)
+            first, key = offsets[bag], dropout_keys[bag]
+            sentences = offsets[bag + 1] - first
+            count = np.uint32(0)  # unsigned indices need no check for being negative
             for j in range(sentences):
-                for cell in range(indptr[offsets[bag] + j], indptr[offsets[bag] + j + 1]):
+                for cell in range(np.uint64(indptr[first + j]), np.uint64(indptr[first + j + 1])):
                     kept[count], kept_values[count] = indices[cell], values[cell] * boost
-                    draw = np.uint32((indices[cell] + 1) * dropout_keys[bag])
-                    count += 1 if draw >= threshold else 0
+                    draw = np.uint32((indices[cell] + 1) * key)
+                    count = np.uint32(count + np.uint32(draw >= threshold))
                 kept_offsets[j + 1] = count
-            scores[:sentences] = 0
+            scores.reshape(-1)[: sentences * width] = 0
             for j in range(sentences):
                 for cell in range(kept_offsets[j], kept_offsets[j + 1]):
-                    add_scaled(scores, j, weights, kept[cell], kept_values[cell], recipe.rates)
+                    add_scaled(scores, j, weights, kept[cell], kept_values[cell], rates)
             _backpropagate(scores[:sentences], targets[bag], recipe, slopes)
             for j in range(sentences):
                 for cell in range(kept_offsets[j], kept_offsets[j + 1]):
                     feature = kept[cell]
                     is_new = slot_of[feature] == 0
-                    slot = np.uint32(slots) if is_new else slot_of[feature]
+                    slot = slots if is_new else slot_of[feature]
                     slot_of[feature], touched[slot] = slot, feature
-                    slots += is_new
-                    add_scaled(gradients, slot, slopes, j, kept_values[cell], recipe.rates)
+                    slots = np.uint32(slots + np.uint32(is_new))
+                    add_scaled(gradients, slot, slopes, j, kept_values[cell], rates)
         step += 1
         _update(weights, squares, means, touched[1:slots], gradients[1:], recipe, step)
-        gradients[:slots] = 0
+        gradients.reshape(-1)[: slots * width] = 0
         for feature in touched[1:slots]:
             slot_of[feature] = 0
     return step
