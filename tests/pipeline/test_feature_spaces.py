@@ -24,7 +24,7 @@ def words_of(text):
 
 
 def vector(word):
-    return np.random.default_rng(zlib.crc32(word.encode())).normal(size=48).round(3)
+    return np.random.default_rng(zlib.crc32(word.encode())).normal(size=160).round(3)
 
 
 def check(project, count, analyse):
