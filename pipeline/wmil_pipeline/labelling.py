@@ -46,7 +46,7 @@ def export_for_labelling(path: str, output: Path, count: int) -> None:
     sizes = np.diff(text.offsets)
     # Sentences of a few words are doubtful too, but their labels teach little.
     doubt = (1 - segmentation.confidence.max(axis=1)) * np.minimum(np.diff(text.tokens.offsets), 8)
-    if files := [file.location for file in stage.label_files]:
+    if files := stage.label_files:
         done = read_labels(files, list(config.aspects)).text.sentences
         doubt[np.isin(hash_rows(text.sentences), hash_rows(done))] = 0
     worth = (

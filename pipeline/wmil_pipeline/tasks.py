@@ -139,7 +139,7 @@ def _learning(config: str, stage: stages.Segment) -> list[luigi.Task]:
         from wmil_jobs.labels import read_labels
 
         # A mistake in the labels shows now, not after training.
-        read_labels([file.location for file in stage.label_files], list(stage.config.aspects))
+        read_labels(stage.label_files, list(stage.config.aspects))
     if not stage.batches:
         raise InputMissingError(
             f"There is nothing to train on: {stage.config.input.path} has no files for the days "

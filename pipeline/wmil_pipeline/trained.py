@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from wmil.bags import TextBags
 from wmil.model import Model
-from wmil.segment.learning import CRF_SENTENCES
+from wmil.segment.learning import CRF_SENTENCES, crf_examples
 from wmil.segment.segmenters import CrfSegmenter
 from wmil.segment.selection import LabelTrial
 from wmil_jobs.labels import read_labels
@@ -39,20 +37,16 @@ class Trained:
 
     def label_trial(self) -> LabelTrial | None:
         """None without sentence labels."""
-        files, method = (
-            [file.location for file in self.stage.label_files],
-            self.stage.config.segment.method,
-        )
+        files, method = self.stage.label_files, self.stage.config.segment.method
         rater, segmenter = self.model.rater, self.model.segmenter
         if not files or method == "saliency" or not isinstance(segmenter, CrfSegmenter):
             return None
         labelled = read_labels(files, self.model.aspects)
         sample = TextBags.from_reviews(self.corpus.sample(CRF_SENTENCES // 5))
-        sample = sample.take(np.flatnonzero(sample.offsets[:-1] < CRF_SENTENCES))
         return LabelTrial(
             segmenter.observer,
             method,
-            rater.rate(sample),
+            rater.rate(crf_examples(sample)),
             rater.rate(labelled.text),
             labelled.allowed,
         )

@@ -32,6 +32,10 @@ def _changed(config: Config, section: str, key: str, value: Any) -> Config:
     )
 
 
+def _toml(settings: dict[str, Any]) -> Iterator[str]:
+    return (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
+
+
 def _error(run: Run, stage: Train) -> float:
     """Each trial is an ordinary stage, so the next `wmil run` finds the winner already trained."""
     if not stage.is_done():
@@ -62,8 +66,7 @@ def _tune_ratings(run: Run, path: str, trained: Trained) -> Iterator[str]:
     yield "# these settings. They were chosen there, so check the gain with `wmil evaluate --test`."
     for section in ("model", "train"):
         yield f"\n[{section}]"
-        settings = getattr(best, section).model_dump(exclude_none=True)
-        yield from (f"{key} = {json.dumps(value)}" for key, value in settings.items())
+        yield from _toml(getattr(best, section).model_dump(exclude_none=True))
 
 
 def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
@@ -86,10 +89,7 @@ def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
     for name in sorted(FEATURES, key=lambda name: -ranks[0][name]):
         yield f"#   {name:<8} {ranks[0][name]:>12.0%} {ranks[1][name]:>8.0%}"
     yield "[segment]"
-    settings = run.config.segment.model_dump(exclude_none=True) | {"features": best}
-    yield from (
-        f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()
-    )
+    yield from _toml(run.config.segment.model_dump(exclude_none=True) | {"features": best})
 
 
 def tune(path: str, verbose: bool) -> None:

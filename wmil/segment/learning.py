@@ -56,6 +56,11 @@ def start_hmm(sample: Rated, lexicon: Lexicon, spec: ModelSpec) -> tuple[Hmm, np
     return hmm, seeds
 
 
+def crf_examples(sample: TextBags) -> TextBags:
+    """The first reviews of a sample, as many as the label-free CRF trains on."""
+    return sample.take(np.flatnonzero(sample.offsets[:-1] < CRF_SENTENCES))
+
+
 def imitate(hmm: Hmm, observer: Observer, sample: Rated, structure: Structure) -> Crf:
     """Train a CRF on the HMM's output. Where that is unsure, any plausible state is allowed."""
     text = observer.lexicon.read(sample.text)

@@ -106,7 +106,7 @@ def _learn(
     spark: SparkSession, stage: Segment, corpus: TrainingSet, rater: Rater, progress: Progress
 ) -> tuple[Segmenter, dict[str, Any]]:
     spec, counted = rater.spec, stage.training.features.vocabulary
-    method, label_files = spec.segment.method, [file.location for file in stage.label_files]
+    method, label_files = spec.segment.method, stage.label_files
     if method == "saliency" or (len(spec.aspects) == 1 and not label_files):
         return SaliencySegmenter(), {"method": "saliency", "warnings": []}
     lexicon = Lexicon.build(read_vocabulary(counted.folder), counted.stats["reviews"], spec.aspects)
@@ -123,7 +123,7 @@ def _learn(
 
     progress.step("training the CRF")
     observer = Observer(lexicon, hmm, spec.segment.features)
-    examples = rater.rate(sample.take(np.flatnonzero(sample.offsets[:-1] < learning.CRF_SENTENCES)))
+    examples = rater.rate(learning.crf_examples(sample))
     crf = learning.imitate(hmm, observer, examples, method)
     if label_files:
         progress.step("learning from the labels")

@@ -258,16 +258,16 @@ class Segment(TrainingStage):
         return self.training, self.training.features, self.training.features.vocabulary
 
     @cached_property
-    def label_files(self) -> list[SourceFile]:
+    def label_files(self) -> list[Location]:
         path = self.config.segment.labels
         files = find_files(path, self.config.output.path) if path else []
         if path and not files:
             raise InputMissingError(f"There is no file {path}. Check `segment.labels`.")
-        return files
+        return [file.location for file in files]
 
     @cached_property
     def key(self) -> str:
-        labels = [hashlib.sha256(f.location.read_bytes()).hexdigest() for f in self.label_files]
+        labels = [hashlib.sha256(f.read_bytes()).hexdigest() for f in self.label_files]
         spec = self.config.spec
         keywords = {name: aspect.keywords for name, aspect in spec.aspects.items()}
         return digest(self.training.key, keywords, spec.text, spec.segment, labels)
