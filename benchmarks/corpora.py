@@ -1,7 +1,6 @@
 """The public corpora, and running wmil on them as a user would."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -13,26 +12,10 @@ import numpy as np
 import psutil
 import pyarrow.parquet as pq
 
+from benchmarks.places import ASPECTS, DATA
 from wmil.bags import TextBags
 from wmil.text.markup import clean_text
 from wmil.text.sentences import sentence_texts, split_sentences
-
-DATA = Path(os.environ.get("WMIL_DATA", Path(__file__).parents[2] / "shared/data")).resolve()
-ASPECTS = {
-    "beer": ["look", "smell", "feel", "taste", "overall"],
-    "hotels": [
-        "overall",
-        "value",
-        "rooms",
-        "location",
-        "cleanliness",
-        "checkin",
-        "service",
-        "business",
-    ],
-    "restaurants": ["overall"],
-    "movies": ["overall"],
-}
 
 
 def read(name):
@@ -96,3 +79,12 @@ def run_wmil(command, settings, folder):
     config = Path(folder) / "wmil.json"
     config.write_text(json.dumps(settings))
     return measure([sys.executable, "-m", "wmil_pipeline", command, str(config)])
+
+
+def stage_seconds(folder):
+    record = json.loads(max(Path(folder, "warehouse/_meta/runs").iterdir()).read_text())
+    return {stage["stage"]: stage["seconds"] for stage in record["stages"]}
+
+
+def training_of(folder):
+    return json.loads(Path(folder, "warehouse/model/model.json").read_text())["training"]

@@ -68,7 +68,8 @@ def main():
     with threadpool_limits(1):
         for _ in range(REPEATS):  # in turns, so that a busy moment hits both
             kernel = max(
-                kernel, len(bags) / seconds_for(trainer.train, trainer.start(), blocks, 1, rng)
+                kernel,
+                len(bags) / seconds_for(trainer.train, trainer.start(blocks), blocks, 1, rng),
             )
             loop = max(
                 loop,

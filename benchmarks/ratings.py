@@ -1,57 +1,67 @@
-"""Rating error on each corpus's test split: `wmil run` with default settings, against ridge."""
+"""Whole processes on the same corpus: `wmil run` with default settings, against its rivals.
+
+python -m benchmarks.ratings [CORPUS ...]
+"""
 
 import sys
 import tempfile
+import time
 
 import duckdb
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import Ridge
+import pyarrow.parquet as pq
 
 import wmil
 from benchmarks import corpora
 from benchmarks.invariants import violations
 
-
-def ridge(corpus, train, test):
-    words = TfidfVectorizer(ngram_range=(1, 2), min_df=5, sublinear_tf=True)
-    seen, unseen = (
-        words.fit_transform(train["text"].to_pylist()),
-        words.transform(test["text"].to_pylist()),
-    )
-    columns = []
-    for ratings in corpora.ratings_in(train, corpora.ASPECTS[corpus]).T:
-        rated = ~np.isnan(ratings)
-        columns.append(Ridge(alpha=2).fit(seen[rated], ratings[rated]).predict(unseen))
-    return np.column_stack(columns).clip(1, corpora.top_of_scale(corpus))
+RIVALS = {"mllib": "Spark MLlib", "ridge": "scikit-learn ridge"}
+TIMED = ("beer", "hotels")  # the other corpora are run against ridge alone
 
 
-def main(names):
-    print("| Corpus | Always the mean | TF-IDF ridge | wmil | wmil / ridge | Run | Peak memory |")
-    for corpus in names:
-        train, test = corpora.read(f"{corpus}/train"), corpora.read(f"{corpus}/test")
-        aspects = corpora.ASPECTS[corpus]
-        with tempfile.TemporaryDirectory() as folder:
-            cost = corpora.run_wmil("run", corpora.settings_for(corpus), folder)
-            if broken := violations(duckdb.connect(), f"{folder}/warehouse", len(train)):
-                sys.exit(f"The tables of {corpus} break these rules: {broken}")
-            ours = corpora.predictions(
-                wmil.load(f"{folder}/warehouse/model"), test["text"].to_pylist()
-            )
-        guesses = (
-            np.nanmean(corpora.ratings_in(train, aspects), axis=0),
-            ridge(corpus, train, test),
-            ours,
-        )
-        mean, theirs, own = (
-            corpora.rating_error(corpus, g, corpora.ratings_in(test, aspects)) for g in guesses
-        )
-        print(
-            f"| {corpus} | {mean:.3f} | {theirs:.3f} | {own:.3f} | {own / theirs:.2f} "
-            f"| {cost.seconds:.0f} s | {cost.gigabytes:.1f} GB |",
-            flush=True,
-        )
+def run_rival(name, corpus, folder):
+    return corpora.measure([sys.executable, "-m", f"benchmarks.rivals.{name}", corpus, folder])
+
+
+def rival(name, corpus):
+    with tempfile.TemporaryDirectory() as folder:
+        cost, table = run_rival(name, corpus, folder), pq.read_table(f"{folder}/test")
+    aspects = corpora.ASPECTS[corpus]
+    predicted = corpora.ratings_in(table, [f"predicted_{aspect}" for aspect in aspects])
+    clipped = predicted.clip(1, corpora.top_of_scale(corpus))
+    return corpora.rating_error(corpus, clipped, corpora.ratings_in(table, aspects)), cost
+
+
+def compare(corpus, folder):
+    train, test = corpora.read(f"{corpus}/train"), corpora.read(f"{corpus}/test")
+    known, observed = (corpora.ratings_in(t, corpora.ASPECTS[corpus]) for t in (train, test))
+    own = corpora.run_wmil("run", corpora.settings_for(corpus), folder)
+    if broken := violations(duckdb.connect(), f"{folder}/warehouse", len(train)):
+        sys.exit(f"The tables of {corpus} break these rules: {broken}")
+    model, texts = wmil.load(f"{folder}/warehouse/model"), test["text"].to_pylist()
+    model.analyze(texts[:10])  # loads the kernels
+    started = time.monotonic()
+    predicted = corpora.predictions(model, texts)
+    throughput = len(texts) / (time.monotonic() - started)
+
+    def show(name, error, cost):
+        spent = f"{cost.seconds:.0f} s | {own.seconds / cost.seconds:.2f} | {cost.gigabytes:.1f} GB"
+        print(f"| {corpus} | {name} | {f'{error:.3f}' if error else ''} | {spent} |", flush=True)
+
+    show("wmil", corpora.rating_error(corpus, predicted, observed), own)
+    for name in RIVALS if corpus in TIMED else ["ridge"]:
+        show(RIVALS[name], *rival(name, corpus))
+    if corpus in TIMED:
+        show("The floor", None, run_rival("floor", corpus, folder))
+    mean = corpora.rating_error(corpus, np.nanmean(known, axis=0), observed)
+    stages = corpora.stage_seconds(folder)
+    stages["other"] = own.seconds - sum(stages.values())
+    shares = ", ".join(f"{name} {seconds / own.seconds:.0%}" for name, seconds in stages.items())
+    print(f"Always the mean {mean:.3f}; analyze {throughput:,.0f} reviews a second; {shares}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(corpora.ASPECTS))
+    print("| Corpus | Program | Error | Time | wmil's time / this | Peak memory |")
+    for name in sys.argv[1:] or corpora.ASPECTS:
+        with tempfile.TemporaryDirectory() as place:
+            compare(name, place)

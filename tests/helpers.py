@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
 import time
@@ -43,6 +44,12 @@ def reviews(count, seed=0):
     return list(synthetic_reviews(count, seed))
 
 
+def documented(page, language):
+    """The code blocks of a page of the manual."""
+    text = (Path(__file__).parents[1] / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
 def write_csv(file, rows, **dialect):
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("w", newline="", encoding="utf-8") as stream:
@@ -71,9 +78,11 @@ class Project:
         return self.folder / "warehouse"
 
     def configure(self, **changes):
-        """`SETTINGS`, with these sections' keys changed; None removes a key."""
+        """`SETTINGS`, with these sections' keys changed; None removes a key or a section."""
         lines = []
         for name in SETTINGS | changes:
+            if changes.get(name, {}) is None:
+                continue
             section = SETTINGS.get(name, {}) | changes.get(name, {})
             lines += [
                 f"[{name}]",
@@ -102,7 +111,9 @@ class Project:
         return json.loads(max((self.warehouse / "_meta/runs").iterdir()).read_text())
 
     def stages_run(self):
-        return [" ".join(filter(None, [s["stage"], s["batch"]])) for s in self.last_run()["stages"]]
+        """Those that need Spark."""
+        stages = (s for s in self.last_run()["stages"] if s["stage"] != "report")
+        return [" ".join(filter(None, [s["stage"], s["batch"]])) for s in stages]
 
     def log(self, pid="*"):
         return "".join(f.read_text() for f in self.warehouse.glob(f"_meta/logs/*-{pid}.log"))

@@ -14,8 +14,6 @@ from wmil.rating import Rater
 from wmil.segment.assignment import NONE, best_of_own, one_for_every_aspect
 from wmil.segment.segmenters import Segmenter
 
-# Not symmetric: 0 is the average review, and that is a favourable one.
-NEGATIVE_BELOW, POSITIVE_ABOVE = -0.25, 0.1
 _POLARITY_LABELS = pa.array(["negative", "neutral", "positive"])
 
 
@@ -26,6 +24,11 @@ class Analysis:
     ratings: pa.Table
     sentences: pa.Table
     summaries: pa.Table
+
+    def _repr_html_(self) -> str:
+        from wmil.picture import notebook_html
+
+        return notebook_html(self.ratings, self.sentences)
 
 
 def _by_aspect(values: np.ndarray, names: pa.Array) -> list[pa.MapArray]:
@@ -75,7 +78,7 @@ def analyse(
     spans, _ = unnest(reviews["spans"])
     matrices = [explanation.saliency, explanation.sentiment, explanation.contribution]
     saliency, sentiment, contribution = _by_aspect(np.array(matrices, np.float32), names)
-    thresholds = [NEGATIVE_BELOW, POSITIVE_ABOVE]
+    thresholds = rater.scorer.head.neutral_polarity
     sentences = table(
         schemas.SENTENCES,
         review_of,

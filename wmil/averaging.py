@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from wmil.bags import Block
 from wmil.interfaces import State, Trainer
 
 VELOCITY = "velocity"  # the part of a state that only `merge` reads and writes
+SAMPLE_BLOCKS = 5  # that a trainer may read to prepare its first state
+RARE_EVENT_SHIFT = 2.0
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,16 @@ class Corpus:
     partitions: int
     means: tuple[float, ...]  # per aspect, from 0 to 1
     is_label: tuple[bool, ...]
+
+    @property
+    def bias(self) -> np.ndarray:
+        """The log-odds of a review that says nothing; fixed, so that the baseline has a meaning.
+
+        For a rating it is the mean. A rare event is rarer still without evidence of it: starting
+        lower makes attention look for that evidence, instead of for reasons against.
+        """
+        means = np.clip(self.means, 1e-4, 1 - 1e-4)
+        return logit(means) - RARE_EVENT_SHIFT * (1 - 2 * means) * self.is_label
 
 
 def merge(previous: State, results: Iterable[State], momentum: float) -> State:

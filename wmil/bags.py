@@ -84,6 +84,11 @@ class Bags:
         return Bags(offsets, indptr, self.indices[cells], self.values[cells])
 
 
+def is_rated(targets: np.ndarray) -> np.ndarray:
+    """Whether each review has a rating for any aspect."""
+    return ~np.isnan(targets).all(axis=1)
+
+
 @dataclass(frozen=True)
 class Block:
     """Bags with their targets: one column per aspect, from 0 to 1, NaN where not rated."""

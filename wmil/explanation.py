@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmil.pooling import Head, SentenceScores
 from wmil.ragged import offsets_of, owners
 from wmil.rating import Rated, Rater
-from wmil.settings import primary, rated
+from wmil.settings import ModelSpec, primary, rated
 
 
 @dataclass(frozen=True)
@@ -21,11 +20,23 @@ class Explanation:
     contribution: np.ndarray
 
 
+def _sources(spec: ModelSpec) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """Each aspect's column and bounds. One with only keywords borrows the primary aspect's."""
+    aspects = spec.aspects
+    names = [name if aspect.column else primary(aspects) for name, aspect in aspects.items()]
+    low, high = np.transpose([aspects[name].bounds for name in names])
+    return [list(rated(aspects)).index(name) for name in names], low, high
+
+
+def in_own_scale(rater: Rater, values: np.ndarray) -> np.ndarray:
+    """From a value from 0 to 1 for each rated aspect, to a rating for every aspect."""
+    columns, low, high = _sources(rater.spec)
+    return low + (high - low) * values[columns]
+
+
 def explain(rater: Rater, reviews: Rated, sentence_aspects: np.ndarray) -> Explanation:
     aspects, head, pooled = rater.spec.aspects, rater.scorer.head, reviews.pooled
-    # An aspect with only keywords borrows the primary aspect's model and scale.
-    sources = [name if aspect.column else primary(aspects) for name, aspect in aspects.items()]
-    columns = [list(rated(aspects)).index(name) for name in sources]
+    columns, low, high = _sources(rater.spec)
     predicted, saliency, contribution, sentiment = (
         values[:, columns]
         for values in (
@@ -40,21 +51,18 @@ def explain(rater: Rater, reviews: Rated, sentence_aspects: np.ndarray) -> Expla
         if aspect.column:
             continue
         # It is rated as if its sentences were the whole review.
-        is_own, source = sentence_aspects == column, [columns[column]]
+        is_own, source = sentence_aspects == column, columns[column]
         discussing, sizes = np.unique(review_of[is_own], return_counts=True)
-        scores = SentenceScores(
-            reviews.scores.attention[is_own][:, source], reviews.scores.opinion[is_own][:, source]
-        )
-        own = Head(head.bias[source], head.length_exponent).pool(scores, offsets_of(sizes))
+        scores = reviews.scores.of_aspect(source, is_own)
+        own = head.of_aspect(source).pool(scores, offsets_of(sizes))
         predicted[:, column] = np.nan
         predicted[discussing, column] = own.predicted[:, 0]
         saliency[is_own, column] = own.saliency[:, 0]
         contribution[is_own, column] = own.contribution[:, 0]
         for values in (saliency, sentiment, contribution):
             values[~is_own, column] = np.nan
-    low, high = np.transpose([aspects[name].bounds for name in sources])
     return Explanation(
-        baseline=low + (high - low) * head.baseline[columns],
+        baseline=in_own_scale(rater, head.baseline),
         predicted=low + (high - low) * predicted,
         saliency=saliency,
         sentiment=low + (high - low) * sentiment,

@@ -34,8 +34,11 @@ class Scorer(Protocol):
 
 
 class Trainer(Protocol):
-    def start(self) -> State:
-        """The same state on every call."""
+    @property
+    def learning_rate(self) -> float: ...
+
+    def start(self, sample: Iterable[Block]) -> State:
+        """The first state. `sample` yields training blocks, for as long as they are asked for."""
 
     def train(
         self, state: State, blocks: Iterable[Block], round_number: int, rng: np.random.Generator

@@ -1,16 +1,23 @@
-"""The featuriser, trainer and scorer that a model's settings call for."""
+"""The featuriser, trainer and scorer that a model's settings call for.
+
+The neural modules are imported late: PyTorch is optional, and takes seconds to load.
+"""
 
 from collections.abc import Callable
 
+from wmil import calibration
 from wmil.averaging import Corpus
 from wmil.bags import TextBags
 from wmil.features import WordFeaturiser
 from wmil.interfaces import Arrays, Featuriser, Scorer, Trainer
 from wmil.mir.scorer import MirScorer
 from wmil.mir.trainer import MirTrainer
+from wmil.neural import require_neural_extra
+from wmil.neural.words import SequenceFeaturiser
 from wmil.settings import ModelSpec
 from wmil.text.vocabulary import Vocabulary
 from wmil.vectors.featuriser import Embedder, VectorFeaturiser
+from wmil.vectors.word_vectors import WordVectors
 
 
 def new_featuriser(
@@ -20,19 +27,39 @@ def new_featuriser(
     embedder: Embedder,
     sample: Callable[[], TextBags],
 ) -> Featuriser:
+    if spec.model.is_neural:
+        return SequenceFeaturiser.of_terms(vocabulary)
     if spec.features.space == "words":
         return WordFeaturiser(spec.features, vocabulary, reviews)
     return VectorFeaturiser.fit(spec.features, embedder, sample())
 
 
-def new_trainer(spec: ModelSpec, width: int, corpus: Corpus) -> Trainer:
-    return MirTrainer(spec.model, spec.train, width, corpus)
+def new_trainer(
+    spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, embedder: Embedder = None
+) -> Trainer:
+    """`embedder` has the word vectors that a network starts from."""
+    if not isinstance(featuriser, SequenceFeaturiser):
+        return MirTrainer(spec.model, spec.train, featuriser.width, corpus)
+    require_neural_extra(spec.model)
+    from wmil.neural import embeddings
+    from wmil.neural.trainer import NeuralTrainer
+
+    pretrained = None
+    if isinstance(embedder, WordVectors):
+        pretrained = embeddings.from_file(embedder, featuriser, spec.model.embedding_size)
+    return NeuralTrainer(spec.model, spec.train, featuriser.width, corpus, pretrained)
 
 
 def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
+    if spec.model.is_neural:
+        return SequenceFeaturiser.from_arrays(arrays)
     kind = WordFeaturiser if spec.features.space == "words" else VectorFeaturiser
     return kind.from_arrays(spec.features, arrays)
 
 
 def load_scorer(spec: ModelSpec, arrays: Arrays) -> Scorer:
-    return MirScorer.from_arrays(spec.model, arrays)
+    if not spec.model.is_neural:
+        return calibration.restore(MirScorer.from_arrays(spec.model, arrays), arrays)
+    from wmil.neural.scorer import NeuralScorer
+
+    return calibration.restore(NeuralScorer.from_arrays(spec.model, arrays), arrays)

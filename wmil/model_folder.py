@@ -1,4 +1,4 @@
-"""The model folder: `model.json` and three NumPy archives. Nothing in it is a pickle."""
+"""The model folder: `model.json` and three archives of arrays. Nothing in it is a pickle."""
 
 import io
 import json
@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from wmil import kinds
-from wmil.errors import FormatError, InputMissingError
-from wmil.interfaces import Arrays
+from wmil.errors import FormatError, InputMissingError, WmilError
+from wmil.interfaces import Arrays, Scorer
 from wmil.model import Model
+from wmil.neural import require_neural_extra
 from wmil.rating import Rater
 from wmil.segment.segmenters import load_segmenter
 from wmil.settings import ModelSpec
@@ -32,6 +33,27 @@ def unpack(data: bytes) -> Arrays:
         return dict(archive)
 
 
+def scorer_files(spec: ModelSpec, scorer: Scorer) -> dict[str, bytes]:
+    if not spec.model.is_neural:
+        return {"scorer.npz": pack(scorer.to_arrays())}
+    from safetensors.numpy import save
+
+    return {"scorer.safetensors": save(scorer.to_arrays())}
+
+
+def read_scorer(spec: ModelSpec, read: Callable[[str], bytes]) -> Scorer:
+    if not spec.model.is_neural:
+        return kinds.load_scorer(spec, unpack(read("scorer.npz")))
+    require_neural_extra(spec.model)
+    from safetensors import SafetensorError
+    from safetensors.numpy import load
+
+    try:
+        return kinds.load_scorer(spec, load(read("scorer.safetensors")))
+    except SafetensorError as error:
+        raise ValueError(error) from error
+
+
 def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
     """The folder's files by name. `training` is kept for people to read."""
     card = {
@@ -42,7 +64,7 @@ def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
     }
     return {
         "featuriser.npz": pack(model.rater.featuriser.to_arrays()),
-        "scorer.npz": pack(model.rater.scorer.to_arrays()),
+        **scorer_files(model.rater.spec, model.rater.scorer),
         "segmenter.npz": pack(model.segmenter.to_arrays()),
         "model.json": json.dumps(card, indent=2).encode(),
     }
@@ -58,8 +80,10 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
             )
         spec = ModelSpec.model_validate(card["settings"])
         featuriser = kinds.load_featuriser(spec, unpack(read("featuriser.npz")))
-        scorer = kinds.load_scorer(spec, unpack(read("scorer.npz")))
+        scorer = read_scorer(spec, read)
         segmenter = load_segmenter(spec.segment, unpack(read("segmenter.npz")))
+    except WmilError:
+        raise
     except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
         raise FormatError(
             f"The model in {where} is damaged ({error}). "

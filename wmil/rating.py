@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from wmil.bags import TextBags
 from wmil.interfaces import Featuriser, Scorer
@@ -33,7 +32,6 @@ class Rater:
 
     def rate(self, text: TextBags) -> Rated:
         scores = self.scorer.score(self.featuriser.transform(text))
-        # The gate is the attention before normalising, so the other sentences play no part.
-        gate = expit(scores.attention[:, self.primary_column])
-        polarity = np.tanh(gate * scores.opinion[:, self.primary_column] / 2)
-        return Rated(text, scores, self.scorer.head.pool(scores, text.offsets), polarity)
+        head, column = self.scorer.head, self.primary_column
+        polarity = head.of_aspect(column).polarity(scores.of_aspect(column))[:, 0]
+        return Rated(text, scores, head.pool(scores, text.offsets), polarity)

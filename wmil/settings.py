@@ -90,6 +90,11 @@ def rated(aspects: dict[str, Aspect]) -> dict[str, Aspect]:
     return {name: aspect for name, aspect in aspects.items() if aspect.column}
 
 
+def which_are_labels(aspects: dict[str, Aspect]) -> tuple[bool, ...]:
+    """Of the rated ones."""
+    return tuple(bool(aspect.label) for aspect in rated(aspects).values())
+
+
 def primary(aspects: dict[str, Aspect]) -> str:
     """The aspect that supplies polarity, and the sentiment of aspects that have only keywords."""
     is_overall_rated = "overall" in aspects and aspects["overall"].rating
@@ -126,21 +131,46 @@ class FeatureSettings(Section):
         return self.min_reviews or (2 if reviews < 20_000 else 5)
 
 
+_KIND_DEFAULTS: dict[str, dict[str, Any]] = {
+    "hsan": {"attention": "sigmoid"},
+    "gru": {"hidden_size": 64},
+}
+
+
 class ModelSettings(Section):
-    kind: Literal["mir"] = "mir"
+    kind: Literal["mir", "dense", "gru", "hsan"] = "mir"
     attention: Attention = "softmax"
     length_exponent: Annotated[float, Field(ge=0, le=1)] = 0.3
+    embeddings: Annotated[str, Field(min_length=1)] = "corpus"  # or "random", or a file
+    embedding_size: Annotated[int, Field(ge=2, le=1024)] = 64
+    hidden_size: Annotated[int, Field(ge=1, le=4096)] = 128
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_the_kind(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return _KIND_DEFAULTS.get(str(given.get("kind")), {}) | given
+
+    @property
+    def is_neural(self) -> bool:
+        return self.kind != "mir"
+
+    @property
+    def embeddings_file(self) -> str | None:
+        is_file = self.is_neural and self.embeddings not in {"corpus", "random"}
+        return self.embeddings if is_file else None
 
 
 class TrainSettings(Section):
     partitions: PositiveInt | None = None
     seed: NonNegativeInt = 0
-    optimizer: Optimizer = "adagrad"
+    optimizer: Optimizer | None = None
     learning_rate: PositiveFloat | None = None
     decay: NonNegativeFloat | None = None
     batch_size: PositiveInt = 32
     l2: NonNegativeFloat = 0.0
-    dropout: Fraction = 0.2
+    dropout: Fraction | None = None
     momentum: Fraction | None = None
     max_rounds: PositiveInt = 40
     patience: PositiveInt = 2
@@ -154,6 +184,10 @@ class TrainSettings(Section):
         if self.validation_share:
             return self.validation_share
         return 0.25 if reviews < 200 else min(0.1, max(0.02, 4000 / reviews))
+
+    def dropout_for(self, model: ModelSettings) -> float:
+        default = 0.1 if model.is_neural else 0.2
+        return default if self.dropout is None else self.dropout
 
     def momentum_for(self, partitions: int) -> float:
         """Averaging shortens the step more with more partitions; momentum gives that back."""

@@ -14,10 +14,11 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from wmil.bags import TextBags
 from wmil.errors import DataError
 from wmil.ragged import group_sums
-from wmil.rating import Rated
 from wmil.segment.lexicon import Lexicon
+from wmil.text.vocabulary import Vocabulary, commonest, count_terms
 
 MAX_WORDS = 1500
 DIMENSIONS = 40
@@ -30,8 +31,7 @@ class Theme:
     keywords: list[str]
     share: float  # of the reviews that voice an opinion on it
     complaint_share: float
-    # What its sentences add to the rating of a review that complains of it, or praises it,
-    # from 0 to 1 of the scale.
+    # What its sentences add to the rating of a review that complains of it, or praises it.
     complaint_effect: float
     praise_effect: float
     complaints: list[str]
@@ -64,14 +64,12 @@ def _quotes(sentences: pa.Array, strength: np.ndarray) -> list[str]:
 
 
 def find_themes(
-    reviews: Rated, lexicon: Lexicon, column: int, count: int, seed: int
+    text: TextBags, polarity: np.ndarray, contribution: np.ndarray, count: int, seed: int
 ) -> list[Theme]:
-    """Those that cost the most rating come first. `column` is the primary aspect's."""
-    words, polarity, offsets = (
-        lexicon.read(reviews.text).words,
-        reviews.polarity,
-        reviews.text.offsets,
-    )
+    """Those that cost the most rating come first. `contribution` is to the primary aspect."""
+    counts = count_terms(text.tokens, text.offsets, ngrams=1)
+    lexicon = Lexicon.build(Vocabulary(commonest(counts, 2, len(counts))), len(text), {})
+    words, offsets = lexicon.read(text).words, text.offsets
     spelled = np.array(lexicon.vocabulary.words.to_pylist())
     holders = words.sum(axis=0)
     is_word = np.array([w.isalpha() and (len(w) > 2 or not w.isascii()) for w in spelled])
@@ -93,9 +91,8 @@ def find_themes(
     theme_of = np.where(
         evidence.max(axis=1) > np.median(membership.max(axis=1)), evidence.argmax(axis=1), -1
     )
-    lengths = np.diff(reviews.text.tokens.offsets)
+    lengths = np.diff(text.tokens.offsets)
     quotable = np.abs(polarity) * (lengths >= 4) * (lengths <= 30)
-    contribution = reviews.pooled.contribution[:, column]
     themes = []
     for theme in range(count):
         is_complaint = (theme_of == theme) & (polarity < -OPINIONATED)
@@ -118,8 +115,8 @@ def find_themes(
                     contribution[is_complaint].sum() / max(complaining.sum(), 1)
                 ),
                 praise_effect=float(contribution[is_praise].sum() / max(praising.sum(), 1)),
-                complaints=_quotes(reviews.text.sentences, on_topic * is_complaint),
-                praise=_quotes(reviews.text.sentences, on_topic * is_praise),
+                complaints=_quotes(text.sentences, on_topic * is_complaint),
+                praise=_quotes(text.sentences, on_topic * is_praise),
             )
         )
     return sorted(themes, key=lambda theme: theme.complaint_share * theme.complaint_effect)

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from wmil.averaging import Corpus, train_shard
-from wmil.bags import Block
+from wmil.bags import Block, is_rated
+from wmil.calibration import calibrate
 from wmil.errors import DataError
 from wmil.interfaces import Scorer, Trainer
 from wmil.settings import TrainSettings
@@ -24,7 +25,7 @@ def fit(
 ) -> tuple[Scorer, History]:
     """The scorer of the best round. `variance` is that of the training targets."""
     history = History(settings, [])
-    state = best = trainer.start()
+    state = best = trainer.start(load() for blocks in shards for load in blocks)
     while not history.is_finished:
         round_number = len(history.rounds) + 1
         results = (
@@ -51,7 +52,7 @@ def split_and_fit(
     is_label: tuple[bool, ...],
 ) -> tuple[Scorer, History]:
     """Like `fit`, with the validation reviews and the shards drawn at random."""
-    rated = np.flatnonzero(~np.isnan(data.targets).all(axis=1))
+    rated = np.flatnonzero(is_rated(data.targets))
     if len(rated) < 2:
         raise DataError("Fitting needs at least two rated bags.")
     held = max(1, round(settings.validation_share_for(len(rated)) * len(rated)))
@@ -66,4 +67,6 @@ def split_and_fit(
     means = tuple(float(np.nanmean(column, dtype=np.float64)) for column in data.targets.T)
     trainer = new_trainer(Corpus(len(train), len(shards), means, is_label))
     variance = float(np.nanvar(data.targets, axis=0).mean())
-    return fit(trainer, settings, shards, data.take(validation), variance)
+    held_out = data.take(validation)
+    scorer, history = fit(trainer, settings, shards, held_out, variance)
+    return calibrate(scorer, [held_out], is_label), history

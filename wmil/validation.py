@@ -49,7 +49,7 @@ class Errors:
 def measure(scorer: Scorer, block: Block) -> Errors:
     with np.errstate(invalid="ignore", over="ignore"):  # `History` reports a diverged model
         predicted = scorer.head.pool(scorer.score(block.bags), block.bags.offsets).predicted
-    return Errors.between(predicted, scorer.head.baseline, block.targets)
+    return Errors.between(predicted, scorer.head.mean, block.targets)
 
 
 @dataclass(frozen=True)

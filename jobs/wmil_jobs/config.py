@@ -144,6 +144,7 @@ class SparkSettings(Section):
 
 class OutputSettings(Section):
     path: Annotated[str, Field(min_length=1)] = "warehouse"
+    report: bool = True
 
 
 class Config(Section):
@@ -171,6 +172,15 @@ class Config(Section):
                 raise ValueError(
                     f"segment.method 'saliency' needs a rating for '{unrated[0]}'; use 'crf-d'"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _networks_read_words(self) -> Self:
+        if self.model.is_neural and self.features.space != "words":
+            raise ValueError(
+                f"the kind '{self.model.kind}' reads words. Remove `features.space` and `source`; "
+                "a file of word vectors goes in `model.embeddings`"
+            )
         return self
 
     @property
@@ -220,6 +230,8 @@ def parse_config(settings: dict[str, Any], folder: str, name: str) -> Config:
         source = locate(features["source"], folder)
         if features["space"] == "word_vectors" or source.exists():  # or else it is a hub id
             features["source"] = source.uri
+    if file := ModelSettings(**checked["model"]).embeddings_file:
+        checked["model"]["embeddings"] = locate(file, folder).uri
     return Config.model_validate(checked)
 
 

@@ -1,9 +1,9 @@
-"""Fetch the pretrained vectors or encoder that `features.source` names."""
+"""Fetch the pretrained vectors or encoder that the settings name."""
 
 from pathlib import Path
 
 from wmil.errors import DataError, InputMissingError
-from wmil.settings import FeatureSettings
+from wmil.settings import FeatureSettings, ModelSettings
 from wmil.text.vocabulary import Vocabulary
 from wmil.vectors.encoder import SentenceEncoder, require_encoder_extra
 from wmil.vectors.featuriser import Embedder
@@ -39,13 +39,21 @@ def fetch_encoder(source: str) -> SentenceEncoder:
 def fetch_embedder(settings: FeatureSettings, vocabulary: Vocabulary) -> Embedder:
     if settings.space == "encoder":
         return fetch_encoder(str(settings.source))
-    if settings.space != "word_vectors":
-        return None
+    is_vectors = settings.space == "word_vectors"
+    return read_word_vectors(str(settings.source), vocabulary) if is_vectors else None
+
+
+def fetch_embeddings(settings: ModelSettings, vocabulary: Vocabulary) -> WordVectors | None:
+    file = settings.embeddings_file
+    return read_word_vectors(file, vocabulary) if file else None
+
+
+def read_word_vectors(file: str, vocabulary: Vocabulary) -> WordVectors:
     try:
-        with open_text(Location(str(settings.source)), "utf-8") as lines:
+        with open_text(Location(file), "utf-8") as lines:
             return WordVectors.parse(lines, vocabulary)
     except ValueError as error:
         raise DataError(
-            f"Cannot use the word vectors in {settings.source}: {str(error)[:120]}. They must be "
+            f"Cannot use the word vectors in {file}: {str(error)[:120]}. They must be "
             "UTF-8 text, a word and its numbers on each line, as word2vec and GloVe write it."
         ) from None

@@ -70,7 +70,8 @@ def find_files(pattern: str, output: str) -> list[SourceFile]:
             if all(map(_is_visible, path.parts)) and path.suffix.lower() in DATA_SUFFIXES:
                 found[match / name] = info
     # The warehouse may also be the folder that holds the input, so only its own parts are skipped.
-    own = re.compile(re.escape(output) + r"/(model/|evaluation\.parquet$|_work/|_meta/|\w+/batch=)")
+    parts = r"/(model/|evaluation\.parquet$|report\.html$|_work/|_meta/|\w+/batch=)"
+    own = re.compile(re.escape(output) + parts)
     return [
         SourceFile(location, info.size, info.mtime_ns or 0)
         for location, info in sorted(found.items())

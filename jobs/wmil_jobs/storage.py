@@ -149,6 +149,21 @@ class Location:
             system.delete_file(path)
 
 
+def arrow_dataset(files: list[Location], partition: str) -> Any:
+    """Parquet files as one table, with the text after `partition=` in their paths as a column."""
+    from pyarrow import dataset  # slow to import
+
+    (system, *_), paths = zip(*(file._resolve() for file in files), strict=True)
+    named = pa.schema([(partition, pa.string())])
+    schemas = [
+        part.physical_schema
+        for part in dataset.dataset(list(paths), filesystem=system).get_fragments()
+    ]
+    partitioning = dataset.partitioning(named, flavor="hive")
+    schema = pa.unify_schemas([*schemas, named])
+    return dataset.dataset(list(paths), schema, filesystem=system, partitioning=partitioning)
+
+
 def locate(path: str, base: str) -> Location:
     """A relative path starts at the folder `base`."""
     path = path.removeprefix("file://")

@@ -4,7 +4,7 @@ import datetime as dt
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -105,6 +105,48 @@ def score(
 
 
 @app.command()
+def report(config: ConfigFile) -> None:
+    """Write <output>/report.html from the tables as they are."""
+    from wmil_jobs.config import load_config
+    from wmil_jobs.warehouse.layout import Warehouse
+    from wmil_pipeline.report import write
+
+    warehouse = Warehouse.of(load_config(config))
+    write(warehouse)
+    print(f"The report is {warehouse.report}")
+
+
+@app.command()
+def query(
+    config: ConfigFile,
+    sql: Annotated[str, typer.Argument(metavar="SQL", help="In DuckDB's dialect.")],
+    form: Annotated[
+        Literal["table", "csv", "json", "parquet"] | None,
+        typer.Option("--format", help="By default a table, or what --output ends in."),
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="The file to write.")] = None,
+) -> None:
+    """Run SQL over the tables."""
+    from wmil_pipeline import query
+
+    query.query(config, sql, form, output)
+
+
+@app.command()
+def explain(
+    config: ConfigFile,
+    text: Annotated[
+        str | None, typer.Argument(metavar="[TEXT]", help="By default, standard input.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+) -> None:
+    """Show what each sentence of one review adds to each rating."""
+    from wmil_pipeline import explain
+
+    explain.explain(config, text, as_json)
+
+
+@app.command()
 def suggest(
     config: ConfigFile,
     themes: Annotated[int, typer.Option(min=2, max=50, help="How many to look for.")] = 20,
@@ -126,7 +168,10 @@ def evaluate(
         int | None, typer.Option(min=2, max=20, help="Cross-validate instead.")
     ] = None,
     max_reviews: Annotated[int, typer.Option(min=50, help="A larger corpus is sampled.")] = 5000,
-    quick: Annotated[bool, typer.Option("--quick", help="Only the mean and TF-IDF ridge.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Only the TF-IDF baselines.")] = False,
+    recall: Annotated[
+        float, typer.Option(min=0.01, max=1, help="Yes/no aspects: find the threshold for it.")
+    ] = 0.9,
     polarity: Annotated[
         str | None, typer.Option(metavar="FILE", help="Sentence polarities.")
     ] = None,
@@ -139,7 +184,9 @@ def evaluate(
     if test and folds:
         raise SettingsError("Give either --test or --folds.")
     evaluate.evaluate(
-        config, evaluate.Options(test, folds, max_reviews, quick, polarity, attention), verbose
+        config,
+        evaluate.Options(test, folds, max_reviews, quick, recall, polarity, attention),
+        verbose,
     )
 
 

@@ -11,7 +11,7 @@ from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import find_days
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.stages import HISTORY, UNDATED, Ingest
-from wmil_pipeline import summary
+from wmil_pipeline import report, summary
 from wmil_pipeline.runs import Run, running
 from wmil_pipeline.serving import Serving, is_scheduled
 from wmil_pipeline.tasks import ScoreFile, Tables, TrainModel
@@ -75,7 +75,7 @@ def _stats(run: Run, batches: list[str]) -> dict[str, dict[str, Any]]:
     return stats
 
 
-def _report_models(run: Run, known_before: set[str]) -> None:
+def _describe_models(run: Run, known_before: set[str]) -> None:
     serving = Serving(run.config)
     new = [entry for entry in serving.ledger.entries if entry.model_id not in known_before]
     run.facts["models"] = [entry.model_dump(mode="json") for entry in new]
@@ -87,6 +87,14 @@ def _report_models(run: Run, known_before: set[str]) -> None:
             print(
                 f"\nThe new model {entry.model_id} will serve once `schedule.pin_model` is removed."
             )
+
+
+def _report(run: Run) -> None:
+    warehouse = Warehouse.of(run.config)
+    if not report.is_current(warehouse):
+        with run.shared.timed("report"):
+            report.write(warehouse)
+    print(f"The report is {warehouse.report}")
 
 
 def _known_models(config: Config) -> set[str]:
@@ -113,8 +121,10 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
         if done:
             if not worked:
                 print("Everything is up to date.")
-            _report_models(this, known)
+            _describe_models(this, known)
             summary.print_batches(config, _stats(this, done))
+            if config.output.report:
+                _report(this)
         if failures:
             failed = ", ".join(task.batch for task in tasks if task.batch not in done)
             raise WmilError(
@@ -130,7 +140,7 @@ def train(path: str, verbose: bool = False) -> None:
         task, known = TrainModel(config=path), _known_models(config)
         if not this.build(task):
             print("The data and settings are those of the latest model, so nothing was trained.")
-        _report_models(this, known - {task.stage.key})
+        _describe_models(this, known - {task.stage.key})
         print(f"\nThe model is in {Warehouse.of(config).current_model}")
 
 

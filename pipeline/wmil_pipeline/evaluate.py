@@ -1,32 +1,37 @@
 """`wmil evaluate`: is the model better than something simpler, and do its explanations hold?"""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from itertools import groupby
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmil.bags import TextBags
+from wmil.bags import TextBags, is_rated
 from wmil.errors import DataError, InputMissingError
-from wmil.evaluation import ratings, sentences
-from wmil.evaluation.measure import ALL_ASPECTS, CONFIGURED, Measure
+from wmil.evaluation import sentences
+from wmil.evaluation.comparison import Comparison
+from wmil.evaluation.events import event_scores
+from wmil.evaluation.measure import CONFIGURED, Measure
+from wmil.evaluation.ratings import rating_errors
+from wmil.neural.words import SequenceFeaturiser
 from wmil.settings import rated
-from wmil.vectors.featuriser import VectorFeaturiser
+from wmil.vectors.featuriser import Embedder, VectorFeaturiser
 from wmil_jobs import labels
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.embedders import fetch_embeddings
 from wmil_jobs.sources import find_files
 from wmil_jobs.storage import Location, locate
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
+from wmil_pipeline.evaluation_summary import print_measures
 from wmil_pipeline.runs import Run, running
-from wmil_pipeline.summary import print_table
 from wmil_pipeline.tasks import Ingest
 from wmil_pipeline.trained import Trained
 
 FAITHFULNESS_REVIEWS = 2000
+ON_ALL_REVIEWS = f"{CONFIGURED}, on all reviews"
 SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("task", "model", "aspect", "metric")),
@@ -43,6 +48,7 @@ class Options:
     folds: int | None
     max_reviews: int
     quick: bool
+    recall: float
     polarity: str | None
     attention: str | None
 
@@ -57,7 +63,7 @@ def _files(path: str | None, config: Config) -> list[Location]:
 def _rated_sample(corpus: TrainingSet, size: int) -> tuple[TextBags, np.ndarray]:
     reviews = corpus.sample(2 * size * corpus.reviews // corpus.rated_reviews)
     targets = targets_of(reviews, corpus.aspects)
-    chosen = np.flatnonzero(~np.isnan(targets).all(axis=1))[:size]
+    chosen = np.flatnonzero(is_rated(targets))[:size]
     return TextBags.from_reviews(reviews.take(chosen)), targets[chosen]
 
 
@@ -69,8 +75,19 @@ def _test_set(run: Run, path: str, source: str) -> TrainingSet:
     return TrainingSet.of_batches(run.config, (task.stage,))
 
 
-def _compare_ratings(
-    run: Run, trained: Trained, test: TrainingSet | None, options: Options
+def _embedder(trained: Trained) -> Embedder:
+    rater = trained.model.rater
+    if isinstance(rater.featuriser, SequenceFeaturiser):
+        return fetch_embeddings(rater.spec.model, rater.featuriser.vocabulary)
+    return rater.featuriser.embedder if isinstance(rater.featuriser, VectorFeaturiser) else None
+
+
+def _compare(
+    run: Run,
+    trained: Trained,
+    test: TrainingSet | None,
+    polarities: labels.Polarities | None,
+    options: Options,
 ) -> Iterator[Measure]:
     spec, rater = run.config.spec, trained.model.rater
     text, targets = _rated_sample(trained.corpus, options.max_reviews)
@@ -85,14 +102,13 @@ def _compare_ratings(
             raise DataError(
                 f"Only {count} reviews of the sample rate '{name}'. Raise --max-reviews."
             )
-    embedder = rater.featuriser.embedder if isinstance(rater.featuriser, VectorFeaturiser) else None
-    rivals = ratings.QUICK if options.quick else ratings.ALL
-    comparison = ratings.Comparison(spec, embedder, rivals, run.shared.display.step)
+    probe = polarities.text if polarities else None
+    comparison = Comparison(spec, _embedder(trained), options.quick, probe, run.shared.display.step)
     if test:
         unseen, truth = _rated_sample(test, options.max_reviews)
         predictions = comparison.predict(text, targets, unseen)
         if is_sampled:
-            predictions[f"{CONFIGURED}, on all reviews"] = rater.rate(unseen).pooled.predicted
+            predictions.ratings[ON_ALL_REVIEWS] = rater.rate(unseen).pooled.predicted
     else:
         order = np.random.default_rng(spec.train.seed).permutation(len(text))
         folds = np.array_split(order, options.folds or 5)[: options.folds or 1]
@@ -100,50 +116,20 @@ def _compare_ratings(
             comparison.cross_predict(text, targets, folds),
             targets[np.concatenate(folds)],
         )
-    yield from ratings.rating_errors(spec, predictions, truth)
+    yield from rating_errors(spec, predictions.ratings, truth)
+    yield from event_scores(spec, predictions.ratings, truth, options.recall)
+    if polarities:
+        is_known = polarities.classes >= 0
+        found = predictions.polarity | {ON_ALL_REVIEWS: rater.rate(polarities.text).polarity}
+        for model, polarity in found.items():
+            score = sentences.spot_score(polarity[is_known], polarities.classes[is_known])
+            yield replace(score, model=model)
 
 
 def _segmentation(trained: Trained) -> Iterator[Measure]:
     if trial := trained.label_trial():
         found = trial.nested(trained.stage.config.segment.l2)
         yield from sentences.segmentation_scores(found, trial.allowed, trial.labelled.text.offsets)
-
-
-def _print_ratings(measures: list[Measure]) -> None:
-    found = {(m.aspect, m.model, m.metric): m for m in measures}
-    aspects, models = (list(dict.fromkeys(key[at] for key in found)) for at in (0, 1))
-    header = ["MAE", "MSE", "p", f"than {CONFIGURED}"]
-
-    def figures(aspect: str, model: str) -> list[str]:
-        mae, mse = found[aspect, model, "MAE"], found[aspect, model, "MSE"]
-        cells = [f"{mae.value:.3f}", f"{mse.value:.3f}"]
-        if mse.p_value is None:
-            return cells
-        verdict = "worse" if mse.value > found[aspect, CONFIGURED, "MSE"].value else "better"
-        return [*cells, f"{mse.p_value:.3f}", verdict if mse.p_value < 0.05 else ""]
-
-    reviews = found[ALL_ASPECTS, CONFIGURED, "MSE"].count
-    print(f"\nRating errors on {reviews:,} held-out reviews, averaged over the aspects:")
-    print_table(["model", *header], ([m, *figures(ALL_ASPECTS, m)] for m in models), (1, 2, 3))
-    if len(aspects) > 2:
-        rows = []
-        for aspect in aspects[:-1]:
-            rivals = {m: found[aspect, m, "MSE"].value for m in models if m in ratings.ALL}
-            best = min(rivals, key=rivals.__getitem__)
-            rows.append([aspect, *figures(aspect, CONFIGURED), best, *figures(aspect, best)])
-        print()
-        print_table(["aspect", *header[:2], "best baseline", *header], rows, (1, 2, 4, 5, 6))
-
-
-def _print(measures: list[Measure]) -> None:
-    _print_ratings([measure for measure in measures if measure.task == "rating"])
-    for task, group in groupby(measures, lambda measure: measure.task):
-        if task != "rating":
-            print()
-            rows = (
-                (m.metric, m.aspect.strip("()"), f"{m.value:.3f}", f"{m.count:,}") for m in group
-            )
-            print_table([task, "aspect", "value", "count"], rows, numeric=(2, 3))
 
 
 def evaluate(path: str, options: Options, verbose: bool) -> None:
@@ -160,17 +146,13 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
         trained = Trained.build(run, path)
         rater, display = trained.model.rater, run.shared.display
         with display.stage("evaluate", None):
-            measures = list(_compare_ratings(run, trained, test, options))
+            measures = list(_compare(run, trained, test, polarities, options))
             display.step("sentences")
             sample = TextBags.from_reviews((test or trained.corpus).sample(FAITHFULNESS_REVIEWS))
             measures += [
                 *sentences.faithfulness(rater, sample, config.train.seed),
                 *_segmentation(trained),
             ]
-        if polarities:
-            is_known = polarities.classes >= 0
-            polarity = rater.rate(polarities.text).polarity
-            measures.append(sentences.spot_score(polarity[is_known], polarities.classes[is_known]))
         if judged:
             saliency = rater.rate(judged.text).pooled.saliency
             for at, name in enumerate(rated(config.aspects)):
@@ -182,5 +164,5 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
         file = Warehouse.of(config).root / "evaluation.parquet"
         with file.create() as stream:
             pq.write_table(pa.Table.from_pylist(list(map(asdict, measures)), SCHEMA), stream)
-    _print(measures)
+    print_measures(measures)
     print(f"\nThese figures are in {file}")

@@ -14,8 +14,8 @@ from wmil_jobs.config import load_config
 from wmil_jobs.labels import NO_ASPECT, read_labels
 from wmil_jobs.warehouse.stored_model import load_model
 from wmil_jobs.warehouse.training_set import TrainingSet
+from wmil_pipeline.printing import as_spreadsheet_text, printable
 from wmil_pipeline.serving import Serving
-from wmil_pipeline.summary import printable
 from wmil_pipeline.tasks import TrainModel
 
 SAMPLE_REVIEWS = 20_000
@@ -23,10 +23,8 @@ MAX_SENTENCES = 25  # a longer review tires its reader
 ORDINARY_SENTENCES = 4  # keeps one-line reviews from winning on a single doubt
 
 
-def as_spreadsheet_text(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    line = printable(text, limit=len(text) + 1)
-    return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+def _cell(text: str) -> str:
+    return as_spreadsheet_text(printable(text, limit=None))
 
 
 def export_for_labelling(path: str, output: Path, count: int) -> None:
@@ -59,9 +57,9 @@ def export_for_labelling(path: str, output: Path, count: int) -> None:
         writer = csv.writer(file)
         writer.writerow(["review_id", "position", "text", "suggested", "labels"])
         for review in chosen:
-            review_id = as_spreadsheet_text(reviews["review_id"][review].as_py())
+            review_id = _cell(reviews["review_id"][review].as_py())
             for position, at in enumerate(range(*text.offsets[review : review + 2])):
-                sentence = as_spreadsheet_text(text.sentences[at].as_py())
+                sentence = _cell(text.sentences[at].as_py())
                 writer.writerow(
                     [review_id, position, sentence, names[segmentation.aspects[at]], ""]
                 )

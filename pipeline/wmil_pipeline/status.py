@@ -10,8 +10,8 @@ from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.layout import read_manifest
 from wmil_jobs.warehouse.stages import HISTORY, UNDATED, Ingest, Score, is_intact
 from wmil_pipeline.commands import Days
+from wmil_pipeline.printing import print_table
 from wmil_pipeline.serving import Serving, day_of, is_scheduled
-from wmil_pipeline.summary import print_table
 
 
 def _scheduled(config: Config, published: list[str]) -> list[str]:

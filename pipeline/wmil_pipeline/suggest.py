@@ -4,13 +4,11 @@ import json
 import re
 
 from wmil.bags import TextBags
-from wmil.segment.lexicon import Lexicon
 from wmil.settings import primary
-from wmil.text.vocabulary import Vocabulary, commonest, count_terms
 from wmil.themes import Theme, find_themes
 from wmil_jobs.config import load_config
+from wmil_pipeline.printing import printable
 from wmil_pipeline.runs import running
-from wmil_pipeline.summary import printable
 from wmil_pipeline.trained import Trained
 
 SAMPLE_REVIEWS = 20_000
@@ -21,11 +19,11 @@ def _name(theme: Theme, taken: list[str]) -> str:
     return next(usable, f"theme_{len(taken)}")
 
 
-def _print_theme(theme: Theme, name: str, span: float) -> None:
+def _print_theme(theme: Theme, name: str) -> None:
     print(
         f"\n# In {theme.share:.0%} of reviews. {theme.complaint_share:.0%} complain, which moves "
-        f"their rating by {span * theme.complaint_effect:+.2f}; praise by "
-        f"{span * theme.praise_effect:+.2f}."
+        f"their rating by {theme.complaint_effect:+.2f}; praise by "
+        f"{theme.praise_effect:+.2f}."
     )
     for sign, quotes in (("-", theme.complaints), ("+", theme.praise[:1])):
         for quote in quotes:
@@ -41,15 +39,12 @@ def suggest_aspects(path: str, count: int, verbose: bool) -> None:
             trained.model.rater,
             TextBags.from_reviews(trained.corpus.sample(SAMPLE_REVIEWS)),
         )
-    counts = count_terms(sample.tokens, sample.offsets, ngrams=1)
-    lexicon = Lexicon.build(Vocabulary(commonest(counts, 2, len(counts))), len(sample), {})
-    themes = find_themes(
-        rater.rate(sample), lexicon, rater.primary_column, count, config.train.seed
-    )
-    low, high = config.aspects[primary(config.aspects)].bounds
+    rated, (low, high) = rater.rate(sample), config.aspects[primary(config.aspects)].bounds
+    contribution = (high - low) * rated.pooled.contribution[:, rater.primary_column]
+    themes = find_themes(sample, rated.polarity, contribution, count, config.train.seed)
     print(f"# Themes in {len(sample):,} reviews; those whose complaints cost most come first.")
     print("# Paste the ones you want into your settings, and rename, merge or trim them freely.")
     taken = list(config.aspects)
     for theme in themes:
         taken.append(_name(theme, taken))
-        _print_theme(theme, taken[-1], high - low)
+        _print_theme(theme, taken[-1])

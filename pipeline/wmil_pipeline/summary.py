@@ -1,37 +1,12 @@
 """What a command prints when it has finished."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from typing import Any
-
-from rich.console import Console
-from rich.table import Table
 
 from wmil_jobs.config import Config
 from wmil_jobs.storage import Location
 from wmil_jobs.warehouse.layout import Warehouse
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str, limit: int = 200) -> str:
-    """Users' text on one line, with nothing that a terminal would act on."""
-    line = " ".join(_CONTROL.sub(" ", text).split())
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
-
-
-def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[int] = ()
-) -> None:
-    table = Table(box=None, pad_edge=False)
-    for at, name in enumerate(header):
-        table.add_column(name, justify="right" if at in numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*map(printable, row))
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.width = console.width if console.is_terminal else 160
-    console.print(table)
+from wmil_pipeline.printing import print_table
 
 
 def _print_errors(by: str, errors: dict[str, Any]) -> None:

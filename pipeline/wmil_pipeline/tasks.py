@@ -13,6 +13,7 @@ from pathlib import Path
 import luigi
 
 from wmil.errors import DataError, InputMissingError, SettingsError
+from wmil.neural import require_neural_extra
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import find_days, find_files
 from wmil_jobs.storage import locate
@@ -96,6 +97,7 @@ class Ingest(_RedirectedTask):
 
         stage = self.stage
         stage.require_files()
+        require_neural_extra(stage.config.model)  # before Spark starts
         with self.lock():
             if not stages.is_intact(stage.folder):
                 columns = Columns.of(stage.config, stage.is_for_training)
@@ -135,6 +137,7 @@ class Learn(_Task):
 
 
 def _learning(config: str, stage: stages.Segment) -> list[luigi.Task]:
+    require_neural_extra(stage.config.model)
     if stage.label_files and not stage.is_done():
         from wmil_jobs.labels import read_labels
 

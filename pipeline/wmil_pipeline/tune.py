@@ -7,7 +7,6 @@ from typing import Any
 
 from wmil.errors import DivergenceError
 from wmil.evaluation.sentences import segmentation_scores
-from wmil.mir.trainer import default_rate
 from wmil.segment.selection import FEATURES, Choice, LabelTrial, importance, search_features
 from wmil.validation import MIN_GAIN
 from wmil_jobs.config import Config, load_config
@@ -51,10 +50,10 @@ def _tune_ratings(run: Run, path: str, trained: Trained) -> Iterator[str]:
     run.build(Learn.of(path, stage.features))
     best, start = run.config, _error(run, stage)
     lowest = start
-    rate = best.train.learning_rate or default_rate(
-        best.train.optimizer, stage.stats["training_reviews"]
-    )
+    rate = stage.stats["learning_rate"]
     for (section, key), values in SEARCHED.items():
+        if key == "length_exponent" and best.model.kind == "hsan":  # it has none
+            continue
         for value in values or [rate / 4, rate / 2, rate * 2]:
             candidate = _changed(best, section, key, value)
             error = _error(run, Train(candidate, stage.through))

@@ -14,7 +14,7 @@ from wmil.mir.trainer import MirTrainer
 from wmil.settings import ModelSettings, TrainSettings
 
 WIDTH, IS_LABEL, MEANS = 12, np.array([False, True]), (0.6, 0.3)
-BIAS = np.log(np.divide(MEANS, np.subtract(1, MEANS)))
+BIAS = averaging.Corpus(23, 1, MEANS, tuple(IS_LABEL)).bias
 ATTENTIONS = ["softmax", "sigmoid", "mean"]
 
 
@@ -65,8 +65,10 @@ def plain_epoch(trainer, state, block, rng):
     for step, start in enumerate(range(0, len(block), settings.batch_size), 1):
         total, touched = np.zeros_like(weights), np.zeros(WIDTH, bool)
         for at in order[start : start + settings.batch_size]:
-            kept = np.arange(1, WIDTH + 1) * keys[at] % 2**32 >= int(settings.dropout * 2**32)
-            bag = bags[at] * kept / (1 - settings.dropout)
+            kept = np.arange(1, WIDTH + 1) * keys[at] % 2**32 >= int(
+                settings.dropout_for(trainer.model) * 2**32
+            )
+            bag = bags[at] * kept / (1 - settings.dropout_for(trainer.model))
             total += gradient(weights, bag, block.targets[at], trainer.model.attention)
             touched |= bag.any(axis=0)
         change = (total + settings.l2 * weights)[touched]
@@ -111,7 +113,9 @@ def test_the_plain_gradient_matches_finite_differences(attention):
 @pytest.mark.parametrize("attention", ATTENTIONS)
 def test_the_kernel_matches_the_plain_version(attention, optimizer):
     trainer = make_trainer(attention, optimizer=optimizer, learning_rate=0.3, batch_size=5, l2=0.05)
-    state = trainer.start() | {"weights": random_weights(attention).astype(np.float32).ravel()}
+    state = trainer.start([random_block()]) | {
+        "weights": random_weights(attention).astype(np.float32).ravel()
+    }
     expected = plain_epoch(trainer, state, random_block(), np.random.default_rng(3))
     result = trainer.train(state, [random_block()], 1, np.random.default_rng(3))
     assert result["weights"] == pytest.approx(expected.ravel(), abs=2e-4)

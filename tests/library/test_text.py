@@ -127,3 +127,11 @@ def test_weighting_of_a_repeated_word(weighting, ratio):
 
 def test_row_hashes_tell_columns_apart():
     assert len(set(hash_rows(pa.array(["ab", "a", None]), pa.array(["", "b", "ab"])))) == 3
+
+
+def test_tokenised_text_has_the_tokens_of_plain_text():
+    def hashes(text):
+        return tokenise(pa.array([text])).hashes.tolist()
+
+    assert hashes("We 're sure it 's bad , ca n't go .") == hashes("We're sure it's bad, can't go.")
+    assert hashes("the 'special' one is n'tx") == hashes("the special one is ntx")

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.helpers import reviews
-from wmil.evaluation.ratings import ALL
+from wmil.evaluation.comparison import ALL
 
 pytestmark = pytest.mark.usefixtures("spark")
 SENTENCES = {
@@ -39,7 +39,7 @@ def test_evaluate_compares_every_baseline_on_a_sample_and_says_so(rerun, cli):
         "600 of the 1,200 rated reviews" in cli("evaluate", rerun.config, "--max-reviews", 600).out
     )
     errors = results(rerun).query("metric == 'MSE' and aspect == 'overall'").set_index("model")
-    assert set(errors.index) == {"wmil", *ALL}
+    assert set(errors.index) == {"wmil", *ALL, "Rev-LR", "Rev-CNN"}
     assert set(errors["count"]) == {120}
     assert errors.value["wmil"] < 0.8 * errors.value["always the mean"]
     assert errors.p_value["always the mean"] < 0.01

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.corpora import DATA
 from tests.helpers import reviews, write_csv
-from wmil_pipeline.labelling import as_spreadsheet_text
+from wmil_pipeline.printing import as_spreadsheet_text, printable
 
 
 @pytest.fixture
@@ -75,4 +75,4 @@ def test_real_exports(init, name, text, ratings):
 
 
 def test_exported_text_is_no_formula_and_has_no_control_characters():
-    assert as_spreadsheet_text("\t=cmd()\x1b[2J") == "'=cmd() [2J"
+    assert as_spreadsheet_text(printable("\t=cmd()\x1b[2J")) == "'=cmd() [2J"

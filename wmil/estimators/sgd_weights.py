@@ -61,8 +61,8 @@ class SGDWeights(WeightsMixin, BagRegressor):
     def _fit(self, bags: Bags, targets: np.ndarray) -> None:
         given = self.get_params()
         given["seed"] = np.random.randint(2**31) if self.random_state is None else self.random_state
-        if self.dropout is None:
-            given["dropout"] = TrainSettings().dropout if self.scaler_.is_wordlike else 0.0
+        if self.dropout is None and not self.scaler_.is_wordlike:
+            given["dropout"] = 0.0
         model = ModelSettings(**{k: v for k, v in given.items() if k in ModelSettings.model_fields})
         settings = TrainSettings(
             **{k: v for k, v in given.items() if k in TrainSettings.model_fields}

@@ -24,9 +24,9 @@ class MirScorer:
         return SentenceScores(attention, opinion)
 
     def to_arrays(self) -> Arrays:
-        return {"weights": self.weights, "bias": self.head.bias}
+        return {"weights": self.weights, "mean": self.head.mean, "bias": self.head.bias}
 
     @classmethod
     def from_arrays(cls, settings: ModelSettings, arrays: Arrays) -> "MirScorer":
-        head = Head(arrays["bias"], settings.length_exponent)
+        head = Head(arrays["mean"], arrays["bias"], settings.length_exponent)
         return cls(arrays["weights"], head, settings.attention)

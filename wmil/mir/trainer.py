@@ -1,7 +1,8 @@
 """Runs the kernel over a shard."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from scipy.special import logit
@@ -11,6 +12,7 @@ from wmil.bags import Block
 from wmil.interfaces import State
 from wmil.mir import kernel
 from wmil.mir.scorer import MirScorer
+from wmil.pooling import Head
 from wmil.settings import ModelSettings, TrainSettings
 
 ATTENTIONS = {"softmax": kernel.SOFTMAX, "sigmoid": kernel.SIGMOID, "mean": kernel.MEAN}
@@ -18,13 +20,22 @@ OPTIMIZERS = {"sgd": kernel.SGD, "adagrad": kernel.ADAGRAD, "adam": kernel.ADAM}
 DEFAULT_RATE = {"sgd": 2.5, "adagrad": 2.0, "adam": 0.03}
 DEFAULT_DECAY = {"sgd": 0.1, "adagrad": 0.0, "adam": 0.2}
 # Attention that learns as fast as opinion fits the training reviews' noise.
-ATTENTION_SLOWDOWN = 0.3
+ATTENTION_SLOWDOWN, LABEL_ATTENTION_SLOWDOWN = 0.3, 0.1
 ADAGRAD_START = 0.3
+PRIOR_REVIEWS = 20  # a feature in fewer reviews says little by itself
 
 
-def default_rate(optimizer: str, reviews: int) -> float:
-    """A tiny corpus gives few steps a round, so they are longer."""
-    return DEFAULT_RATE[optimizer] * (2 if reviews < 500 else 1)
+def _log_odds_ratios(sample: Iterable[Block], width: int) -> np.ndarray:
+    """Per feature and aspect: how much likelier a yes is in the reviews that have the feature."""
+    yes, rated = 0, 0
+    for block in sample:
+        bags = block.bags
+        reviews = replace(bags, indptr=bags.indptr[bags.offsets]).matrix(width).copy()
+        holders = (reviews != 0).T
+        yes += holders @ np.nan_to_num(block.targets).astype(np.float64)
+        rated += holders @ np.isfinite(block.targets).astype(np.float64)
+    usual = (np.sum(yes, axis=0) + 1) / (np.sum(rated, axis=0) + 2)
+    return logit((yes + PRIOR_REVIEWS * usual) / (rated + PRIOR_REVIEWS)) - logit(usual)
 
 
 @dataclass(frozen=True)
@@ -35,33 +46,47 @@ class MirTrainer:
     corpus: averaging.Corpus
 
     @property
-    def _bias(self) -> np.ndarray:
-        """Fixed, not learned, so that the baseline is the mean rating."""
-        return logit(np.clip(self.corpus.means, 1e-4, 1 - 1e-4))
+    def _optimizer(self) -> str:
+        return self.settings.optimizer or "adagrad"
 
-    def start(self) -> State:
+    @property
+    def learning_rate(self) -> float:
+        """A tiny corpus gives few steps a round, so they are longer."""
+        default = DEFAULT_RATE[self._optimizer] * (2 if self.corpus.reviews < 500 else 1)
+        return self.settings.learning_rate or default
+
+    def _first_squares(self, sample: Iterable[Block]) -> np.ndarray:
+        """For a label, a feature's first steps are as long as its link with the label is strong.
+
+        Adagrad favours rare words, and would learn the few yeses of a rare event by heart.
+        """
+        strength = np.ones((self.width, len(self.corpus.means)))
+        if any(self.corpus.is_label):
+            ratios = _log_odds_ratios(islice(sample, averaging.SAMPLE_BLOCKS), self.width)
+            strength = np.where(self.corpus.is_label, ratios**2 + 1e-3, 1)
+        return np.tile(ADAGRAD_START / strength, 2).astype(np.float32).ravel()
+
+    def start(self, sample: Iterable[Block]) -> State:
         zeros = np.zeros(self.width * 2 * len(self.corpus.means), np.float32)
-        extra = {
-            "sgd": {},
-            "adagrad": {"squares": zeros + ADAGRAD_START},
-            "adam": {"squares": zeros, "means": zeros},
-        }
-        return {"weights": zeros, **extra[self.settings.optimizer]}
+        if self._optimizer == "adagrad":
+            return {"weights": zeros, "squares": self._first_squares(sample)}
+        names = ["weights", "squares", "means"] if self._optimizer == "adam" else ["weights"]
+        return dict.fromkeys(names, zeros)
 
     def recipe(self, round_number: int) -> kernel.Recipe:
         settings, aspects = self.settings, len(self.corpus.means)
-        decay = DEFAULT_DECAY[settings.optimizer] if settings.decay is None else settings.decay
-        rate = settings.learning_rate or default_rate(settings.optimizer, self.corpus.reviews)
-        rate /= 1 + decay * (round_number - 1)
+        decay = DEFAULT_DECAY[self._optimizer] if settings.decay is None else settings.decay
+        rate = self.learning_rate / (1 + decay * (round_number - 1))
+        slowdown = np.where(self.corpus.is_label, LABEL_ATTENTION_SLOWDOWN, ATTENTION_SLOWDOWN)
         return kernel.Recipe(
-            rates=tuple(np.repeat([rate, rate * ATTENTION_SLOWDOWN], aspects).astype(np.float32)),
-            bias=self._bias,
+            rates=tuple((rate * np.append(np.ones(aspects), slowdown)).astype(np.float32)),
+            bias=self.corpus.bias,
             is_label=np.array(self.corpus.is_label),
             attention=ATTENTIONS[self.model.attention],
-            optimizer=OPTIMIZERS[settings.optimizer],
+            optimizer=OPTIMIZERS[self._optimizer],
             batch_size=settings.batch_size,
             length_exponent=float(self.model.length_exponent),
-            dropout=float(settings.dropout),
+            dropout=float(settings.dropout_for(self.model)),
             l2=float(settings.l2),
         )
 
@@ -92,8 +117,8 @@ class MirTrainer:
         return averaging.merge(previous, results, momentum)
 
     def scorer(self, state: State) -> MirScorer:
-        weights = state["weights"].reshape(self.width, -1)
-        return MirScorer.from_arrays(self.model, {"weights": weights, "bias": self._bias})
+        head = Head(np.array(self.corpus.means), self.corpus.bias, self.model.length_exponent)
+        return MirScorer(state["weights"].reshape(self.width, -1), head, self.model.attention)
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

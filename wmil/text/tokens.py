@@ -18,6 +18,9 @@ from wmil.text.hashing import FNV_PRIME, FNV_START, pair_hash, scramble
 
 _SEPARATOR, _LETTER, _ALONE, _MARK, _SKIPPED, _AFTER_WORD = range(6)
 
+_APOSTROPHE = ord("'")
+_CLITICS = tuple(map(int.from_bytes, [b"n't", b"'s", b"'m", b"'d", b"'re", b"'ve", b"'ll"]))
+
 _UNSPACED_SCRIPTS = [
     (0x0E00, 0x0FFF),  # Thai, Lao, Tibetan
     (0x1000, 0x109F),  # Myanmar
@@ -58,6 +61,18 @@ def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
 
 
 @njit(cache=True)
+def _is_clitic(data: np.ndarray, at: int, end: int) -> bool:
+    """Whether the word at this byte is one that tokenisers split off, as in `do n't`."""
+    packed = 0
+    for position in range(at, min(at + 4, end)):
+        byte = data[position]
+        if not (byte == _APOSTROPHE or 97 <= byte <= 122):
+            break
+        packed = packed << 8 | byte
+    return packed in _CLITICS
+
+
+@njit(cache=True)
 def _scan(
     data: np.ndarray, bounds: np.ndarray, classes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -67,16 +82,20 @@ def _scan(
     offsets = np.zeros(len(bounds), np.int64)
     count = 0
     for sentence in range(len(bounds) - 1):
-        at = bounds[sentence]
+        at, end = bounds[sentence], bounds[sentence + 1]
         unfinished = _SEPARATOR  # the class of the token being read
         follows_word = False
         value = FNV_START
-        while at < bounds[sentence + 1]:
+        while at < end:
             code, length = _decode(data, at)
             kind = classes[min(code, len(classes) - 1)]
             at += length
             if kind == _SKIPPED:
                 continue
+            if code == 32 and unfinished == _LETTER and at + 1 < end:
+                may_join = data[at] == _APOSTROPHE or data[at + 1] == _APOSTROPHE
+                if may_join and _is_clitic(data, at, end):
+                    continue
             continues = kind == _MARK or (kind == _LETTER and unfinished == _LETTER)
             if not continues:
                 if kind == _SEPARATOR or (kind == _AFTER_WORD and not follows_word):
@@ -131,7 +150,7 @@ class Tokens:
 
 
 def tokenise(sentences: pa.Array) -> Tokens:
-    """Case, width, composed accents and apostrophes make no difference to a token."""
+    """Case, width, composed accents apostrophes and the space in `it 's` make no difference."""
     data, bounds = utf8_bytes(pc.utf8_lower(pc.utf8_normalize(sentences, "NFKC")))
     hashes, spans, offsets = _scan(data, bounds, _character_classes())
     return Tokens(hashes, offsets, spans, data)

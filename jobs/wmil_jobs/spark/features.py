@@ -7,7 +7,7 @@ import numpy as np
 from pyspark.sql import SparkSession
 
 from wmil import kinds
-from wmil.bags import Block, TextBags
+from wmil.bags import Block, TextBags, is_rated
 from wmil.errors import DataError
 from wmil.interfaces import Featuriser
 from wmil.model_folder import pack, unpack
@@ -63,11 +63,10 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> dict[str, 
         if not reviews:
             return result
         targets = targets_of(reviews, spec.aspects)
-        is_rated = ~np.isnan(targets).all(axis=1)
         held_out = is_held_out(reviews["key"].to_numpy(), share)
         for use, chosen in (
-            ("validation", is_rated & held_out),
-            ("training", is_rated & ~held_out),
+            ("validation", is_rated(targets) & held_out),
+            ("training", is_rated(targets) & ~held_out),
         ):
             if chosen.any():
                 bags = read_featuriser(folder, spec).transform(

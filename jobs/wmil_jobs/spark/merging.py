@@ -48,6 +48,11 @@ class StateFolder:
             run_tasks(spark, self.blocks, merge_block)
         (self.folder / "results").delete()
 
+    def write(self, state: State) -> None:
+        """As if it had been merged."""
+        for block, part in enumerate(exchange.split_state(state, self.blocks)):
+            exchange.write_state(self._merged(block), part)
+
     def read_block(self, block: int) -> State:
         return exchange.read_state(self._merged(block))
 

@@ -13,7 +13,9 @@ from pyspark.sql import SparkSession
 
 from wmil import schemas
 from wmil.analysis import Analysis, analyse
+from wmil.explanation import in_own_scale
 from wmil.items import Tally
+from wmil.rating import Rater
 from wmil.settings import SummarySettings, primary
 from wmil.text.hashing import hash_rows
 from wmil_jobs.progress import Progress
@@ -64,7 +66,7 @@ class Scoring:
             "sentences": schemas.SENTENCES,
             "summaries": schemas.SUMMARIES,
         }
-        errors, tallies, summaries = _HeldOutErrors(primary(spec.aspects)), [], 0
+        errors, tallies, summaries = _HeldOutErrors(rater), [], 0
         with ExitStack() as stack:
             writers = {
                 name: stack.enter_context(parquet_file(self._file(name, part), schema))
@@ -116,18 +118,22 @@ class Scoring:
 
 
 class _HeldOutErrors:
-    """[ratings, squared errors, the baseline's] on reviews that the model did not train on."""
+    """[ratings, squared errors, those of the mean] on reviews that the model did not train on."""
 
-    def __init__(self, primary_aspect: str) -> None:
-        self._primary = primary_aspect
+    def __init__(self, rater: Rater) -> None:
+        self._primary = primary(rater.spec.aspects)
+        self._means = in_own_scale(rater, rater.scorer.head.mean)
         self.sums: dict[str, list[float]] = {}
 
     def add(self, analysis: Analysis, languages: pa.ChunkedArray) -> None:
         ratings = analysis.ratings
         language = languages.take(np.arange(len(ratings)) // (len(ratings) // len(languages)))
         squares = {
-            name: pc.power(pc.subtract(ratings[name], ratings["observed"]), 2)
-            for name in ("predicted", "baseline")
+            name: pc.power(pc.subtract(guess, ratings["observed"]), 2)
+            for name, guess in (
+                ("predicted", ratings["predicted"]),
+                ("baseline", np.tile(self._means, len(languages))),
+            )
         }
         table = pa.table({"aspect": ratings["aspect"], "language": language, **squares})
         table = table.filter(pc.and_not(squares["predicted"].is_valid(), ratings["in_training"]))

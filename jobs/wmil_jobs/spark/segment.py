@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from pyspark.sql import SparkSession
 
-from wmil import kinds, model_folder
-from wmil.bags import TextBags
+from wmil import model_folder
+from wmil.bags import TextBags, is_rated
 from wmil.interfaces import State
 from wmil.model import Model
 from wmil.rating import Rater
@@ -50,8 +50,8 @@ def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) ->
     def record(task: int) -> None:
         for index in range(task, files.count, count):
             if reviews := corpus.read(KeyRange(index, files.count), ("fingerprint",)):
-                is_rated = ~np.isnan(targets_of(reviews, corpus.aspects)).all(axis=1)
-                is_trained = is_rated & ~is_held_out(reviews["key"].to_numpy(), share)
+                is_trained = is_rated(targets_of(reviews, corpus.aspects))
+                is_trained &= ~is_held_out(reviews["key"].to_numpy(), share)
                 if trained := reviews.select(["key", "fingerprint"]).filter(is_trained):
                     with parquet_file(files.file(index), trained.schema) as writer:
                         writer.write_table(trained)
@@ -147,9 +147,7 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> dict[str, An
     # How to summarise is decided when scoring, so it is no part of the stored model.
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
     corpus, training = TrainingSet.of(stage), stage.training
-    scorer = kinds.load_scorer(
-        spec, model_folder.unpack((training.folder / "scorer.npz").read_bytes())
-    )
+    scorer = model_folder.read_scorer(spec, lambda name: (training.folder / name).read_bytes())
     rater = Rater(spec, read_featuriser(training.features.folder, spec), scorer)
     segmenter, report = _learn(spark, stage, corpus, rater, progress)
     card = training.stats | {"segmentation": report}

@@ -7,6 +7,7 @@ resumes there and ends with the same model.
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,19 @@ from pyspark.sql import SparkSession
 
 from wmil import kinds
 from wmil.averaging import Corpus, train_shard
+from wmil.calibration import calibrate
 from wmil.interfaces import State, Trainer
-from wmil.model_folder import pack
-from wmil.settings import Aspect, rated
+from wmil.model_folder import scorer_files
+from wmil.settings import Aspect, rated, which_are_labels
 from wmil.validation import Errors, History, measure
+from wmil.vectors.word_vectors import WordVectors
+from wmil_jobs.embedders import fetch_embeddings
 from wmil_jobs.progress import Progress
-from wmil_jobs.spark.features import block_file, read_block
+from wmil_jobs.spark.features import block_file, read_block, read_featuriser
 from wmil_jobs.spark.merging import StateFolder
 from wmil_jobs.spark.tasks import run_tasks
+from wmil_jobs.spark.vocabulary import read_vocabulary
 from wmil_jobs.storage import Location
-from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.layout import read_manifest
 from wmil_jobs.warehouse.stages import Featurise, Train
 
@@ -37,12 +41,12 @@ def shard_files(features: Featurise, use: str) -> list[list[Location]]:
     return list(filter(None, files))
 
 
-def trainer_for(features: Featurise) -> Trainer:
+def trainer_for(features: Featurise, embeddings: WordVectors | None = None) -> Trainer:
     stats, spec = features.stats, features.config.spec
-    is_label = tuple(bool(aspect.label) for aspect in rated(spec.aspects).values())
+    is_label = which_are_labels(spec.aspects)
     shards = len(shard_files(features, "training"))
     corpus = Corpus(sum(stats["training"]), shards, tuple(stats["means"]), is_label)
-    return kinds.new_trainer(spec, stats["width"], corpus)
+    return kinds.new_trainer(spec, read_featuriser(features.folder, spec), corpus, embeddings)
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Rounds:
         return StateFolder(self.scratch / f"round-{number}", len(self.training))
 
     def state_after(self, number: int) -> State:
-        return self.checkpoint(number).read() if number else self.trainer.start()
+        return self.checkpoint(number).read()
 
     def train(self, number: int, shard: int) -> None:
         blocks = [partial(read_block, file) for file in self.training[shard]]
@@ -68,16 +72,17 @@ class Rounds:
         self.checkpoint(number).submit(shard, result)
 
     def merge(self, number: int, block: int, results: Iterable[State]) -> State:
-        earlier = self.checkpoint(number - 1)
-        if number == 1:
-            previous = exchange.split_state(self.trainer.start(), earlier.blocks)[block]
-        else:
-            previous = earlier.read_block(block)
-        return self.trainer.merge(previous, results)
+        return self.trainer.merge(self.checkpoint(number - 1).read_block(block), results)
 
     def validate(self, number: int, shard: int) -> dict[str, Any]:
         scorer = self.trainer.scorer(self.state_after(number))
         return asdict(Errors.total(measure(scorer, read_block(f)) for f in self.validation[shard]))
+
+
+def _first_state(features: Featurise, shards: list[list[Location]]) -> State:
+    vocabulary = read_vocabulary(features.vocabulary.folder)
+    trainer = trainer_for(features, fetch_embeddings(features.config.model, vocabulary))
+    return trainer.start(map(read_block, chain.from_iterable(shards)))
 
 
 def _resume(rounds: Rounds, history: History) -> History:
@@ -119,6 +124,9 @@ def run(spark: SparkSession, stage: Train, progress: Progress) -> dict[str, Any]
     history = _resume(rounds, History(settings, []))
     if history.rounds:
         progress.say(f"resuming after round {len(history.rounds)}")
+    else:
+        progress.step("preparing the first round")
+        rounds.checkpoint(0).write(_first_state(features, rounds.training))
     while not history.is_finished:
         number = len(history.rounds) + 1
         progress.step(f"round {number}")
@@ -128,20 +136,24 @@ def run(spark: SparkSession, stage: Train, progress: Progress) -> dict[str, Any]
         history.rounds.append(Errors.total(Errors(**part) for part in parts))
         history.check(features.stats["variance"])
         (rounds.scratch / "history.json").write_json({"rounds": list(map(asdict, history.rounds))})
-        for earlier in set(range(1, number)) - {history.best_round}:
+        for earlier in set(range(number)) - {history.best_round}:
             rounds.checkpoint(earlier).folder.delete()
         progress.say(
             f"round {number:>2}: validation error {mean_rmse(history.rounds[-1], aspects):.4f}"
         )
 
     scorer = rounds.trainer.scorer(rounds.state_after(history.best_round))
-    (stage.folder / "scorer.npz").write_bytes(pack(scorer.to_arrays()))
+    held_out = map(read_block, chain.from_iterable(rounds.validation))
+    scorer = calibrate(scorer, held_out, which_are_labels(aspects))
+    for name, data in scorer_files(stage.config.spec, scorer).items():
+        (stage.folder / name).write_bytes(data)
     return {
         "training_reviews": sum(features.stats["training"]),
         "validation_reviews": sum(features.stats["validation"]),
         "validation_share": features.stats["validation_share"],
         "features": features.stats["width"],
         "partitions": features.stats["shards"],
+        "learning_rate": rounds.trainer.learning_rate,
         "best_round": history.best_round,
         "mse": history.rounds[history.best_round - 1].mse,  # on a scale from 0 to 1
         "curve": [mean_rmse(errors, aspects) for errors in history.rounds],

@@ -34,6 +34,10 @@ class Warehouse:
         return self.root / "model"
 
     @property
+    def report(self) -> Location:
+        return self.root / "report.html"
+
+    @property
     def models(self) -> Location:
         return self.meta / "models"
 

@@ -4,6 +4,7 @@ A journal is written before the first swap and removed after the last, and every
 repeated. So whatever stops a run, the next one completes the swap.
 """
 
+import datetime as dt
 import json
 from typing import Any
 
@@ -90,6 +91,7 @@ def publish_batch(scored: Score) -> None:
     manifest = {
         "key": scored.key,
         "model_id": scored.model_id,
+        "published": dt.datetime.now(dt.UTC).isoformat(timespec="microseconds"),
         "input": ingest.path,
         "ingest_key": ingest.key,
         "stats": scored.stats,

@@ -42,13 +42,17 @@ def is_intact(folder: Location) -> bool:
     return bool(manifest and manifest["files"].items() <= folder.sizes().items())
 
 
+def _size_and_age(file: Location, setting: str) -> tuple[int, int]:
+    if not file.exists():
+        raise InputMissingError(f"There is no file {file}. Check `{setting}`.")
+    return file.info().size, file.info().mtime_ns
+
+
 def pretrained_files(config: Config) -> list[tuple[int, int]]:
     """The size and age of the word vectors' file, or of the files in an encoder's folder."""
     space, source = config.features.space, Location(str(config.features.source))
-    if space == "word_vectors" and not source.exists():
-        raise InputMissingError(f"There is no file {source}. Check `features.source`.")
     if space == "word_vectors":
-        return [(source.info().size, source.info().mtime_ns)]
+        return [_size_and_age(source, "features.source")]
     is_folder = space == "encoder" and (source.uri.startswith("/") or not source.is_local)
     return [(info.size, info.mtime_ns) for info in source.files().values()] if is_folder else []
 
@@ -225,7 +229,8 @@ class Featurise(TrainingStage):
         config = self.config
         scales = [(name, a.bounds, bool(a.label)) for name, a in rated(config.aspects).items()]
         split = config.train.partitions, config.train.validation_share
-        return digest(self.vocabulary.key, config.features, pretrained_files(config), scales, split)
+        form = config.features, config.model.is_neural, pretrained_files(config)
+        return digest(self.vocabulary.key, form, scales, split)
 
 
 class Train(TrainingStage):
@@ -241,7 +246,9 @@ class Train(TrainingStage):
 
     @cached_property
     def key(self) -> str:
-        return digest(self.features.key, self.config.model, self.config.train)
+        model, file = self.config.model, self.config.model.embeddings_file
+        embeddings = file and _size_and_age(Location(file), "model.embeddings")
+        return digest(self.features.key, model, embeddings, self.config.train)
 
 
 class Segment(TrainingStage):

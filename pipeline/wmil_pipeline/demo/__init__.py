@@ -10,7 +10,7 @@ from wmil.errors import SettingsError
 from wmil_jobs.config import load_config
 from wmil_pipeline import commands
 from wmil_pipeline.demo.synthetic import synthetic_reviews
-from wmil_pipeline.summary import print_table
+from wmil_pipeline.printing import print_table
 
 REVIEWS = 4000
 EXAMPLE = (

@@ -21,7 +21,7 @@ from wmil_jobs.storage import Location, locate
 from wmil_jobs.warehouse.bags import rating_column
 from wmil_pipeline.init import guess
 from wmil_pipeline.init.guess import Column
-from wmil_pipeline.summary import print_table, printable
+from wmil_pipeline.printing import print_table, printable
 
 SAMPLE_RECORDS = 20_000
 FORMAT_NAMES = {

@@ -38,12 +38,17 @@ class RunContext:
     def run(self, stage: Stage) -> None:
         batch = stage.batches[0].batch if isinstance(stage, Score) else None
         batch = stage.batch if isinstance(stage, Ingest) else batch
-        started = time.monotonic()
-        with self.display.stage(stage.name, batch):
+        with self.timed(stage.name, batch):
             self._runner = self._runner or self._new_runner(stage.config.spark)
             self._runner.run(stage, self.display)
+
+    @contextmanager
+    def timed(self, name: str, batch: str | None = None) -> Iterator[None]:
+        started = time.monotonic()
+        with self.display.stage(name, batch):
+            yield
         seconds = round(time.monotonic() - started, 2)
-        self.stages.append({"stage": stage.name, "batch": batch, "seconds": seconds})
+        self.stages.append({"stage": name, "batch": batch, "seconds": seconds})
 
     def close(self) -> None:
         if self._runner:

@@ -1,0 +1,1 @@
+"""What wmil is timed against. Each is a program: CORPUS FOLDER."""

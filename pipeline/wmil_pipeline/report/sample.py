@@ -1,0 +1,154 @@
+"""The report's text: quotes, example reviews and themes, from a sample of the reviews."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from wmil.errors import DataError
+from wmil.picture import Review, Row, gather_reviews
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_pipeline.database import Connection, batches_oldest_first, read_files
+from wmil_pipeline.report.figures import by_aspect, rows
+
+if TYPE_CHECKING:
+    from wmil.themes import Theme
+
+SAMPLE_REVIEWS = 20_000
+CANDIDATES = 100
+THEMES = 20
+NEAR_REPEAT = 0.6
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
+
+
+def _choose(candidates: list[Row], telling: set[str], count: int) -> list[Row]:
+    """Those that name their aspect come first, and none nearly repeats an earlier one."""
+    chosen: list[Row] = []
+    for quote in sorted(candidates, key=lambda quote: not telling & _words(quote["text"])):
+        own, earlier = _words(quote["text"]), [_words(other["text"]) for other in chosen]
+        if all(len(own & other) < NEAR_REPEAT * min(len(own), len(other)) for other in earlier):
+            chosen.append(quote)
+        if len(chosen) == count:
+            break
+    return chosen
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Whole files of the newest batches. A batch's reviews are spread over its files at random."""
+
+    db: Connection
+    reviews: int
+    batches: int
+
+    @classmethod
+    def draw(cls, db: Connection, warehouse: Warehouse) -> "Sample":
+        chosen, reviews = list[tuple[str, str]](), 0.0
+        for batch in reversed(batches_oldest_first(warehouse)):
+            if reviews < SAMPLE_REVIEWS and (manifest := warehouse.manifest(batch)):
+                names = sorted(manifest["files"]["sentences"])
+                while names and reviews < SAMPLE_REVIEWS:
+                    chosen.append((batch, names.pop(0)))
+                    reviews += manifest["stats"]["reviews"] / len(manifest["files"]["sentences"])
+        for table in ("ratings", "sentences"):
+            files = [warehouse.table(table, batch) / name for batch, name in chosen]
+            read_files(db, files).create_view(f"_chosen_{table}")
+        db.execute(f"""
+            CREATE TEMP TABLE _sampled AS
+            SELECT DISTINCT review_id, batch FROM _chosen_ratings
+            SEMI JOIN latest_reviews USING (review_id, batch)
+            ORDER BY hash(review_id) LIMIT {SAMPLE_REVIEWS}""")
+        for table in ("ratings", "sentences"):
+            db.execute(f"""
+                CREATE VIEW sample_{table} AS
+                FROM _chosen_{table} SEMI JOIN _sampled USING (review_id, batch)""")
+        sql = "SELECT count(*) AS reviews, count(DISTINCT batch) AS batches FROM _sampled"
+        return cls(db, **rows(db, sql)[0])
+
+    def tone(self) -> dict[str, Row]:
+        sql = """
+            SELECT aspect, avg((polarity_label = 'negative')::INT) AS negative,
+                   avg((polarity_label = 'positive')::INT) AS positive
+            FROM sample_sentences GROUP BY ALL"""
+        return {row["aspect"]: row for row in rows(self.db, sql)}
+
+    def quotes(self, label: str, telling: dict[str, set[str]], count: int) -> dict[str, list[Row]]:
+        """Strong, surely about their aspect, and neither a fragment nor a paragraph."""
+        sql = """
+            SELECT aspect, review_id, item_id, date, text, abs(polarity)
+                   * if($is_alone, 1, confidence)
+                   * least(1, strlen(text) / 45, 170 / strlen(text)) AS strength
+            FROM sample_sentences WHERE polarity_label = $label AND aspect IS NOT NULL
+            QUALIFY row_number() OVER (
+                PARTITION BY aspect ORDER BY strength DESC, review_id, position) <= $candidates
+            ORDER BY strength DESC, review_id"""
+        found = rows(self.db, sql, label=label, is_alone=len(telling) == 1, candidates=CANDIDATES)
+        return {
+            a: _choose(own, telling.get(a, set()), count) for a, own in by_aspect(found).items()
+        }
+
+    def _ids(self, source: str, order: str, count: int, aspect: str) -> list[str]:
+        sql = f"""
+            SELECT review_id FROM {source} WHERE aspect = $aspect AND ({order}) > 0
+            ORDER BY {order} DESC, review_id LIMIT $count"""
+        return [row["review_id"] for row in rows(self.db, sql, aspect=aspect, count=count)]
+
+    def _reviews(
+        self, source: str, groups: dict[str, list[str]], aspects: list[str]
+    ) -> dict[str, list[Review]]:
+        ids = pa.array([one for group in groups.values() for one in group], pa.string())
+        self.db.register("_wanted", pa.table({"review_id": ids}))
+        ratings, sentences = (
+            self.db.sql(
+                f"SELECT {columns} FROM {source}_{table} SEMI JOIN _wanted USING (review_id)"
+            ).to_arrow_table()
+            for table, columns in (
+                ("ratings", "*"),
+                ("sentences", "review_id, position, text, aspect, contribution"),
+            )
+        )
+        found = gather_reviews(ratings, sentences, aspects)
+        return {name: [found[one] for one in group] for name, group in groups.items()}
+
+    def examples(
+        self, aspect: str, aspects: list[str], count: int, is_label: bool
+    ) -> dict[str, list[Review]]:
+        orders = {"any": "hash(review_id, 1)"}
+        if not is_label:
+            orders |= {"harsher": "observed - predicted", "kinder": "predicted - observed"}
+        groups = {
+            name: self._ids("sample_ratings", by, count, aspect) for name, by in orders.items()
+        }
+        return self._reviews("sample", groups, aspects)
+
+    def likeliest(self, labels: list[str], count: int) -> dict[str, list[Review]]:
+        """Of all the reviews, since a rare event may be missing from the sample."""
+        found: dict[str, list[Review]] = {}
+        for label in labels:
+            ids = self._ids("latest_ratings", "predicted", count, label)
+            found |= self._reviews("latest", {label: ids}, [label])
+        return found
+
+    def themes(self, aspect: str, seed: int) -> list["Theme"]:
+        from wmil.bags import TextBags  # slow to import, and most reports have no themes
+        from wmil.ragged import contiguous
+        from wmil.themes import find_themes
+
+        sql = """
+            SELECT position, text, polarity, coalesce(contribution[$aspect], 0) AS contribution
+            FROM sample_sentences ORDER BY review_id, position"""
+        table = self.db.sql(sql, params={"aspect": aspect}).to_arrow_table()
+        position, polarity, contribution = (
+            table[name].to_numpy() for name in ("position", "polarity", "contribution")
+        )
+        offsets = np.append(np.flatnonzero(position == 0), len(table))
+        text = TextBags(contiguous(table["text"]), offsets)
+        try:
+            return find_themes(text, polarity, contribution, THEMES, seed) if len(text) else []
+        except DataError:  # too little text
+            return []

@@ -1,0 +1,31 @@
+"""Train a rating model in this process, from text."""
+
+from functools import partial
+
+from wmil import kinds, training
+from wmil.bags import Block, TextBags
+from wmil.interfaces import Featuriser
+from wmil.rating import Rater
+from wmil.settings import ModelSpec, which_are_labels
+from wmil.text.vocabulary import Vocabulary, commonest, count_terms
+from wmil.vectors.featuriser import Embedder
+
+
+def vocabulary_of(spec: ModelSpec, text: TextBags, ngrams: int) -> Vocabulary:
+    counts, features = count_terms(text.tokens, text.offsets, ngrams), spec.features
+    return Vocabulary(commonest(counts, features.min_reviews_among(len(text)), features.max_terms))
+
+
+def fit_featuriser(spec: ModelSpec, text: TextBags, embedder: Embedder = None) -> Featuriser:
+    terms = vocabulary_of(spec, text, spec.features.ngrams)
+    return kinds.new_featuriser(spec, terms, len(text), embedder, lambda: text)
+
+
+def fit_rater(
+    spec: ModelSpec, featuriser: Featuriser, data: Block, embedder: Embedder = None
+) -> Rater:
+    new_trainer = partial(kinds.new_trainer, spec, featuriser, embedder=embedder)
+    scorer, _ = training.split_and_fit(
+        new_trainer, spec.train, data, which_are_labels(spec.aspects)
+    )
+    return Rater(spec, featuriser, scorer)
