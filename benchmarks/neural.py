@@ -22,7 +22,7 @@ from wmil.text.reviews import clean_reviews
 from wmil_jobs.labels import POLARITIES
 
 SPOT = {"restaurants": "spot/yelp13", "movies": "spot/imdb"}
-SHORT_REVIEWS, SHORT_ROUNDS = 20_000, 3
+SHORT_REVIEWS, SHORT_ROUNDS = 10_000, 4
 
 
 def polarity_scores(corpus, polarity_of):

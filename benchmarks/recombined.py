@@ -34,7 +34,9 @@ class Source:
         reviews = rng.integers(len(self.text), size=count)
         own, offsets = members(self.text.offsets, reviews)
         sentences = self.text.sentences.take(rng.integers(*(ends[own] for ends in self.alike)))
-        rare = pc.binary_join_element_wise("Zq", pa.array(rng.zipf(ZIPF, len(own))).cast("string"), "")
+        rare = pc.binary_join_element_wise(
+            "Zq", pa.array(rng.zipf(ZIPF, len(own))).cast("string"), ""
+        )
         with_rare = pc.binary_join_element_wise(rare, sentences, " ")
         sentences = pc.if_else(rng.random(len(own)) < RARE_SHARE, with_rare, sentences)
         ratings = (pa.array(column, from_pandas=True) for column in self.ratings[reviews].T)
@@ -56,7 +58,13 @@ def chunks(count, items=ITEMS):
 
 
 def settings_for(path):
-    given = {"path": str(path), "text": "text", "id": "review_id", "item": "item_id", "date": "date"}
+    given = {
+        "path": str(path),
+        "text": "text",
+        "id": "review_id",
+        "item": "item_id",
+        "date": "date",
+    }
     words = {"second": "price", "third": "room", "fourth": "taste", "fifth": "service"}
     aspects = {a: {"rating": a, "keywords": [words.get(a, "recommend")]} for a in ASPECTS}
     return {"input": given, "aspects": aspects}

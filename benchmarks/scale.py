@@ -74,9 +74,13 @@ def executors():
     def cluster(count):
         return {"master": f"local-cluster[{count},1,1024]"}
 
-    run("Two executors", SMALL, first=run("One executor", SMALL, spark=cluster(1)), spark=cluster(2))
+    run(
+        "Two executors", SMALL, first=run("One executor", SMALL, spark=cluster(1)), spark=cluster(2)
+    )
 
 
 if __name__ == "__main__":
-    print("| Case | Time | Against the first | Peak memory | Rounds | Seconds by stage | GB on disk |")
+    print(
+        "| Case | Time | Against the first | Peak memory | Rounds | Seconds by stage | GB on disk |"
+    )
     {"size": size, "skew": skew, "executors": executors}[sys.argv[1]]()

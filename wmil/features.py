@@ -15,14 +15,20 @@ PAIR_WEIGHT = 0.7  # pairs are as many as words and mostly repeat them
 LENGTH_SLACK = 3.0  # in squared term weights: one known word does not get a full-length row
 
 
-@njit(cache=True)
 def count_rows(
     terms: np.ndarray, offsets: np.ndarray, width: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The CSR arrays (counts, indices, indptr) of groups of term numbers, skipping -1."""
+    counts, indices = np.empty(len(terms), np.float32), np.empty(len(terms), np.int32)
+    indptr = _count(terms, offsets, width, counts, indices)
+    return counts[: indptr[-1]], indices[: indptr[-1]], indptr
+
+
+@njit(cache=True)
+def _count(
+    terms: np.ndarray, offsets: np.ndarray, width: int, counts: np.ndarray, indices: np.ndarray
+) -> np.ndarray:
     indptr = np.zeros(len(offsets), np.int64)
-    indices = np.empty(len(terms), np.int32)
-    counts = np.empty(len(terms), np.float32)
     latest_cell = np.full(width, -1, np.int32)
     cells = 0
     for row in range(len(offsets) - 1):
@@ -35,7 +41,7 @@ def count_rows(
                 latest_cell[term], indices[cells], counts[cells] = cells, term, 1
                 cells += 1
         indptr[row + 1] = cells
-    return counts[:cells], indices[:cells], indptr
+    return indptr
 
 
 @njit(cache=True)
@@ -88,7 +94,7 @@ class WordFeaturiser:
         if self.settings.weighting == "binary":
             values[:] = 1
         elif self.settings.weighting == "tfidf":
-            values = 1 + np.log(values)
+            values = np.add(np.log(values, out=values), 1, out=values)
         weigh_rows(values, indices, indptr, self._term_weights, LENGTH_SLACK)
         return Bags(reviews.offsets, indptr, indices, values)
 

@@ -28,7 +28,7 @@ def run_job(spark: SparkSession, stage: stages.Stage, progress: Progress) -> Non
 
 def _stage_from(arguments: list[str] | None) -> stages.Stage:
     parser = argparse.ArgumentParser(prog="run.py", description="Run one of wmil's Spark jobs.")
-    parser.add_argument("job", choices=["ingest", *stages.TRAINING, "score"])
+    parser.add_argument("job", choices=stages.JOBS)
     parser.add_argument("config", help="the settings file: a path or a URI")
     parser.add_argument("--batch", default=stages.UNDATED, help="ingest, score: a date or a name")
     parser.add_argument("--input", help="ingest, score: files other than the configured ones")

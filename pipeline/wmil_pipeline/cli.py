@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
 import datetime as dt
+import gc
 import io
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+FREE_TEXT = {"ignore_unknown_options": True}  # SQL and reviews may start with a dash
 ConfigFile = Annotated[str, typer.Argument(metavar="CONFIG", help="The settings file.")]
 Input = Annotated[str, typer.Argument(metavar="INPUT", help="A file, folder or glob of reviews.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the log as well.")]
@@ -116,7 +118,7 @@ def report(config: ConfigFile) -> None:
     print(f"The report is {warehouse.report}")
 
 
-@app.command()
+@app.command(context_settings=FREE_TEXT)
 def query(
     config: ConfigFile,
     sql: Annotated[str, typer.Argument(metavar="SQL", help="In DuckDB's dialect.")],
@@ -132,7 +134,7 @@ def query(
     query.query(config, sql, form, output)
 
 
-@app.command()
+@app.command(context_settings=FREE_TEXT)
 def explain(
     config: ConfigFile,
     text: Annotated[
@@ -233,6 +235,7 @@ def clean(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(100_000)  # or collecting takes a fifth of the imports' time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # reviews hold every script
     try:

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,7 +93,8 @@ def _describe_models(run: Run, known_before: set[str]) -> None:
 def _report(run: Run) -> None:
     warehouse = Warehouse.of(run.config)
     if not report.is_current(warehouse):
-        with run.shared.timed("report"):
+        with run.shared.timed("report"), ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(run.shared.close)  # Spark takes a second to stop
             report.write(warehouse)
     print(f"The report is {warehouse.report}")
 

@@ -54,7 +54,10 @@ def _print_sums(ratings: list[Row], sentences: list[Row], colours: dict[str, str
     aspects = [rating["aspect"] for rating in ratings]
     rows: list[list[Text]] = [
         [Text("baseline"), *(total(rating, "baseline") for rating in ratings)],
-        *([Text(str(s["position"] + 1)), *(part(s, aspect) for aspect in aspects)] for s in sentences),
+        *(
+            [Text(str(s["position"] + 1)), *(part(s, aspect) for aspect in aspects)]
+            for s in sentences
+        ),
         [Text("predicted"), *(total(rating, "predicted") for rating in ratings)],
     ]
     print()

@@ -37,7 +37,7 @@ def corpus():
 def spec_of(kind, attention=None, **train):
     model = {"kind": kind, "embedding_size": 32, "hidden_size": 32}
     model |= {"attention": attention} if attention else {}
-    return ModelSpec(aspects=ASPECTS, model=model, train={"max_rounds": 9} | train)
+    return ModelSpec(aspects=ASPECTS, model=model, train={"max_rounds": 12, "patience": 4} | train)
 
 
 def fit(spec, corpus):
@@ -53,11 +53,17 @@ def trained(request, corpus):
 
 
 def test_every_kind_learns_which_sentence_matters(trained):
-    harsh, kind = "They lost our booking and blamed us.", "The staff was warm and thoughtful."
-    result = trained.analyze([[harsh, "We arrived on a Friday in June."], [kind]])
-    harsh, arrival, kind = result.sentences.to_pylist(maps_as_pydicts="strict")
-    assert harsh["polarity"] < arrival["polarity"] < kind["polarity"]
-    assert harsh["contribution"]["service"] < -2 * abs(arrival["contribution"]["service"])
+    rows = reviews(400, seed=7)
+    result = trained.analyze([row["text"] for row in rows])
+    predicted = result.ratings["predicted"].to_numpy()[::2]
+    assert np.corrcoef(predicted, [row["stars"] for row in rows])[0, 1] > 0.55
+    sentences = result.sentences.to_pandas()
+    sentences["added"] = [dict(entries)["service"] for entries in sentences.contribution]
+    harsh, neutral, kind = (
+        sentences[sentences.text.str.contains(words)][["polarity", "added"]].mean()
+        for words in ("hostile|blamed|apologised", "arrived|flight", "attentive|thoughtful")
+    )
+    assert (harsh < neutral).all() and (neutral < kind).all()
 
 
 def test_every_kind_adds_up_on_any_text(trained):

@@ -17,7 +17,7 @@ from tests.helpers import FIXTURE, Project, documented, reviews, write_csv
 from wmil_jobs import storage
 from wmil_pipeline.cli import main
 
-REVIEW = "The staff was rude.\x1b[2J\x07 The coffee was delicious."
+REVIEW = "- The staff was rude.\x1b[2J\x07 The coffee was delicious."
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1"]
 
 

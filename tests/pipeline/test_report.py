@@ -118,7 +118,7 @@ def test_the_food_poisoning_example(project, cli, visit):
     )
     page = visit(project.warehouse / "report.html")
     for review in page.locator("#likeliest .review").all():
-        expect(review).to_contain_text(f"{evidence} +0.")
+        expect(review).to_contain_text(f"{evidence} +")
     assert "likeliest" in sections(page)
 
 

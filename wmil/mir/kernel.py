@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from wmil.mir.simd import adagrad_step, add_scaled, prefetch
 from wmil.pooling import TYPICAL_SENTENCES
+from wmil.simd import adagrad_step, add_scaled, prefetch
 
 SOFTMAX, SIGMOID, MEAN = range(3)
 SGD, ADAGRAD, ADAM = range(3)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logit
 
 from wmil import averaging
-from wmil.bags import Block
+from wmil.bags import Bags, Block
 from wmil.interfaces import State
 from wmil.mir import kernel
 from wmil.mir.scorer import MirScorer
@@ -119,6 +120,15 @@ class MirTrainer:
     def scorer(self, state: State) -> MirScorer:
         head = Head(np.array(self.corpus.means), self.corpus.bias, self.model.length_exponent)
         return MirScorer(state["weights"].reshape(self.width, -1), head, self.model.attention)
+
+
+def compile_kernel(aspects: int) -> None:
+    """It is compiled once for each number of aspects, which takes seconds, and then cached."""
+    corpus = averaging.Corpus(1, 1, (0.5,) * aspects, (False,) * aspects)
+    trainer = MirTrainer(ModelSettings(), TrainSettings(), 1, corpus)
+    bags = Bags.from_matrix(sparse.csr_array(np.ones((1, 1))), np.arange(2))
+    block = Block(bags, np.zeros((1, aspects), np.float32))
+    trainer.train(trainer.start([]), [block], 1, np.random.default_rng(0))
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from wmil.ragged import owners
 
@@ -15,6 +14,8 @@ def match_aspects(fit: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
     In a review with fewer sentences than aspects, the aspects left over get `NONE`.
     """
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
     chosen = np.full((len(offsets) - 1, fit.shape[1]), NONE)
     for review, (start, end) in enumerate(pairwise(offsets.tolist())):
         sentences, aspects = linear_sum_assignment(fit[start:end], maximize=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from wmil.ragged import members
@@ -77,6 +77,8 @@ def fit_crf(
     prior: Crf | None = None,
 ) -> Crf:
     """Minimise the loss + l2 · ‖w − prior‖² / 2 by L-BFGS."""
+    from scipy import optimize  # slow to import, and scoring does not need it
+
     states = allowed.shape[1]
     used = np.flatnonzero(np.bincount(seen.words.indices, minlength=seen.words.shape[1]))
     compact = Observations(seen.words[:, used], seen.dense, seen.offsets)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numba import njit
 
 from wmil.ragged import utf8_bytes
+from wmil.simd import prefetch
 
 FNV_START = np.uint64(0xCBF29CE484222325)
 FNV_PRIME = np.uint64(0x100000001B3)
@@ -58,6 +59,13 @@ def find_slot(index: np.ndarray, value: np.uint64) -> np.uint64:
     return slot
 
 
+@njit(cache=True, inline="always")
+def look_ahead(index: np.ndarray, hashes: np.ndarray, at: int) -> None:
+    """Start loading the row that a later hash will need."""
+    later = hashes[min(at + 16, len(hashes) - 1)]
+    prefetch(index, 2 * np.int64(later & np.uint64(len(index) - 1)))
+
+
 @njit(cache=True)
 def _fill(index: np.ndarray, hashes: np.ndarray) -> None:
     for number in range(len(hashes)):
@@ -67,9 +75,9 @@ def _fill(index: np.ndarray, hashes: np.ndarray) -> None:
 
 
 @njit(cache=True)
-def _look_up(index: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    numbers = np.empty(len(hashes), np.int32)
+def _look_up(index: np.ndarray, hashes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     for at in range(len(hashes)):
+        look_ahead(index, hashes, at)
         numbers[at] = np.int64(index[find_slot(index, hashes[at]), 1]) - 1
     return numbers
 
@@ -83,4 +91,4 @@ class HashIndex:
 
     def find(self, hashes: np.ndarray) -> np.ndarray:
         """Positions, and -1 for a hash that is not in the list."""
-        return _look_up(self._index, hashes)
+        return _look_up(self._index, hashes, np.empty(len(hashes), np.int32))

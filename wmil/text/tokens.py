@@ -34,7 +34,7 @@ _UNSPACED_SCRIPTS = [
 @cache
 def _character_classes() -> np.ndarray:
     """The class of each code point. The last entry serves all higher ones, which are Han."""
-    categories = np.array([unicodedata.category(chr(code)) for code in range(0x20001)])
+    categories = np.array(list(map(unicodedata.category, map(chr, range(0x20001)))))
     major = categories.astype("U1")
     classes = np.where(np.isin(major, ["L", "N"]), _LETTER, _SEPARATOR).astype(np.uint8)
     for first, last in [*_UNSPACED_SCRIPTS, (0x20000, 0x20000)]:
@@ -74,11 +74,9 @@ def _is_clitic(data: np.ndarray, at: int, end: int) -> bool:
 
 @njit(cache=True)
 def _scan(
-    data: np.ndarray, bounds: np.ndarray, classes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    # At most one token a byte; pages that are never written cost no memory.
-    hashes = np.empty(bounds[-1] - bounds[0], np.uint64)
-    spans = np.empty((len(hashes), 2), np.int64)
+    data: np.ndarray, bounds: np.ndarray, classes: np.ndarray, hashes: np.ndarray, spans: np.ndarray
+) -> np.ndarray:
+    """Fill `hashes` and `spans`, and return the sentences' offsets into them."""
     offsets = np.zeros(len(bounds), np.int64)
     count = 0
     for sentence in range(len(bounds) - 1):
@@ -106,19 +104,22 @@ def _scan(
                 value, unfinished, follows_word = FNV_START, kind, kind != _AFTER_WORD
             if unfinished != _SEPARATOR:
                 value = (value ^ np.uint64(code)) * FNV_PRIME
+                if unfinished == _LETTER:  # most of any text: the rest of an ASCII word
+                    while at < end and np.uint8(data[np.uint64(at)] - np.uint8(97)) < 26:
+                        value = (value ^ np.uint64(data[np.uint64(at)])) * FNV_PRIME
+                        at += 1
                 hashes[count - 1] = value
                 spans[count - 1, 1] = at
         offsets[sentence + 1] = count
     for token in range(count):
         hashes[token] = scramble(hashes[token])
-    return hashes[:count], spans[:count], offsets
+    return offsets
 
 
 @njit(cache=True)
-def _with_pairs(hashes: np.ndarray, offsets: np.ndarray, term_offsets: np.ndarray) -> np.ndarray:
-    terms = np.empty(term_offsets[-1], np.uint64)
+def _with_pairs(hashes: np.ndarray, offsets: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    out = 0
     for sentence in range(len(offsets) - 1):
-        out = term_offsets[sentence]
         for token in range(offsets[sentence], offsets[sentence + 1]):
             if token > offsets[sentence]:
                 terms[out] = pair_hash(hashes[token - 1], hashes[token])
@@ -142,15 +143,19 @@ class Tokens:
         if ngrams == 1:
             return self.hashes, self.offsets
         offsets = offsets_of(np.maximum(2 * np.diff(self.offsets) - 1, 0))
-        return _with_pairs(self.hashes, self.offsets, offsets), offsets
+        return _with_pairs(self.hashes, self.offsets, np.empty(offsets[-1], np.uint64)), offsets
 
     def spell(self, tokens: np.ndarray) -> pa.Array:
         """The text of the tokens at these positions, which must ascend."""
-        return substrings(self._data, self._spans[tokens].ravel())
+        return substrings(self._data, self._spans[tokens].ravel().astype(np.int64))
 
 
 def tokenise(sentences: pa.Array) -> Tokens:
     """Case, width, composed accents apostrophes and the space in `it 's` make no difference."""
     data, bounds = utf8_bytes(pc.utf8_lower(pc.utf8_normalize(sentences, "NFKC")))
-    hashes, spans, offsets = _scan(data, bounds, _character_classes())
-    return Tokens(hashes, offsets, spans, data)
+    # At most one token a byte; pages that are never written cost no memory. NumPy's large arrays
+    # get huge pages, which are much faster to touch first than those that numba allocates.
+    most = bounds[-1] - bounds[0]
+    hashes, spans = np.empty(most, np.uint64), np.empty((most, 2), np.int32)
+    offsets = _scan(data, bounds, _character_classes(), hashes, spans)
+    return Tokens(hashes[: offsets[-1]], offsets, spans, data)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numba import njit
 
 from wmil.ragged import contiguous
-from wmil.text.hashing import HashIndex, empty_index, find_slot
+from wmil.text.hashing import HashIndex, empty_index, find_slot, look_ahead
 from wmil.text.tokens import Tokens
 
 COUNTS = pa.schema([("hash", pa.uint64()), ("reviews", pa.int64()), ("word", pa.string())])
@@ -21,13 +21,16 @@ COUNTS = pa.schema([("hash", pa.uint64()), ("reviews", pa.int64()), ("word", pa.
 
 @njit(cache=True)
 def _count_groups(
-    hashes: np.ndarray, offsets: np.ndarray, index: np.ndarray
+    hashes: np.ndarray, offsets: np.ndarray, index: np.ndarray, seen: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where each distinct hash first occurs, and how many groups hold it."""
-    seen = np.empty((len(hashes), 3), np.int32)  # first position, groups, latest group
+    """Where each distinct hash first occurs, and how many groups hold it.
+
+    A row of `seen` holds a hash's first position, its groups, and the latest of them.
+    """
     distinct = 0
     for group in range(len(offsets) - 1):
         for at in range(offsets[group], offsets[group + 1]):
+            look_ahead(index, hashes, at)
             slot = find_slot(index, hashes[at])
             if index[slot, 1] == 0:
                 seen[distinct] = at, 0, -1
@@ -41,7 +44,9 @@ def _count_groups(
 
 def count_terms(tokens: Tokens, review_offsets: np.ndarray, ngrams: int) -> pa.Table:
     terms, offsets = tokens.terms(ngrams)
-    first, reviews = _count_groups(terms, offsets[review_offsets], empty_index(len(terms)))
+    # Never full, since it has more rows than there are terms; and most terms are repeats.
+    index, seen = empty_index(len(terms) // 2 + 1), np.empty((len(terms), 3), np.int32)
+    first, reviews = _count_groups(terms, offsets[review_offsets], index, seen)
     hashes = terms[first]
     # A sentence's terms alternate word, pair, word, so the position tells which one a term is.
     sentence = np.searchsorted(offsets, first, side="right") - 1
@@ -52,9 +57,12 @@ def count_terms(tokens: Tokens, review_offsets: np.ndarray, ngrams: int) -> pa.T
 
 
 def merge_counts(pieces: Iterable[pa.Table]) -> pa.Table:
-    merged = pa.concat_tables([COUNTS.empty_table(), *pieces]).group_by("hash", use_threads=False)
-    totals = merged.aggregate([("reviews", "sum"), ("word", "min")])
-    return pa.table([totals["hash"], totals["reviews_sum"], totals["word_min"]], schema=COUNTS)
+    """A word keeps the spelling that it has in the first piece that holds it."""
+    counts = pa.concat_tables([COUNTS.empty_table(), *pieces])
+    terms = counts["hash"].combine_chunks().dictionary_encode().indices.to_numpy()
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(terms), prepend=-1))  # numbered as met
+    reviews = np.bincount(terms, counts["reviews"].to_numpy()).astype(np.int64)
+    return counts.take(first).set_column(1, COUNTS.field("reviews"), [reviews])
 
 
 def commonest(counts: pa.Table, min_reviews: int, limit: int) -> pa.Table:

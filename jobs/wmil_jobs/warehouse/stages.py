@@ -285,6 +285,7 @@ class Segment(TrainingStage):
 
 
 TRAINING = {kind.name: kind for kind in (CountTerms, Featurise, Train, Segment)}
+JOBS = ("ingest", *TRAINING, "score")
 
 
 @dataclass(frozen=True)

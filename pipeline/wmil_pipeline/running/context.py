@@ -51,8 +51,9 @@ class RunContext:
         self.stages.append({"stage": name, "batch": batch, "seconds": seconds})
 
     def close(self) -> None:
-        if self._runner:
-            self._runner.close()
+        runner, self._runner = self._runner, None
+        if runner:
+            runner.close()
 
 
 _contexts = [RunContext()]  # the first serves tasks that Luigi's own command runs

@@ -5,16 +5,19 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from wmil.errors import SparkError, WmilError
+from wmil.settings import ModelSpec, rated
 from wmil_jobs.config import SparkSettings
 from wmil_jobs.main import run_job
-from wmil_jobs.warehouse.stages import Stage
+from wmil_jobs.warehouse.stages import JOBS, Stage
 from wmil_pipeline.display import Display
 from wmil_pipeline.running import environment
 
@@ -38,6 +41,14 @@ def _output_to(log: Path | None) -> Iterator[None]:
             os.close(original)
 
 
+def _get_ready(spec: ModelSpec) -> None:
+    """While the JVM starts, this process has nothing else to do. Local workers share its cache."""
+    for name in (*(f"wmil_jobs.spark.{job}" for job in JOBS), "scipy.optimize"):
+        import_module(name)
+    if not spec.model.is_neural:
+        import_module("wmil.mir.trainer").compile_kernel(len(rated(spec.aspects)))
+
+
 class EmbeddedRunner:
     """Uses the process's Spark session if there is one, and then leaves it running."""
 
@@ -53,14 +64,15 @@ class EmbeddedRunner:
         except ImportError as error:
             raise WmilError("Spark Connect needs its extra: install wmil[connect].") from error
 
-    def _start(self) -> SparkSession:
+    def _start(self, spec: ModelSpec) -> SparkSession:
         environment.require_java()
         os.environ.update(environment.launch_environment(self._settings))
         builder = SparkSession.builder.master(self._settings.master).appName("wmil")
         builder = builder.config(map=dict(environment.launch_conf(self._settings)))
         interrupt = signal.getsignal(signal.SIGINT)
         try:
-            with _output_to(self._log):
+            with _output_to(self._log), ThreadPoolExecutor(1) as meanwhile:
+                meanwhile.submit(_get_ready, spec)
                 return builder.getOrCreate()
         except Exception as error:
             raise SparkError(
@@ -96,7 +108,8 @@ class EmbeddedRunner:
     def run(self, stage: Stage, display: Display) -> None:
         if not self._spark:
             display.step("starting Spark")
-            self._spark = self._connect() if self._settings.is_connect else self._start()
+            is_connect = self._settings.is_connect
+            self._spark = self._connect() if is_connect else self._start(stage.config.spec)
         with self._counting_tasks(display):
             run_job(self._spark, stage, display)
 

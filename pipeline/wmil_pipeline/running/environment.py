@@ -9,6 +9,11 @@ from pathlib import Path
 from wmil.errors import WmilError
 from wmil_jobs.config import SparkSettings
 
+# The JVM only schedules and shuffles, so a quick start is worth more than its best compiler.
+QUICK_START = (
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseTransparentHugePages "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 _SECRET = "secret|passw|token|credential|key"
 
 
@@ -28,7 +33,13 @@ def is_on_this_machine(settings: SparkSettings) -> bool:
 
 def session_conf(settings: SparkSettings) -> dict[str, str]:
     """What can also be set on a session that is already running."""
-    return {"spark.sql.execution.arrow.maxRecordsPerBatch": "4096"} | settings.conf
+    conf = {
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "4096",
+        # The plans are fixed and simple; these would only add to each job's start.
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+    }
+    return conf | settings.conf
 
 
 def launch_conf(settings: SparkSettings) -> dict[str, str]:
@@ -36,6 +47,10 @@ def launch_conf(settings: SparkSettings) -> dict[str, str]:
     if is_on_this_machine(settings):
         loopback = dict.fromkeys(["spark.driver.host", "spark.driver.bindAddress"], "127.0.0.1")
         conf |= loopback | {"spark.ui.enabled": "false"}
+    if settings.master.startswith("local") and not settings.master.startswith("local-cluster"):
+        conf["spark.driver.defaultJavaOptions"] = QUICK_START
+        if not (settings.archives or {"spark.pyspark.python"} & {*settings.conf}):
+            conf["spark.python.daemon.module"] = "wmil_jobs.spark.daemon"
     if settings.archives:
         conf["spark.archives"] = ",".join(settings.archives)
     return conf | session_conf(settings)
