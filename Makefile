@@ -1,6 +1,8 @@
 # Each target sets up what it needs: only Python 3.11 to 3.13 and Java 17 or 21 must be there.
 PYTHON ?= python3
 BIN := .venv/bin
+# The release that the tests are run with. Left open, pip takes the newest CUDA build.
+TORCH ?= torch==2.13.0
 
 .PHONY: demo test check wheel-test
 
@@ -27,5 +29,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev]' $(TORCH)
 	touch $@ .venv/installed

@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wmil_pipeline.demo.synthetic import synthetic_reviews
+from wmil_pipeline.running import environment
 
 FIXTURE = Path(__file__).parent / "fixtures/format_1"
-QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # a JVM starts faster and runs slower
+QUICK_START = f"{environment.QUICK_START} -XX:+UseSerialGC"  # for a cluster's JVMs too
 KEYS = {
     "reviews": ["review_id"],
     "ratings": ["review_id", "aspect"],

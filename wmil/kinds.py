@@ -39,7 +39,8 @@ def new_trainer(
 ) -> Trainer:
     """`embedder` has the word vectors that a network starts from."""
     if not isinstance(featuriser, SequenceFeaturiser):
-        return MirTrainer(spec.model, spec.train, featuriser.width, corpus)
+        has_words = isinstance(featuriser, WordFeaturiser)
+        return MirTrainer(spec.model, spec.train, featuriser.width, corpus, has_words)
     require_neural_extra(spec.model)
     from wmil.neural import embeddings
     from wmil.neural.trainer import NeuralTrainer

@@ -10,7 +10,7 @@ from pyspark.sql import functions
 from benchmarks.places import ASPECTS, DATA
 from benchmarks.rivals import session
 
-PENALTY = 0.3
+ALPHA = 2  # as scikit-learn's ridge; MLlib's penalty is per row
 
 corpus, folder = sys.argv[1:]
 spark = session.start()
@@ -27,10 +27,9 @@ seen, unseen = (
     for part in (train, test)
 )
 seen, models = seen.cache(), []
+settings = {"maxIter": 20, "regParam": ALPHA / train.count(), "standardization": False}
 for aspect in ASPECTS[corpus]:
-    regression = LinearRegression(
-        labelCol=aspect, predictionCol=f"predicted_{aspect}", maxIter=20, regParam=PENALTY
-    )
+    regression = LinearRegression(labelCol=aspect, predictionCol=f"predicted_{aspect}", **settings)
     models.append(regression.fit(seen.where(~functions.isnan(aspect) & seen[aspect].isNotNull())))
 for name, rows in (("train", seen), ("test", unseen)):
     for model in models:

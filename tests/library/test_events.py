@@ -1,5 +1,7 @@
 """Yes/no aspects."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -8,7 +10,7 @@ from wmil.bags import Block, TextBags
 from wmil.evaluation.events import event_figures
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
-from wmil.settings import ModelSpec
+from wmil.settings import FeatureSettings, ModelSpec
 
 ORDINARY = [f"The {thing} was {how}." for thing in "abcdefgh" for how in ("fine", "late", "cold")]
 EVIDENCE = "Afterwards I got sick."
@@ -47,6 +49,18 @@ def test_a_review_level_baseline_can_be_applied_to_sentences(baseline):
     probe = each_sentence(TextBags.from_lists(pa.array([[ORDINARY[0], EVIDENCE]])))
     ordinary, evidence = fitted.predict(probe)[:, 0]
     assert evidence > ordinary + 0.2
+
+
+def test_a_label_is_learned_from_vectors_too():
+    text, targets = rare_event(3000, seed=0)
+    features = FeatureSettings(space="column", source="vectors")
+    vectors = np.random.default_rng(0).normal(size=(len(text.sentences), 4))
+    vectors[:, 0] += 8 * (np.array(text.sentences) == EVIDENCE)
+    text = replace(text, vectors={features.vector_column: vectors})
+    spec = spec_of("mir").model_copy(update={"features": features})
+    featuriser = fit_featuriser(spec, text)
+    rater = fit_rater(spec, featuriser, Block(featuriser.transform(text), targets))
+    assert rater.rate(text).pooled.predicted[np.diff(text.offsets) == 5].mean() > 0.5
 
 
 def test_the_figures_of_a_worked_example():

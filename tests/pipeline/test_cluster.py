@@ -97,7 +97,7 @@ def finish(project, run):
 
 
 def test_submitted_jobs_give_the_same_tables_and_print_no_secret(finished, fresh, cluster):
-    conf = {"spark.hadoop.fs.s3a.secret.key": SECRET, **EXECUTORS}
+    conf = {"spark.hadoop.fs.s3a.secret.key": SECRET, "spark.cores.max": 1, **EXECUTORS}
     fresh.configure(spark={"master": cluster[0], "submit": True, "conf": conf})
     with fresh.start("--verbose") as run:
         printed = finish(fresh, run)

@@ -45,6 +45,7 @@ class MirTrainer:
     settings: TrainSettings
     width: int
     corpus: averaging.Corpus
+    has_words: bool = True  # and not vectors, whose every feature is in every review
 
     @property
     def _optimizer(self) -> str:
@@ -62,7 +63,7 @@ class MirTrainer:
         Adagrad favours rare words, and would learn the few yeses of a rare event by heart.
         """
         strength = np.ones((self.width, len(self.corpus.means)))
-        if any(self.corpus.is_label):
+        if self.has_words and any(self.corpus.is_label):
             ratios = _log_odds_ratios(islice(sample, averaging.SAMPLE_BLOCKS), self.width)
             strength = np.where(self.corpus.is_label, ratios**2 + 1e-3, 1)
         return np.tile(ADAGRAD_START / strength, 2).astype(np.float32).ravel()

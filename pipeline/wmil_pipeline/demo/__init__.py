@@ -56,4 +56,5 @@ def run_demo(folder: Path) -> None:
         for s in analysis.sentences.to_pylist()
     )
     print_table(["stars", "aspect", "sentence"], rows, numeric=(0,))
-    print(f"\nThe settings are in {config}. For your own reviews, start with `wmil init FILE`.")
+    print(f"\nOpen {Path(load_config(config).output.path, 'report.html').as_uri()} in a browser.")
+    print(f"The settings are in {config}. For your own reviews, start with `wmil init FILE`.")

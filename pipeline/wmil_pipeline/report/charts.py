@@ -28,7 +28,7 @@ def _y_axis(chart: leather.Chart, values: list[float], least_span: float, form: 
 
 
 def trend(points: list[Row], period: str, span: float, is_label: bool, colour: str) -> Markup:
-    days: list[dt.date] = [point["start"] for point in points]
+    days = [dt.datetime.combine(point["start"], dt.time()) for point in points]
     chart, means = leather.Chart(), [point["mean"] for point in points]
     chart.add_line(list(zip(days, means, strict=True)), stroke_color=colour, width=2.5)
     _y_axis(chart, means, span / (50 if is_label else 8), ".1%" if is_label else "g")
