@@ -135,3 +135,9 @@ def test_tokenised_text_has_the_tokens_of_plain_text():
 
     assert hashes("We 're sure it 's bad , ca n't go .") == hashes("We're sure it's bad, can't go.")
     assert hashes("the 'special' one is n'tx") == hashes("the special one is ntx")
+
+
+def test_common_words_are_not_taken_for_abbreviations():
+    expected = ["Not for me.", "I got ill.", "Dr. Lee had No. 5, rice etc. and tea."]
+    texts = pa.array([" ".join(expected)])
+    assert sentence_texts(texts, split_sentences(texts, ["en"], False))[0].to_pylist() == expected

@@ -22,6 +22,11 @@ SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
 _SPACE, _LINE_BREAK, _ENCLOSING, _WORD, _LOWER_CASE = (1 << bit for bit in range(5))
 _ENCLOSING_MARKS = "\"'“”„‘’‚«»‹›()[]{}「」『』（）《》"
 
+# sentencex takes these for abbreviations (Maine, Illinois), and would miss 1% of English cuts.
+_WORD_BEFORE_STOP = re.compile(
+    r"\.(?:(?<=\b(?:me|ok|no)\.)|(?<=\b(?:ill|art|etc)\.)|(?<=\bmiss\.))\s+(?=[A-Z])"
+)
+
 # A clause starts at a word of contrast or cause, or after a semicolon or a free-standing dash.
 _CONJUNCTIONS = (
     "but|although|though|however|whereas|except|because|pero|aunque|mais|cependant|aber|jedoch"
@@ -127,6 +132,7 @@ def split_sentences(texts: pa.Array, languages: Sequence[str], clauses: bool) ->
     )
     cuts = np.cumsum(np.fromiter(map(len, chain.from_iterable(pieces)), np.int64))
     is_cut = _settle_cuts(flags, cuts)
+    is_cut[[match.end() for match in _WORD_BEFORE_STOP.finditer(joined)]] = True
     if clauses:
         is_cut[[match.start() for match in _CLAUSE_START.finditer(joined)]] = True
     spans, offsets = _spans(flags, is_cut, bounds)

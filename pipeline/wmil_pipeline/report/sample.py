@@ -80,12 +80,14 @@ class Sample:
     def quotes(self, label: str, telling: dict[str, set[str]], count: int) -> dict[str, list[Row]]:
         """Strong, surely about their aspect, and neither a fragment nor a paragraph."""
         sql = """
-            SELECT aspect, review_id, item_id, date, text, abs(polarity)
-                   * if($is_alone, 1, confidence)
-                   * least(1, strlen(text) / 45, 170 / strlen(text)) AS strength
-            FROM sample_sentences WHERE polarity_label = $label AND aspect IS NOT NULL
-            QUALIFY row_number() OVER (
-                PARTITION BY aspect ORDER BY strength DESC, review_id, position) <= $candidates
+            FROM (
+                SELECT DISTINCT ON (aspect, text) aspect, review_id, item_id, date, text,
+                       abs(polarity) * if($is_alone, 1, confidence)
+                       * least(1, strlen(text) / 45, 170 / strlen(text)) AS strength
+                FROM sample_sentences WHERE polarity_label = $label AND aspect IS NOT NULL
+                ORDER BY strength DESC, review_id
+            ) QUALIFY row_number() OVER (
+                PARTITION BY aspect ORDER BY strength DESC, review_id, text) <= $candidates
             ORDER BY strength DESC, review_id"""
         found = rows(self.db, sql, label=label, is_alone=len(telling) == 1, candidates=CANDIDATES)
         return {
