@@ -54,7 +54,7 @@ def train_and_test(corpus, kind, folder):
 
 def ratings(*cases):
     print("| Corpus | Kind | Error | SPOT | Rounds | Training | Peak memory |")
-    for case in cases or ["beer:hsan", "restaurants:mir", "restaurants:hsan", "movies:hsan"]:
+    for case in cases or ["beer:hsan", *(f"{c}:{kind}" for c in SPOT for kind in ("mir", "hsan"))]:
         with tempfile.TemporaryDirectory() as folder:
             train_and_test(*case.split(":"), folder)
 
