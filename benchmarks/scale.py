@@ -71,12 +71,9 @@ def skew():
 
 
 def executors():
-    def cluster(count):
-        return {"master": f"local-cluster[{count},1,1024]"}
-
-    run(
-        "Two executors", SMALL, first=run("One executor", SMALL, spark=cluster(1)), spark=cluster(2)
-    )
+    """On less data, the second JVM's start takes back all that it gains."""
+    one = run("One executor", 3 * SMALL, spark={"master": "local-cluster[1,1,1024]"})
+    run("Two executors", 3 * SMALL, first=one, spark={"master": "local-cluster[2,1,1024]"})
 
 
 if __name__ == "__main__":
