@@ -38,7 +38,9 @@ def scorer_files(spec: ModelSpec, scorer: Scorer) -> dict[str, bytes]:
         return {"scorer.npz": pack(scorer.to_arrays())}
     from safetensors.numpy import save
 
-    return {"scorer.safetensors": save(scorer.to_arrays())}
+    # safetensors writes a strided array's memory as if it were contiguous.
+    arrays = {name: np.ascontiguousarray(array) for name, array in scorer.to_arrays().items()}
+    return {"scorer.safetensors": save(arrays)}
 
 
 def read_scorer(spec: ModelSpec, read: Callable[[str], bytes]) -> Scorer:

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import wmil
-from tests.helpers import reviews
+from tests.helpers import FIXTURE, reviews
 from wmil import kinds, model_folder
 from wmil.averaging import Corpus
 from wmil.bags import Block, TextBags
@@ -101,6 +101,15 @@ def test_every_kind_survives_its_folder(trained, tmp_path):
     weights.write_bytes(weights.read_bytes()[:300])
     with pytest.raises(wmil.WmilError, match="damaged"):
         wmil.load(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["dense", "gru", "hsan"])
+def test_a_network_of_format_1_opens_and_scores_as_it_did(kind):
+    review = "The staff was rude. We arrived on a Friday. The room was spotless!"
+    result = wmil.load(FIXTURE / "networks" / kind).analyze([review])
+    found = result.ratings["predicted"].to_pylist() + result.sentences["polarity"].to_pylist()
+    expected = json.loads((FIXTURE / "networks/expected.json").read_text())
+    assert found == pytest.approx(expected[kind], abs=1e-4)
 
 
 def test_without_pytorch_the_message_names_the_extra(tmp_path, monkeypatch, corpus, project, cli):
