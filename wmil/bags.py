@@ -78,6 +78,10 @@ class Bags:
         indptr = self.indptr.astype(np.int32 if len(self.indices) < 2**31 else np.int64)
         return sparse.csr_array((self.values, self.indices, indptr), (len(indptr) - 1, width))
 
+    def joined(self) -> "Bags":
+        """Each bag as one row: its sentences' cells end to end, repeats included."""
+        return Bags(np.arange(len(self) + 1), self.indptr[self.offsets], self.indices, self.values)
+
     def take(self, bags: np.ndarray) -> "Bags":
         rows, offsets = members(self.offsets, bags)
         cells, indptr = members(self.indptr, rows)

@@ -19,10 +19,6 @@ def each_sentence(text: TextBags) -> TextBags:
     return replace(text, offsets=np.arange(text.offsets[-1] + 1))
 
 
-def _joined(bags: Bags) -> Bags:
-    return replace(bags, offsets=np.arange(len(bags) + 1), indptr=bags.indptr[bags.offsets])
-
-
 class RevLr:
     """Logistic regression on TF-IDF of words and pairs. A rating is partly a yes, partly a no."""
 
@@ -62,9 +58,9 @@ class RevCnn:
         }
         spec = spec.model_copy(update=own)
         featuriser = fit_featuriser(spec, text)
-        data = Block(_joined(featuriser.transform(text)), targets)
+        data = Block(featuriser.transform(text).joined(), targets)
         self._rater = fit_rater(spec, featuriser, data)
 
     def predict(self, text: TextBags) -> np.ndarray:
-        scorer, bags = self._rater.scorer, _joined(self._rater.featuriser.transform(text))
+        scorer, bags = self._rater.scorer, self._rater.featuriser.transform(text).joined()
         return scorer.head.sentiment(scorer.score(bags))

@@ -1,7 +1,7 @@
 """Runs the kernel over a shard."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -30,8 +30,7 @@ def _log_odds_ratios(sample: Iterable[Block], width: int) -> np.ndarray:
     """Per feature and aspect: how much likelier a yes is in the reviews that have the feature."""
     yes, rated = 0, 0
     for block in sample:
-        bags = block.bags
-        reviews = replace(bags, indptr=bags.indptr[bags.offsets]).matrix(width).copy()
+        reviews = block.bags.joined().matrix(width).copy()
         holders = (reviews != 0).T
         yes += holders @ np.nan_to_num(block.targets).astype(np.float64)
         rated += holders @ np.isfinite(block.targets).astype(np.float64)

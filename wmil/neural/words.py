@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
 
 from wmil.bags import Bags, TextBags
 from wmil.interfaces import Arrays
@@ -23,7 +22,7 @@ class SequenceFeaturiser:
 
     @classmethod
     def of_terms(cls, terms: Vocabulary) -> "SequenceFeaturiser":
-        return cls(Vocabulary(terms.counts.filter(pc.field("word").is_valid())[:MAX_WORDS]))
+        return cls(terms.single_words(MAX_WORDS))
 
     @property
     def width(self) -> int:

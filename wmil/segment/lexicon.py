@@ -33,7 +33,7 @@ class Lexicon:
 
     @classmethod
     def build(cls, terms: Vocabulary, reviews: int, aspects: dict[str, Aspect]) -> "Lexicon":
-        words = Vocabulary(terms.counts.filter(terms.words.is_valid()).slice(0, MAX_WORDS))
+        words = terms.single_words(MAX_WORDS)
         groups = [phrases_for(name, aspect, words) for name, aspect in aspects.items()]
         return cls(words, reviews, Keywords(groups))
 

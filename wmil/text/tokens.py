@@ -151,7 +151,7 @@ class Tokens:
 
 
 def tokenise(sentences: pa.Array) -> Tokens:
-    """Case, width, composed accents apostrophes and the space in `it 's` make no difference."""
+    """Case, width, composed accents, apostrophes and the space in `it 's` make no difference."""
     data, bounds = utf8_bytes(pc.utf8_lower(pc.utf8_normalize(sentences, "NFKC")))
     # At most one token a byte; pages that are never written cost no memory. NumPy's large arrays
     # get huge pages, which are much faster to touch first than those that numba allocates.

@@ -88,6 +88,10 @@ class Vocabulary:
     def words(self) -> pa.Array:
         return contiguous(self.counts["word"])
 
+    def single_words(self, limit: int) -> "Vocabulary":
+        """The commonest ones, without the pairs."""
+        return Vocabulary(self.counts.filter(self.words.is_valid()).slice(0, limit))
+
     @cached_property
     def _index(self) -> HashIndex:
         return HashIndex(self.counts["hash"].to_numpy())

@@ -8,11 +8,11 @@ from markupsafe import Markup
 
 from wmil.picture import Row
 
-WIDTH, HEIGHT = 400, 200
+WIDTH = 400
 INK, FAINT = "#0072b2", "#777"
 
 
-def _svg(chart: leather.Chart, description: str, height: int = HEIGHT) -> Markup:
+def _svg(chart: leather.Chart, description: str, height: int) -> Markup:
     attributes = {"viewBox": f"0 0 {WIDTH} {height}", "role": "img", "aria-label": description}
     root = ElementTree.Element("svg", attributes)
     root.append(chart.to_svg_group(WIDTH, height))
