@@ -13,7 +13,7 @@ import psutil
 import pyarrow.parquet as pq
 
 from benchmarks.places import ASPECTS, DATA
-from wmil.bags import TextBags
+from wmil.core.bags import TextBags
 from wmil.text.markup import clean_text
 from wmil.text.sentences import sentence_texts, split_sentences
 

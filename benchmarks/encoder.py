@@ -10,7 +10,7 @@ from benchmarks import corpora
 from wmil.evaluation.measure import CONFIGURED
 from wmil.evaluation.ratings import Comparison
 from wmil.settings import ModelSpec
-from wmil_jobs.embedders import fetch_encoder
+from wmil_jobs.sources.pretrained import fetch_encoder
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 SIZES, TEST_REVIEWS = (1000, 5000), 2000

@@ -8,13 +8,13 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from benchmarks import corpora
-from wmil.averaging import Corpus
-from wmil.bags import Block
-from wmil.features import WordFeaturiser
-from wmil.mir.trainer import MirTrainer
+from wmil.core.bags import Block
+from wmil.features.words import WordFeaturiser
+from wmil.models.mir.trainer import MirTrainer
 from wmil.settings import FeatureSettings, ModelSettings, TrainSettings
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
-from wmil.training import BLOCK_REVIEWS
+from wmil.training.averaging import Corpus
+from wmil.training.in_process import BLOCK_REVIEWS
 
 REPEATS = 5
 LOOP_REVIEWS = 4000  # the loop would take minutes over all of them

@@ -13,13 +13,13 @@ import numpy as np
 
 import wmil
 from benchmarks import corpora
-from wmil.bags import Block, TextBags
+from wmil.core.bags import Block, TextBags
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
 from wmil.evaluation.sentences import spot_score
 from wmil.settings import ModelSpec
 from wmil.text.reviews import clean_reviews
-from wmil_jobs.labels import POLARITIES
+from wmil_jobs.sources.labels import POLARITIES
 
 SPOT = {"restaurants": "spot/yelp13", "movies": "spot/imdb"}
 SHORT_REVIEWS, SHORT_ROUNDS = 10_000, 4

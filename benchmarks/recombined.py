@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks import corpora
-from wmil.ragged import members, nest, owners
+from wmil.core.ragged import members, nest, owners
 
 SOURCES = ("beer", "hotels", "restaurants")
 ASPECTS = ("overall", "second", "third", "fourth", "fifth")

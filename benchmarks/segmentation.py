@@ -8,13 +8,13 @@ import numpy as np
 
 import wmil
 from benchmarks import corpora
+from wmil.core.ragged import owners
 from wmil.evaluation.sentences import segmentation_scores
-from wmil.ragged import owners
 from wmil.segment.observations import Observer
 from wmil.segment.segmenters import SaliencySegmenter, decide
 from wmil.segment.selection import LabelTrial
-from wmil_jobs.labels import read_labels
-from wmil_jobs.storage import Location
+from wmil_jobs.sources.labels import read_labels
+from wmil_jobs.warehouse.storage import Location
 
 RESTAURANT_KEYWORDS = {
     "food": ["food", "delicious", "dish", "menu"],

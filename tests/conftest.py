@@ -9,7 +9,7 @@ import wmil
 from tests.helpers import FIXTURE, QUICK_START, Project, reviews
 from wmil_jobs.config import SparkSettings
 from wmil_pipeline.cli import main
-from wmil_pipeline.running import environment
+from wmil_pipeline.runners import environment
 
 settings.register_profile("wmil", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("wmil")

@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmil_pipeline.demo.synthetic import synthetic_reviews
-from wmil_pipeline.running import environment
+from wmil_pipeline.commands.demo.synthetic import synthetic_reviews
+from wmil_pipeline.runners import environment
 
 FIXTURE = Path(__file__).parent / "fixtures/format_1"
 QUICK_START = f"{environment.QUICK_START} -XX:+UseSerialGC"  # for a cluster's JVMs too

@@ -8,18 +8,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wmil.analysis import Analysis
     from wmil.errors import WmilError
     from wmil.estimators.ap_weights import APWeights
     from wmil.estimators.sgd_weights import SGDWeights
     from wmil.model import Model
     from wmil.model_folder import load
+    from wmil.tables.analysis import Analysis
 
 __all__ = ["APWeights", "Analysis", "Model", "SGDWeights", "WmilError", "load"]
 
 _HOMES = {
     "APWeights": "wmil.estimators.ap_weights",
-    "Analysis": "wmil.analysis",
+    "Analysis": "wmil.tables.analysis",
     "Model": "wmil.model",
     "SGDWeights": "wmil.estimators.sgd_weights",
     "WmilError": "wmil.errors",

@@ -17,10 +17,10 @@ from sklearn.linear_model import Lasso, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVR
 
-from wmil.bags import Bags
+from wmil.core.bags import Bags
+from wmil.core.ragged import group_sums, owners
 from wmil.estimators.base import BagRegressor
 from wmil.estimators.per_aspect import PerAspectRegressor, pooling
-from wmil.ragged import group_sums, owners
 
 __all__ = ["Aggregated", "AverageRating", "Clustering", "Instance", "Prime", "TfidfRidge"]
 

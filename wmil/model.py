@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from wmil import schemas
-from wmil.analysis import Analysis, analyse
 from wmil.errors import DataError
-from wmil.rating import Rater
+from wmil.models.rating import Rater
 from wmil.segment.segmenters import Segmenter
+from wmil.tables import schemas
+from wmil.tables.analysis import Analysis, analyse
 from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, complete_spans, is_blank
 from wmil.text.sentences import SPAN
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from wmil import kinds
+from wmil.core.interfaces import Arrays, Scorer
 from wmil.errors import FormatError, InputMissingError, WmilError
-from wmil.interfaces import Arrays, Scorer
 from wmil.model import Model
-from wmil.neural import require_neural_extra
-from wmil.rating import Rater
+from wmil.models import kinds
+from wmil.models.neural import require_neural_extra
+from wmil.models.rating import Rater
 from wmil.segment.segmenters import load_segmenter
 from wmil.settings import ModelSpec
 

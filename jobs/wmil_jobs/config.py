@@ -32,7 +32,7 @@ from wmil.settings import (
     TrainSettings,
     rated,
 )
-from wmil_jobs.storage import locate
+from wmil_jobs.warehouse.storage import locate
 
 DATE_FIELD = re.compile(r"\{date(?::([^}]+))?\}")
 RESERVED_COLUMNS = ("review_id", "item_id", "date", "text", "batch")

@@ -14,9 +14,9 @@ from pyspark.sql import SparkSession
 from wmil.errors import DataError, WmilError
 from wmil_jobs.config import load_config
 from wmil_jobs.progress import PARENT, PrintedProgress, Progress, encode
-from wmil_jobs.storage import locate
 from wmil_jobs.warehouse import stages
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.storage import locate
 
 
 def run_job(spark: SparkSession, stage: stages.Stage, progress: Progress) -> None:

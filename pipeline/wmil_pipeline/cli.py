@@ -39,7 +39,7 @@ def demo(
     folder: Annotated[Path, typer.Argument(help="Where to put it.")] = Path("wmil-demo"),
 ) -> None:
     """Run the whole pipeline on synthetic hotel reviews."""
-    from wmil_pipeline.demo import run_demo
+    from wmil_pipeline.commands.demo import run_demo
 
     run_demo(folder)
 
@@ -52,7 +52,7 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
 ) -> None:
     """Look at a file of reviews and write a settings file for it."""
-    from wmil_pipeline.init import write_settings
+    from wmil_pipeline.commands.init import write_settings
 
     write_settings(source, output, encoding, force)
 
@@ -71,7 +71,7 @@ def run(
     verbose: Verbose = False,
 ) -> None:
     """Do everything that is out of date, and nothing else."""
-    from wmil_pipeline import commands
+    from wmil_pipeline.commands import run as commands
 
     if bool(first) != bool(last) or (date and first):
         raise SettingsError("Give either --date, or both --from and --to.")
@@ -85,7 +85,7 @@ def run(
 @app.command()
 def train(config: ConfigFile, verbose: Verbose = False) -> None:
     """Train now, without scoring."""
-    from wmil_pipeline import commands
+    from wmil_pipeline.commands import run as commands
 
     commands.train(config, verbose)
 
@@ -101,7 +101,7 @@ def score(
     verbose: Verbose = False,
 ) -> None:
     """Score new reviews with the current model. They need no ratings."""
-    from wmil_pipeline import commands
+    from wmil_pipeline.commands import run as commands
 
     commands.score(config, source, batch, output, verbose)
 
@@ -129,7 +129,7 @@ def query(
     output: Annotated[Path | None, typer.Option(help="The file to write.")] = None,
 ) -> None:
     """Run SQL over the tables."""
-    from wmil_pipeline import query
+    from wmil_pipeline.commands import query
 
     query.query(config, sql, form, output)
 
@@ -143,7 +143,7 @@ def explain(
     as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
 ) -> None:
     """Show what each sentence of one review adds to each rating."""
-    from wmil_pipeline import explain
+    from wmil_pipeline.commands import explain
 
     explain.explain(config, text, as_json)
 
@@ -155,7 +155,7 @@ def suggest(
     verbose: Verbose = False,
 ) -> None:
     """Propose aspects and their keywords from the reviews."""
-    from wmil_pipeline.suggest import suggest_aspects
+    from wmil_pipeline.commands.suggest import suggest_aspects
 
     suggest_aspects(config, themes, verbose)
 
@@ -181,7 +181,7 @@ def evaluate(
     verbose: Verbose = False,
 ) -> None:
     """Compare the model with simpler ones on held-out reviews, and test its explanations."""
-    from wmil_pipeline import evaluate
+    from wmil_pipeline.commands import evaluate
 
     if test and folds:
         raise SettingsError("Give either --test or --folds.")
@@ -195,7 +195,7 @@ def evaluate(
 @app.command()
 def tune(config: ConfigFile, verbose: Verbose = False) -> None:
     """Search the settings on the validation split, and print the best as TOML."""
-    from wmil_pipeline import tune
+    from wmil_pipeline.commands import tune
 
     tune.tune(config, verbose)
 
@@ -207,7 +207,7 @@ def label(
     reviews: Annotated[int, typer.Option(min=1, max=5000, help="How many to export.")] = 100,
 ) -> None:
     """Export the reviews most worth labelling, one sentence a row."""
-    from wmil_pipeline.labelling import export_for_labelling
+    from wmil_pipeline.commands.label import export_for_labelling
 
     export_for_labelling(config, output, reviews)
 
@@ -218,7 +218,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="For monitors.")] = False,
 ) -> None:
     """Show what is done, stale or missing, and the current model."""
-    from wmil_pipeline.status import print_status
+    from wmil_pipeline.commands.status import print_status
 
     print_status(config, as_json)
 
@@ -229,7 +229,7 @@ def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list it.")] = False,
 ) -> None:
     """Remove superseded work."""
-    from wmil_pipeline.clean import clean_warehouse
+    from wmil_pipeline.commands.clean import clean_warehouse
 
     clean_warehouse(config, dry_run)
 

@@ -10,10 +10,10 @@ import duckdb
 import pyarrow as pa
 
 from wmil.errors import InputMissingError
-from wmil_jobs.storage import Location, arrow_dataset
 from wmil_jobs.warehouse.layout import TABLES, Warehouse
+from wmil_jobs.warehouse.registry.serving import day_of
 from wmil_jobs.warehouse.stages import HISTORY, UNDATED
-from wmil_pipeline.serving import day_of
+from wmil_jobs.warehouse.storage import Location, arrow_dataset
 
 PER_REVIEW = ("reviews", "ratings", "sentences", "summaries")
 Connection = duckdb.DuckDBPyConnection

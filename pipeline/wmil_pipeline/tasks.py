@@ -13,15 +13,15 @@ from pathlib import Path
 import luigi
 
 from wmil.errors import DataError, InputMissingError, SettingsError
-from wmil.neural import require_neural_extra
+from wmil.models.neural import require_neural_extra
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.sources import find_days, find_files
-from wmil_jobs.storage import locate
+from wmil_jobs.sources.files import find_days, find_files
 from wmil_jobs.warehouse import publishing, stages
 from wmil_jobs.warehouse.layout import TABLES, Warehouse
 from wmil_jobs.warehouse.lock import locked
-from wmil_pipeline.running import context
-from wmil_pipeline.serving import Serving, day_of
+from wmil_jobs.warehouse.registry.serving import Serving, day_of
+from wmil_jobs.warehouse.storage import locate
+from wmil_pipeline.runners import context
 
 __all__ = ["ScoreFile", "Tables", "TrainModel"]
 
@@ -93,7 +93,9 @@ class Ingest(_RedirectedTask):
         return self.stage.is_done()
 
     def run(self) -> None:
-        from wmil_jobs.records.columns import Columns  # an idle run does not need the readers
+        from wmil_jobs.sources.records.columns import (
+            Columns,  # an idle run does not need the readers
+        )
 
         stage = self.stage
         stage.require_files()
@@ -139,7 +141,7 @@ class Learn(_Task):
 def _learning(config: str, stage: stages.Segment) -> list[luigi.Task]:
     require_neural_extra(stage.config.model)
     if stage.label_files and not stage.is_done():
-        from wmil_jobs.labels import read_labels
+        from wmil_jobs.sources.labels import read_labels
 
         # A mistake in the labels shows now, not after training.
         read_labels(stage.label_files, list(stage.config.aspects))

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from wmil.bags import TextBags
+from wmil.core.bags import TextBags
 from wmil.model import Model
 from wmil.segment.learning import CRF_SENTENCES, crf_examples
 from wmil.segment.segmenters import CrfSegmenter
 from wmil.segment.selection import LabelTrial
-from wmil_jobs.labels import read_labels
+from wmil_jobs.sources.labels import read_labels
+from wmil_jobs.warehouse.registry.stored_model import load_model
 from wmil_jobs.warehouse.stages import Segment
-from wmil_jobs.warehouse.stored_model import load_model
 from wmil_jobs.warehouse.training_set import TrainingSet
-from wmil_pipeline.runs import Run
+from wmil_pipeline.runners.invocation import Run
 from wmil_pipeline.tasks import TrainModel
 
 

@@ -10,9 +10,9 @@ import pytest
 from wmil.errors import DataError, SettingsError
 from wmil.settings import Aspect, Section
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.labels import read_labels
-from wmil_jobs.sources import find_days, find_files
-from wmil_jobs.storage import Location
+from wmil_jobs.sources.files import find_days, find_files
+from wmil_jobs.sources.labels import read_labels
+from wmil_jobs.warehouse.storage import Location
 
 ROOT = Path(__file__).parents[2]
 

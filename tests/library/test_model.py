@@ -9,8 +9,8 @@ import pytest
 
 import wmil
 from tests.helpers import FIXTURE, reviews
-from wmil import schemas
-from wmil.items import CANDIDATES, Tally
+from wmil.tables import schemas
+from wmil.tables.items import CANDIDATES, Tally
 
 REVIEW = "We arrived on a Friday in June. The staff was rude. The coffee was delicious."
 

@@ -10,10 +10,10 @@ import pytest
 import wmil
 from benchmarks.invariants import violations
 from tests.helpers import reviews
-from wmil.bags import TextBags
+from wmil.core.bags import TextBags
+from wmil.features.word_vectors import WordVectors
 from wmil.text.vocabulary import Vocabulary, count_terms
-from wmil.vectors.word_vectors import WordVectors
-from wmil_jobs.embedders import fetch_encoder
+from wmil_jobs.sources.pretrained import fetch_encoder
 
 pytestmark = pytest.mark.usefixtures("spark")
 ENCODER = "Xenova/all-MiniLM-L6-v2"

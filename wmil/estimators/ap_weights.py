@@ -7,10 +7,10 @@ from numba import njit
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from wmil.bags import Bags
+from wmil.core.bags import Bags
+from wmil.core.ragged import group_sums, owners
 from wmil.estimators.base import WeightsMixin
 from wmil.estimators.per_aspect import PerAspectRegressor, pooling
-from wmil.ragged import group_sums, owners
 
 
 @njit(cache=True)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from wmil.ragged import offsets_of
+from wmil.core.ragged import offsets_of
 
 
 def stack_bags(

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from wmil.bags import Bags
+from wmil.core.bags import Bags
 from wmil.estimators.bag_input import as_targets, stack_bags
-from wmil.features import LENGTH_SLACK, inverse_frequency, weigh_rows
+from wmil.features.words import LENGTH_SLACK, inverse_frequency, weigh_rows
 
 WORDLIKE_DENSITY = 0.05
 

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from wmil.bags import Bags
+from wmil.core.bags import Bags
+from wmil.core.ragged import owners
 from wmil.estimators.base import BagRegressor
-from wmil.ragged import owners
 
 
 def pooling(offsets: np.ndarray, weights: np.ndarray | None = None) -> sparse.csr_array:

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from wmil import training
-from wmil.bags import Bags, Block
+from wmil.core.bags import Bags, Block
+from wmil.core.pooling import Pooled
 from wmil.estimators.base import BagRegressor, WeightsMixin
-from wmil.mir.trainer import MirTrainer
-from wmil.pooling import Pooled
+from wmil.models.mir.trainer import MirTrainer
 from wmil.settings import Attention, ModelSettings, Optimizer, TrainSettings
+from wmil.training import in_process
 
 
 class SGDWeights(WeightsMixin, BagRegressor):
@@ -67,7 +67,7 @@ class SGDWeights(WeightsMixin, BagRegressor):
         settings = TrainSettings(
             **{k: v for k, v in given.items() if k in TrainSettings.model_fields}
         )
-        self.scorer_, history = training.split_and_fit(
+        self.scorer_, history = in_process.split_and_fit(
             partial(MirTrainer, model, settings, self.n_features_in_),
             settings,
             Block(bags, targets.astype(np.float32)),

@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from wmil import kinds, training
-from wmil.bags import Block, TextBags
-from wmil.interfaces import Featuriser
-from wmil.rating import Rater
+from wmil.core.bags import Block, TextBags
+from wmil.core.interfaces import Featuriser
+from wmil.features.vectors import Embedder
+from wmil.models import kinds
+from wmil.models.rating import Rater
 from wmil.settings import ModelSpec, which_are_labels
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
-from wmil.vectors.featuriser import Embedder
+from wmil.training import in_process
 
 
 def vocabulary_of(spec: ModelSpec, text: TextBags, ngrams: int) -> Vocabulary:
@@ -25,7 +26,7 @@ def fit_rater(
     spec: ModelSpec, featuriser: Featuriser, data: Block, embedder: Embedder = None
 ) -> Rater:
     new_trainer = partial(kinds.new_trainer, spec, featuriser, embedder=embedder)
-    scorer, _ = training.split_and_fit(
+    scorer, _ = in_process.split_and_fit(
         new_trainer, spec.train, data, which_are_labels(spec.aspects)
     )
     return Rater(spec, featuriser, scorer)

@@ -7,9 +7,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
-from wmil.bags import Bags, Block, TextBags
+from wmil.core.bags import Bags, Block, TextBags
 from wmil.evaluation.fitting import fit_featuriser, fit_rater, vocabulary_of
-from wmil.features import count_rows
+from wmil.features.words import count_rows
 from wmil.settings import FeatureSettings, ModelSettings, ModelSpec, TrainSettings, rated
 
 INVERSE_PENALTY = 10.0

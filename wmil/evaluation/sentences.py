@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from wmil.bags import TextBags
+from wmil.core.bags import TextBags
+from wmil.core.ragged import group_sums, owners
 from wmil.evaluation.measure import Measure
-from wmil.ragged import group_sums, owners
-from wmil.rating import Rater
+from wmil.models.rating import Rater
 from wmil.segment.assignment import NONE, best_of_own, one_for_every_aspect
 from wmil.segment.segmenters import Segmentation
 from wmil.settings import rated

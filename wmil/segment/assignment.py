@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wmil.ragged import owners
+from wmil.core.ragged import owners
 
 NONE = -1
 

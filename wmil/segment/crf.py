@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from wmil.ragged import members
+from wmil.core.ragged import members
 from wmil.segment.chain import Chain, posterior
 
 Structure = Literal["logreg", "crf-u", "crf-d"]

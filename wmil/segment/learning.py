@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wmil.bags import TextBags
-from wmil.ragged import group_sums
-from wmil.rating import Rated
+from wmil.core.bags import TextBags
+from wmil.core.ragged import group_sums
+from wmil.models.rating import Rated
 from wmil.segment.assignment import NONE
 from wmil.segment.crf import Crf, Observations, Structure, fit_crf
 from wmil.segment.hmm import FREE_TOPICS, Hmm, maximise, measure_claims, seed_counts

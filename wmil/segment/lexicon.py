@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from wmil.bags import Bags, TextBags
-from wmil.features import count_rows, inverse_frequency, weigh_rows
+from wmil.core.bags import Bags, TextBags
+from wmil.features.words import count_rows, inverse_frequency, weigh_rows
 from wmil.segment.keywords import Keywords, phrases_for
 from wmil.settings import Aspect
 from wmil.text.tokens import tokenise

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmil.ragged import group_sums, owners, positions
-from wmil.rating import Rated
+from wmil.core.ragged import group_sums, owners, positions
+from wmil.models.rating import Rated
 from wmil.segment.chain import row_max
 from wmil.segment.crf import Observations
 from wmil.segment.hmm import Hmm

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmil.interfaces import Arrays
-from wmil.rating import Rated
+from wmil.core.interfaces import Arrays
+from wmil.models.rating import Rated
 from wmil.segment.assignment import NONE, diversify
 from wmil.segment.crf import Crf
 from wmil.segment.hmm import Hmm

@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from wmil.rating import Rated
+from wmil.models.rating import Rated
 from wmil.segment.crf import Crf, Structure
 from wmil.segment.learning import as_prior, cross_validate, imitate, learn_from_labels
 from wmil.segment.observations import Observer

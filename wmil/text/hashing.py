@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from wmil.ragged import utf8_bytes
-from wmil.simd import prefetch
+from wmil.core.ragged import utf8_bytes
+from wmil.core.simd import prefetch
 
 FNV_START = np.uint64(0xCBF29CE484222325)
 FNV_PRIME = np.uint64(0x100000001B3)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wmil.ragged import nest, unnest
+from wmil.core.ragged import nest, unnest
 from wmil.text.markup import clean_text
 from wmil.text.sentences import SPAN, join_sentences, split_sentences
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import sentencex
 from numba import njit
 
-from wmil.ragged import nest, offsets_of, owners, substrings, unnest, utf8_bytes
+from wmil.core.ragged import nest, offsets_of, owners, substrings, unnest, utf8_bytes
 
 SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
 

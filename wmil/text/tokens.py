@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
-from wmil.ragged import offsets_of, substrings, utf8_bytes
+from wmil.core.ragged import offsets_of, substrings, utf8_bytes
 from wmil.text.hashing import FNV_PRIME, FNV_START, pair_hash, scramble
 
 _SEPARATOR, _LETTER, _ALONE, _MARK, _SKIPPED, _AFTER_WORD = range(6)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
-from wmil.ragged import contiguous
+from wmil.core.ragged import contiguous
 from wmil.text.hashing import HashIndex, empty_index, find_slot, look_ahead
 from wmil.text.tokens import Tokens
 

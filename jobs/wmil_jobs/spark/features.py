@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from pyspark.sql import SparkSession
 
-from wmil import kinds
-from wmil.bags import Block, TextBags, is_rated
+from wmil.core.bags import Block, TextBags, is_rated
+from wmil.core.interfaces import Featuriser
 from wmil.errors import DataError
-from wmil.interfaces import Featuriser
 from wmil.model_folder import pack, unpack
+from wmil.models import kinds
 from wmil.settings import ModelSpec
-from wmil_jobs.embedders import fetch_embedder
 from wmil_jobs.progress import Progress
-from wmil_jobs.spark.tasks import run_tasks
+from wmil_jobs.sources.pretrained import fetch_embedder
+from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.spark.vocabulary import read_vocabulary
-from wmil_jobs.storage import Location
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import KeyRange
 from wmil_jobs.warehouse.stages import Featurise
+from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out, targets_of
 
 

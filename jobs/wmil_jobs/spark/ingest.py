@@ -13,21 +13,20 @@ import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from wmil.core.ragged import group_sums, positions, unnest
+from wmil.features.encoder import SentenceEncoder
 from wmil.model_folder import pack, unpack
-from wmil.ragged import group_sums, positions, unnest
 from wmil.settings import rated
 from wmil.text.hashing import hash_rows
-from wmil.vectors.encoder import SentenceEncoder
 from wmil_jobs.config import Config
-from wmil_jobs.embedders import fetch_encoder
 from wmil_jobs.progress import Progress
-from wmil_jobs.readers import container_of
-from wmil_jobs.records.acceptance import accept
-from wmil_jobs.records.cleaning import FileCleaner, candidate_schema
-from wmil_jobs.records.columns import Columns
-from wmil_jobs.sources import SourceFile
-from wmil_jobs.spark import tasks
-from wmil_jobs.storage import Location
+from wmil_jobs.sources.files import SourceFile
+from wmil_jobs.sources.pretrained import fetch_encoder
+from wmil_jobs.sources.readers import container_of
+from wmil_jobs.sources.records.acceptance import accept
+from wmil_jobs.sources.records.cleaning import FileCleaner, candidate_schema
+from wmil_jobs.sources.records.columns import Columns
+from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.warehouse.bags import (
     REJECTS,
     KeyedFiles,
@@ -37,6 +36,7 @@ from wmil_jobs.warehouse.bags import (
     ratings_of,
 )
 from wmil_jobs.warehouse.stages import Ingest
+from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.writing import parquet_file
 
 TASK_BYTES = 24_000_000  # of text

@@ -11,20 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
-from wmil import schemas
-from wmil.analysis import Analysis, analyse
-from wmil.explanation import in_own_scale
-from wmil.items import Tally
-from wmil.rating import Rater
+from wmil.models.rating import Rater
 from wmil.settings import SummarySettings, primary
+from wmil.tables import schemas
+from wmil.tables.analysis import Analysis, analyse
+from wmil.tables.explanation import in_own_scale
+from wmil.tables.items import Tally
 from wmil.text.hashing import hash_rows
 from wmil_jobs.progress import Progress
-from wmil_jobs.spark.tasks import run_tasks
-from wmil_jobs.storage import Location
+from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import REJECTS, KeyedFiles, KeyRange, ratings_of
+from wmil_jobs.warehouse.registry.stored_model import load_model, trained_on
 from wmil_jobs.warehouse.stages import Score
-from wmil_jobs.warehouse.stored_model import load_model, trained_on
+from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import bag_files
 from wmil_jobs.warehouse.writing import parquet_file
 

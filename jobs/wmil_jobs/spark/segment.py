@@ -11,10 +11,10 @@ import numpy as np
 from pyspark.sql import SparkSession
 
 from wmil import model_folder
-from wmil.bags import TextBags, is_rated
-from wmil.interfaces import State
+from wmil.core.bags import TextBags, is_rated
+from wmil.core.interfaces import State
 from wmil.model import Model
-from wmil.rating import Rater
+from wmil.models.rating import Rater
 from wmil.segment import learning
 from wmil.segment.hmm import Hmm, maximise
 from wmil.segment.keywords import Keywords, variants
@@ -22,11 +22,11 @@ from wmil.segment.lexicon import Lexicon
 from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
 from wmil.settings import ModelSpec, SummarySettings
-from wmil_jobs.labels import read_labels
 from wmil_jobs.progress import Progress
+from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.spark.features import read_featuriser
-from wmil_jobs.spark.merging import StateFolder
-from wmil_jobs.spark.tasks import run_tasks
+from wmil_jobs.spark.runtime.merging import StateFolder
+from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.spark.vocabulary import read_vocabulary
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
 from wmil_jobs.warehouse.stages import Segment

@@ -14,23 +14,23 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from wmil import kinds
-from wmil.averaging import Corpus, train_shard
-from wmil.calibration import calibrate
-from wmil.interfaces import State, Trainer
+from wmil.core.interfaces import State, Trainer
+from wmil.features.word_vectors import WordVectors
 from wmil.model_folder import scorer_files
+from wmil.models import kinds
 from wmil.settings import Aspect, rated, which_are_labels
-from wmil.validation import Errors, History, measure
-from wmil.vectors.word_vectors import WordVectors
-from wmil_jobs.embedders import fetch_embeddings
+from wmil.training.averaging import Corpus, train_shard
+from wmil.training.calibration import calibrate
+from wmil.training.validation import Errors, History, measure
 from wmil_jobs.progress import Progress
+from wmil_jobs.sources.pretrained import fetch_embeddings
 from wmil_jobs.spark.features import block_file, read_block, read_featuriser
-from wmil_jobs.spark.merging import StateFolder
-from wmil_jobs.spark.tasks import run_tasks
+from wmil_jobs.spark.runtime.merging import StateFolder
+from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.spark.vocabulary import read_vocabulary
-from wmil_jobs.storage import Location
 from wmil_jobs.warehouse.layout import read_manifest
 from wmil_jobs.warehouse.stages import Featurise, Train
+from wmil_jobs.warehouse.storage import Location
 
 
 def shard_files(features: Featurise, use: str) -> list[list[Location]]:

@@ -5,15 +5,15 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from wmil.bags import TextBags
+from wmil.core.bags import TextBags
 from wmil.errors import DataError
 from wmil.text.vocabulary import COUNTS, Vocabulary, commonest, count_terms, merge_counts
 from wmil_jobs.progress import Progress
-from wmil_jobs.spark.tasks import run_tasks
-from wmil_jobs.storage import Location
+from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import KeyRange
 from wmil_jobs.warehouse.stages import CountTerms
+from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import TrainingSet
 
 MAX_SLICES = 512  # five million reviews at random are plenty to find the commonest terms

@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmil import schemas
 from wmil.settings import VECTORS, rated
+from wmil.tables import schemas
 from wmil.text.hashing import hash_rows
 from wmil.text.sentences import SPAN
 from wmil_jobs.config import Config
-from wmil_jobs.storage import Location
+from wmil_jobs.warehouse.storage import Location
 
 KEYS = 2**63
 REJECTS = pa.schema([(name, pa.string()) for name in ("source", "reason", "record")])

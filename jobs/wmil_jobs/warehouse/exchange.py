@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from wmil.interfaces import State
-from wmil.ragged import contiguous, offsets_of
-from wmil_jobs.storage import Location
+from wmil.core.interfaces import State
+from wmil.core.ragged import contiguous, offsets_of
+from wmil_jobs.warehouse.storage import Location
 
 
 def write(file: Location, buckets: Iterable[pa.Table]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from wmil.errors import FormatError
 from wmil_jobs.config import Config
-from wmil_jobs.storage import Location
+from wmil_jobs.warehouse.storage import Location
 
 FORMAT_VERSION = 1
 TABLES = ("reviews", "ratings", "sentences", "summaries", "items", "rejects")

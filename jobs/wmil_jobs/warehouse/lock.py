@@ -11,9 +11,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wmil.errors import WarehouseBusyError
-from wmil_jobs.storage import Location
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.publishing import finish_publishing
+from wmil_jobs.warehouse.storage import Location
 
 LEASE_SECONDS = 90
 SETTLING_SECONDS = 1.0

@@ -9,9 +9,9 @@ import json
 from typing import Any
 
 from wmil_jobs.config import Config
-from wmil_jobs.storage import Location
 from wmil_jobs.warehouse.layout import TABLES, Warehouse, read_manifest
 from wmil_jobs.warehouse.stages import Score
+from wmil_jobs.warehouse.storage import Location
 
 
 def _journal(warehouse: Warehouse) -> Location:

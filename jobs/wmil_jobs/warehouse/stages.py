@@ -17,9 +17,9 @@ from typing import Any, ClassVar, TypeVar
 from wmil.errors import FormatError, InputMissingError
 from wmil.settings import rated
 from wmil_jobs.config import Config
-from wmil_jobs.sources import SourceFile, find_days, find_files, path_on
-from wmil_jobs.storage import Location
+from wmil_jobs.sources.files import SourceFile, find_days, find_files, path_on
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.storage import Location
 
 METHOD_VERSION = 1  # raised by a release that computes different results from the same settings
 MANIFEST = "_manifest.json"

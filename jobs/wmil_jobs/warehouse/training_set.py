@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from wmil.errors import DataError
 from wmil.settings import VECTORS, Aspect, rated
-from wmil.training import BLOCK_REVIEWS
+from wmil.training.in_process import BLOCK_REVIEWS
 from wmil_jobs.config import Config
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, rating_column, ratings_of
 from wmil_jobs.warehouse.stages import Ingest, TrainingStage

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmil_jobs.storage import Location
+from wmil_jobs.warehouse.storage import Location
 
 _REPETITIVE = {"item_id", "aspect", "model_id", "polarity_label", "language", "source", "reason"}
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import leather
 from markupsafe import Markup
 
-from wmil.picture import Row
+from wmil.render.picture import Row
 
 WIDTH = 400
 INK, FAINT = "#0072b2", "#777"

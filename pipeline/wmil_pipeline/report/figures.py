@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from wmil.picture import Row
+from wmil.render.picture import Row
 from wmil_pipeline.database import Connection
 
 PERIODS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}

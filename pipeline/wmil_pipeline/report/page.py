@@ -7,8 +7,8 @@ from typing import Any
 import duckdb
 from jinja2 import PackageLoader
 
-from wmil import picture
 from wmil.errors import InputMissingError, WmilError
+from wmil.render import picture
 from wmil.settings import ModelSpec, primary
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_pipeline.database import Connection, batches_oldest_first, connect

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from wmil.errors import DataError
-from wmil.picture import Review, Row, gather_reviews
+from wmil.render.picture import Review, Row, gather_reviews
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_pipeline.database import Connection, batches_oldest_first, read_files
 from wmil_pipeline.report.figures import by_aspect, rows
 
 if TYPE_CHECKING:
-    from wmil.themes import Theme
+    from wmil.topics.themes import Theme
 
 SAMPLE_REVIEWS = 20_000
 CANDIDATES = 100
@@ -137,9 +137,9 @@ class Sample:
         return found
 
     def themes(self, aspect: str, seed: int) -> list["Theme"]:
-        from wmil.bags import TextBags  # slow to import, and most reports have no themes
-        from wmil.ragged import contiguous
-        from wmil.themes import find_themes
+        from wmil.core.bags import TextBags  # slow to import, and most reports have no themes
+        from wmil.core.ragged import contiguous
+        from wmil.topics.themes import find_themes
 
         sql = """
             SELECT position, text, polarity, coalesce(contribution[$aspect], 0) AS contribution

@@ -1,0 +1,1 @@
+"""Where reviews, sentence labels and pretrained models come from."""

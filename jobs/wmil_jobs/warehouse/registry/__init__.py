@@ -1,0 +1,1 @@
+"""The model registry: which models a warehouse holds, and which one serves which dates."""

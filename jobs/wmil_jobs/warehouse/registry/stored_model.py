@@ -1,0 +1,29 @@
+"""A model in the warehouse: the portable folder, and which reviews it trained on."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from wmil import model_folder
+from wmil.model import Model
+from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
+from wmil_jobs.warehouse.layout import read_manifest
+from wmil_jobs.warehouse.stages import MANIFEST
+from wmil_jobs.warehouse.storage import Location
+
+
+def load_model(stored: Location) -> Model:
+    return _load(stored / "model", (stored / "model/model.json").read_bytes())
+
+
+@lru_cache(maxsize=2)  # Python workers are reused from task to task
+def _load(folder: Location, _card: bytes) -> Model:
+    return model_folder.from_files(lambda name: (folder / name).read_bytes(), str(folder))
+
+
+def trained_on(stored: Location, keys: KeyRange) -> np.ndarray:
+    """The fingerprints of the training reviews in a range of keys."""
+    manifest = read_manifest(stored / MANIFEST)
+    slices = manifest["stats"]["trained_slices"] if manifest else 1
+    tables = KeyedFiles(stored / "trained", slices).read(keys, ["fingerprint"])
+    return np.concatenate([np.zeros(0, np.int64), *(t["fingerprint"].to_numpy() for t in tables)])

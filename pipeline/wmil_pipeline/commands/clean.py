@@ -1,0 +1,56 @@
+"""`wmil clean`: remove what no published table and no model of the ledger needs."""
+
+from collections.abc import Iterator
+
+from wmil_jobs.config import Config, load_config
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.lock import locked
+from wmil_jobs.warehouse.registry.ledger import Ledger
+from wmil_jobs.warehouse.registry.serving import is_scheduled
+from wmil_jobs.warehouse.stages import Ingest
+from wmil_jobs.warehouse.storage import Location
+
+RUNS_KEPT = 1000
+
+
+def _bags_in_use(config: Config, batch: str) -> set[str]:
+    """The bags behind the published batch, and those of the input as it is now."""
+    manifest = Warehouse.of(config).manifest(batch)
+    keys = {manifest["ingest_key"]} if manifest else set()
+    if is_scheduled(config, batch) and (ingest := Ingest.of(config, batch)).is_done():
+        keys.add(ingest.key)
+    return keys
+
+
+def superseded(config: Config) -> Iterator[Location]:
+    warehouse = Warehouse.of(config)
+    for stage in warehouse.work.children():
+        if stage.name != Ingest.name:  # the rest only leads to a model or to published tables
+            yield stage
+            continue
+        for batch in stage.children():
+            in_use = _bags_in_use(config, batch.name)
+            yield from (folder for folder in batch.children() if folder.name not in in_use)
+    needed = {entry.model_id for entry in Ledger.read(warehouse).entries}
+    needed |= {
+        (warehouse.manifest(batch) or {}).get("model_id", "") for batch in warehouse.batches()
+    }
+    yield from (model for model in warehouse.models.children() if model.name not in needed)
+    for kind in ("runs", "logs"):
+        yield from (warehouse.meta / kind).children()[:-RUNS_KEPT]
+
+
+def clean_warehouse(path: str, dry_run: bool) -> None:
+    config = load_config(path)
+    warehouse, freed = Warehouse.of(config), 0
+    if warehouse.meta.exists():  # else it is no warehouse, and nothing in it is ours
+        with locked(warehouse):
+            for location in list(superseded(config)):
+                freed += (
+                    sum(location.sizes().values()) if location.is_folder() else location.info().size
+                )
+                if dry_run:
+                    print(location)
+                else:
+                    location.delete()
+    print(f"{'Would free' if dry_run else 'Freed'} {freed / 1e6:,.1f} MB in {warehouse.root}.")

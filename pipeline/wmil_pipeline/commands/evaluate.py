@@ -1,0 +1,168 @@
+"""`wmil evaluate`: is the model better than something simpler, and do its explanations hold?"""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wmil.core.bags import TextBags, is_rated
+from wmil.errors import DataError, InputMissingError
+from wmil.evaluation import sentences
+from wmil.evaluation.comparison import Comparison
+from wmil.evaluation.events import event_scores
+from wmil.evaluation.measure import CONFIGURED, Measure
+from wmil.evaluation.ratings import rating_errors
+from wmil.features.sequences import SequenceFeaturiser
+from wmil.features.vectors import Embedder, VectorFeaturiser
+from wmil.settings import rated
+from wmil_jobs.config import Config, load_config
+from wmil_jobs.sources import labels
+from wmil_jobs.sources.files import find_files
+from wmil_jobs.sources.pretrained import fetch_embeddings
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.storage import Location, locate
+from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
+from wmil_pipeline.runners.invocation import Run, running
+from wmil_pipeline.tasks import Ingest
+from wmil_pipeline.terminal.evaluation import print_measures
+from wmil_pipeline.trained import Trained
+
+FAITHFULNESS_REVIEWS = 2000
+ON_ALL_REVIEWS = f"{CONFIGURED}, on all reviews"
+SCHEMA = pa.schema(
+    [
+        *((name, pa.string()) for name in ("task", "model", "aspect", "metric")),
+        ("value", pa.float64()),
+        ("count", pa.int64()),
+        ("p_value", pa.float64()),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    test: str | None
+    folds: int | None
+    max_reviews: int
+    quick: bool
+    recall: float
+    polarity: str | None
+    attention: str | None
+
+
+def _files(path: str | None, config: Config) -> list[Location]:
+    found = find_files(locate(path, str(Path.cwd())).uri, config.output.path) if path else []
+    if path and not found:
+        raise InputMissingError(f"There is no file {path}. Check the path.")
+    return [file.location for file in found]
+
+
+def _rated_sample(corpus: TrainingSet, size: int) -> tuple[TextBags, np.ndarray]:
+    reviews = corpus.sample(2 * size * corpus.reviews // corpus.rated_reviews)
+    targets = targets_of(reviews, corpus.aspects)
+    chosen = np.flatnonzero(is_rated(targets))[:size]
+    return TextBags.from_reviews(reviews.take(chosen)), targets[chosen]
+
+
+def _test_set(run: Run, path: str, source: str) -> TrainingSet:
+    task = Ingest(config=path, batch="_test", path=locate(source, str(Path.cwd())).uri)
+    run.build(task)
+    if not task.stage.stats["rated_reviews"]:
+        raise DataError(f"{source} has no rated review. It needs the training input's columns.")
+    return TrainingSet.of_batches(run.config, (task.stage,))
+
+
+def _embedder(trained: Trained) -> Embedder:
+    rater = trained.model.rater
+    if isinstance(rater.featuriser, SequenceFeaturiser):
+        return fetch_embeddings(rater.spec.model, rater.featuriser.vocabulary)
+    return rater.featuriser.embedder if isinstance(rater.featuriser, VectorFeaturiser) else None
+
+
+def _compare(
+    run: Run,
+    trained: Trained,
+    test: TrainingSet | None,
+    polarities: labels.Polarities | None,
+    options: Options,
+) -> Iterator[Measure]:
+    spec, rater = run.config.spec, trained.model.rater
+    text, targets = _rated_sample(trained.corpus, options.max_reviews)
+    is_sampled = len(text) < trained.corpus.rated_reviews
+    if is_sampled:
+        print(
+            f"The baselines run in one process, so every model is trained on a sample: "
+            f"{len(text):,} of the {trained.corpus.rated_reviews:,} rated reviews (--max-reviews)."
+        )
+    for name, count in zip(rated(spec.aspects), (~np.isnan(targets)).sum(axis=0), strict=True):
+        if count < 10:
+            raise DataError(
+                f"Only {count} reviews of the sample rate '{name}'. Raise --max-reviews."
+            )
+    probe = polarities.text if polarities else None
+    comparison = Comparison(spec, _embedder(trained), options.quick, probe, run.shared.display.step)
+    if test:
+        unseen, truth = _rated_sample(test, options.max_reviews)
+        predictions = comparison.predict(text, targets, unseen)
+        if is_sampled:
+            predictions.ratings[ON_ALL_REVIEWS] = rater.rate(unseen).pooled.predicted
+    else:
+        order = np.random.default_rng(spec.train.seed).permutation(len(text))
+        folds = np.array_split(order, options.folds or 5)[: options.folds or 1]
+        predictions, truth = (
+            comparison.cross_predict(text, targets, folds),
+            targets[np.concatenate(folds)],
+        )
+    yield from rating_errors(spec, predictions.ratings, truth)
+    yield from event_scores(spec, predictions.ratings, truth, options.recall)
+    if polarities:
+        is_known = polarities.classes >= 0
+        found = predictions.polarity | {ON_ALL_REVIEWS: rater.rate(polarities.text).polarity}
+        for model, polarity in found.items():
+            score = sentences.spot_score(polarity[is_known], polarities.classes[is_known])
+            yield replace(score, model=model)
+
+
+def _segmentation(trained: Trained) -> Iterator[Measure]:
+    if trial := trained.label_trial():
+        found = trial.nested(trained.stage.config.segment.l2)
+        yield from sentences.segmentation_scores(found, trial.allowed, trial.labelled.text.offsets)
+
+
+def evaluate(path: str, options: Options, verbose: bool) -> None:
+    config = load_config(path)
+    # Read first, so that a mistake in them shows before the training.
+    polarities = labels.read_polarities(
+        _files(options.polarity or config.segment.labels, config), required=bool(options.polarity)
+    )
+    judged = options.attention and labels.read_attention(
+        _files(options.attention, config), list(rated(config.aspects))
+    )
+    with running(config, "evaluate", verbose) as run:
+        test = _test_set(run, path, options.test) if options.test else None
+        trained = Trained.build(run, path)
+        rater, display = trained.model.rater, run.shared.display
+        with display.stage("evaluate", None):
+            measures = list(_compare(run, trained, test, polarities, options))
+            display.step("sentences")
+            sample = TextBags.from_reviews((test or trained.corpus).sample(FAITHFULNESS_REVIEWS))
+            measures += [
+                *sentences.faithfulness(rater, sample, config.train.seed),
+                *_segmentation(trained),
+            ]
+        if judged:
+            saliency = rater.rate(judged.text).pooled.saliency
+            for at, name in enumerate(rated(config.aspects)):
+                is_known = ~np.isnan(judged.scores[:, at])
+                columns = (
+                    values[is_known, at] for values in (saliency, judged.scores, judged.confidence)
+                )
+                measures += sentences.attention_agreement(name, *columns)
+        file = Warehouse.of(config).root / "evaluation.parquet"
+        with file.create() as stream:
+            pq.write_table(pa.Table.from_pylist(list(map(asdict, measures)), SCHEMA), stream)
+    print_measures(measures)
+    print(f"\nThese figures are in {file}")

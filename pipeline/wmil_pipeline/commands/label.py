@@ -1,0 +1,70 @@
+"""`wmil label`: export the reviews that the segmenter is least sure of, for a person to label."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from wmil.core.bags import TextBags
+from wmil.core.ragged import group_sums
+from wmil.errors import SettingsError, WmilError
+from wmil.segment.assignment import NONE
+from wmil.text.hashing import hash_rows
+from wmil_jobs.config import load_config
+from wmil_jobs.sources.labels import NO_ASPECT, read_labels
+from wmil_jobs.warehouse.registry.serving import Serving
+from wmil_jobs.warehouse.registry.stored_model import load_model
+from wmil_jobs.warehouse.training_set import TrainingSet
+from wmil_pipeline.tasks import TrainModel
+from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable
+
+SAMPLE_REVIEWS = 20_000
+MAX_SENTENCES = 25  # a longer review tires its reader
+ORDINARY_SENTENCES = 4  # keeps one-line reviews from winning on a single doubt
+
+
+def _cell(text: str) -> str:
+    return as_spreadsheet_text(printable(text, limit=None))
+
+
+def export_for_labelling(path: str, output: Path, count: int) -> None:
+    config, stage = load_config(path), TrainModel(config=path).stage
+    if output.exists():
+        raise SettingsError(
+            f"{output} exists, and may hold labels. Name another file with --output."
+        )
+    model = load_model(Serving(config).current_model())
+    batches = tuple(batch for batch in stage.batches if batch.is_done())
+    if not any(batch.stats["reviews"] for batch in batches):
+        raise WmilError("The input has not been ingested as it is now. Run `wmil run` first.")
+    reviews = TrainingSet.of_batches(config, batches).sample(SAMPLE_REVIEWS)
+    text = TextBags.from_reviews(reviews)
+    segmentation = model.segmenter.segment(model.rater.rate(text))
+
+    sizes = np.diff(text.offsets)
+    # Sentences of a few words are doubtful too, but their labels teach little.
+    doubt = (1 - segmentation.confidence.max(axis=1)) * np.minimum(np.diff(text.tokens.offsets), 8)
+    if files := stage.label_files:
+        done = read_labels(files, list(config.aspects)).text.sentences
+        doubt[np.isin(hash_rows(text.sentences), hash_rows(done))] = 0
+    worth = (
+        group_sums(doubt, text.offsets) / (sizes + ORDINARY_SENTENCES) * (sizes <= MAX_SENTENCES)
+    )
+    chosen = np.argsort(-worth, kind="stable")[:count]
+
+    names = dict(enumerate(model.aspects)) | {NONE: NO_ASPECT}
+    with output.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["review_id", "position", "text", "suggested", "labels"])
+        for review in chosen:
+            review_id = _cell(reviews["review_id"][review].as_py())
+            for position, at in enumerate(range(*text.offsets[review : review + 2])):
+                sentence = _cell(text.sentences[at].as_py())
+                writer.writerow(
+                    [review_id, position, sentence, names[segmentation.aspects[at]], ""]
+                )
+    print(
+        f"Wrote {len(chosen):,} reviews to {output}. Fill in `labels` with one or more of "
+        f"{', '.join(model.aspects)}, or {NO_ASPECT}; an empty cell means not labelled yet. "
+        "Then name the file in `segment.labels` and run again."
+    )

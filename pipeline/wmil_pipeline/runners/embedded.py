@@ -1,0 +1,126 @@
+"""Jobs in one Spark session of this process, or over Spark Connect."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+
+from pyspark import SparkContext
+from pyspark.sql import SparkSession
+
+from wmil.errors import SparkError, WmilError
+from wmil.settings import ModelSpec, rated
+from wmil_jobs.config import SparkSettings
+from wmil_jobs.main import run_job
+from wmil_jobs.warehouse.stages import JOBS, Stage
+from wmil_pipeline.runners import environment
+from wmil_pipeline.terminal.display import Display
+
+
+@contextmanager
+def _output_to(log: Path | None) -> Iterator[None]:
+    """A JVM that starts now keeps the log as its standard output and error."""
+    if not log:
+        yield
+        return
+    sys.stdout.flush()
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        with log.open("ab") as file:
+            for stream in saved:
+                os.dup2(file.fileno(), stream)
+        yield
+    finally:
+        for stream, original in saved.items():
+            os.dup2(original, stream)
+            os.close(original)
+
+
+def _get_ready(spec: ModelSpec) -> None:
+    """While the JVM starts, this process has nothing else to do. Local workers share its cache."""
+    for name in (*(f"wmil_jobs.spark.{job}" for job in JOBS), "scipy.optimize"):
+        import_module(name)
+    if not spec.model.is_neural:
+        import_module("wmil.models.mir.trainer").compile_kernel(len(rated(spec.aspects)))
+
+
+class EmbeddedRunner:
+    """Uses the process's Spark session if there is one, and then leaves it running."""
+
+    def __init__(self, settings: SparkSettings, log: Path | None) -> None:
+        self._settings, self._log = settings, log
+        self._spark = None if settings.is_connect else SparkSession.getActiveSession()
+        self._owns_session = self._spark is None
+
+    def _connect(self) -> SparkSession:
+        try:
+            builder = SparkSession.builder.remote(self._settings.master)
+            return builder.config(map=dict(environment.session_conf(self._settings))).create()
+        except ImportError as error:
+            raise WmilError("Spark Connect needs its extra: install wmil[connect].") from error
+
+    def _start(self, spec: ModelSpec) -> SparkSession:
+        environment.require_java()
+        os.environ.update(environment.launch_environment(self._settings))
+        builder = SparkSession.builder.master(self._settings.master).appName("wmil")
+        builder = builder.config(map=dict(environment.launch_conf(self._settings)))
+        interrupt = signal.getsignal(signal.SIGINT)
+        try:
+            with _output_to(self._log), ThreadPoolExecutor(1) as meanwhile:
+                meanwhile.submit(_get_ready, spec)
+                return builder.getOrCreate()
+        except Exception as error:
+            raise SparkError(
+                f"Spark did not start: {str(error).strip().splitlines()[0]} Check the [spark] "
+                "settings, and that Java is version 17 or 21."
+            ) from error
+        finally:
+            if threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGINT, interrupt)  # Spark's own handler can hang in py4j
+
+    @contextmanager
+    def _counting_tasks(self, display: Display) -> Iterator[None]:
+        if self._settings.is_connect:  # it has no status tracker
+            yield
+            return
+        assert self._spark
+        tracker, stopped = self._spark.sparkContext.statusTracker(), threading.Event()
+
+        def follow() -> None:
+            with suppress(Exception):  # a stopping JVM; the job itself reports that
+                while not stopped.wait(0.5):
+                    for info in filter(
+                        None, map(tracker.getStageInfo, tracker.getActiveStageIds())
+                    ):
+                        display.advance(info.numCompletedTasks, info.numTasks)
+
+        threading.Thread(target=follow, daemon=True).start()
+        try:
+            yield
+        finally:
+            stopped.set()
+
+    def run(self, stage: Stage, display: Display) -> None:
+        if not self._spark:
+            display.step("starting Spark")
+            is_connect = self._settings.is_connect
+            self._spark = self._connect() if is_connect else self._start(stage.config.spec)
+        with self._counting_tasks(display):
+            run_job(self._spark, stage, display)
+
+    def close(self) -> None:
+        if not self._owns_session:
+            return
+        if self._spark:
+            with suppress(Exception):
+                self._spark.stop()
+        if not self._settings.is_connect and (gateway := SparkContext._gateway):
+            SparkContext._gateway = SparkContext._jvm = None
+            if jvm := getattr(gateway, "proc", None):
+                jvm.terminate()
+                jvm.wait()

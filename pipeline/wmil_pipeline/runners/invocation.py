@@ -1,0 +1,180 @@
+"""One invocation of a command that writes: its lock, its log, its Luigi builds and its record."""
+
+import datetime as dt
+import logging
+import os
+import platform
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import luigi
+
+from wmil.errors import SparkError, WmilError
+from wmil_jobs.config import Config
+from wmil_jobs.progress import explain_os_error
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.lock import locked
+from wmil_pipeline.runners import context
+from wmil_pipeline.runners.environment import redact
+from wmil_pipeline.terminal.display import TerminalDisplay
+
+logger = logging.getLogger("wmil")
+
+
+class Stopped(KeyboardInterrupt):
+    """SIGTERM, which ends a run as Ctrl-C does: Luigi and py4j let only that through."""
+
+
+@dataclass
+class Run:
+    config: Config
+    shared: context.RunContext
+    facts: dict[str, Any] = field(default_factory=dict)  # for the record
+
+    def build(self, task: luigi.Task) -> bool:
+        """Whether there was anything to do. Luigi swallows a task's error; this raises it."""
+        if task.complete():
+            return False
+        errors: list[BaseException] = []
+
+        def keep(_task: luigi.Task, error: BaseException) -> None:
+            errors.append(error)
+
+        events = luigi.Event.FAILURE, luigi.Event.BROKEN_TASK
+        for event in events:
+            luigi.Task.event_handler(event)(keep)
+        try:
+            result = luigi.build([task], local_scheduler=True, workers=1, detailed_summary=True)
+        finally:
+            for event in events:
+                luigi.Task.remove_event_handler(event, keep)
+        if errors:
+            raise _explained(errors[0], self.config, self.shared.log)
+        if result.status != luigi.LuigiStatusCode.SUCCESS:
+            raise WmilError(f"Luigi could not finish {task}. The log is {self.shared.log}.")
+        return True
+
+
+def _explained(error: BaseException, config: Config, log: Path | None) -> BaseException:
+    if isinstance(error, SparkError):
+        return SparkError(redact(f"{error}\nThe log is {log}.", config.spark))
+    if isinstance(error, WmilError | KeyboardInterrupt):
+        return error
+    if isinstance(error, OSError) and not isinstance(error, ConnectionError):
+        return explain_os_error(error)
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
+    # A Python task's error is at the end of its trace, and the JVM's at the start.
+    gist = lines[-1] if type(error).__name__ == "PythonException" else " ".join(lines[:2])
+    return WmilError(
+        redact(f"{type(error).__name__}: {gist[:400]}\nThe log is {log}.", config.spark)
+    )
+
+
+class _Redacting(logging.Formatter):
+    def __init__(self, config: Config) -> None:
+        super().__init__("%(asctime)s %(name)s %(message)s")
+        self._spark = config.spark
+
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record), self._spark)
+
+
+@contextmanager
+def _logging_to(log: Path, config: Config, verbose: bool) -> Iterator[None]:
+    handlers: list[logging.Handler] = [logging.FileHandler(log, encoding="utf-8")]
+    handlers += [logging.StreamHandler()] * verbose
+    root, raising = logging.getLogger(), logging.raiseExceptions
+    level = root.level
+    luigi.setup_logging.InterfaceLogging._configured = True  # or it logs to the terminal
+    logging.raiseExceptions = False  # a full disk is reported once, by whatever hits it next
+    logging.captureWarnings(True)
+    root.setLevel(logging.INFO)
+    for handler in handlers:
+        handler.setFormatter(_Redacting(config))
+        root.addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.captureWarnings(False)
+        logging.raiseExceptions = raising
+        root.setLevel(level)
+        for handler in handlers:
+            root.removeHandler(handler)
+            with suppress(OSError):
+                handler.close()
+
+
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    def stop(*_: object) -> None:
+        raise Stopped
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    except Stopped as stopped:
+        sys.exit(exit_status(stopped))
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _record(
+    run: Run, command: str, started: dt.datetime, error: BaseException | None
+) -> dict[str, Any]:
+    packages = ("wmil", "pyspark", "luigi", "pyarrow", "numpy", "numba", "sentencex")
+    return {
+        "command": command,
+        "started": started.isoformat(timespec="seconds"),
+        "seconds": round((dt.datetime.now(dt.UTC) - started).total_seconds(), 2),
+        "exit_status": exit_status(error),
+        "error": error and (str(error) or "interrupted"),
+        "stages": run.shared.stages,
+        **run.facts,
+        "versions": {
+            "python": platform.python_version(),
+            **{name: version(name) for name in packages},
+        },
+    }
+
+
+def exit_status(error: BaseException | None) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return 128 + (signal.SIGTERM if isinstance(error, Stopped) else signal.SIGINT)
+    return getattr(error, "exit_status", 1) if error else 0
+
+
+@contextmanager
+def running(config: Config, command: str, verbose: bool = False) -> Iterator[Run]:
+    warehouse, started = Warehouse.of(config), dt.datetime.now(dt.UTC)
+    name = f"{started:%Y%m%dT%H%M%S.%f}Z-{os.getpid()}"
+    kept_log = warehouse.meta / f"logs/{name}.log"
+    log = (
+        Path(kept_log.uri) if kept_log.is_local else Path(tempfile.gettempdir(), f"wmil-{name}.log")
+    )
+    with ExitStack() as stack:
+        stack.enter_context(_stopping_on_sigterm())
+        stack.enter_context(locked(warehouse))
+        kept_log.parent.make_folder()
+        stack.enter_context(_logging_to(log, config, verbose))
+        run = Run(
+            config, stack.enter_context(context.using(context.RunContext(TerminalDisplay(), log)))
+        )
+        try:
+            yield run
+        finally:
+            with suppress(OSError):  # the run's own error says more
+                record = _record(run, command, started, sys.exception())
+                (warehouse.meta / f"runs/{name}.json").write_json(record)
+                if not kept_log.is_local:
+                    kept_log.write_bytes(log.read_bytes())

@@ -1,0 +1,1 @@
+"""Show progress and results on a terminal."""

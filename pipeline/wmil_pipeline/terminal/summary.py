@@ -1,0 +1,65 @@
+"""What a command prints when it has finished."""
+
+from collections import Counter
+from typing import Any
+
+from wmil_jobs.config import Config
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.storage import Location
+from wmil_pipeline.terminal.printing import print_table
+
+
+def _print_errors(by: str, errors: dict[str, Any]) -> None:
+    rows = (
+        (name, f"{error['reviews']:,}", f"{error['rmse']:.3f}", f"{error['baseline_rmse']:.3f}")
+        for name, error in errors.items()
+    )
+    print_table([by, "reviews", "error", "always the mean"], rows, numeric=(1, 2, 3))
+
+
+def print_model(folder: Location) -> None:
+    card = (folder / "model.json").read_json()
+    training, segmentation = card["training"], card["training"]["segmentation"]
+    print(
+        f"\nModel {card['model_id']}, trained on {training['training_reviews']:,} reviews. "
+        "Root-mean-square error on held-out reviews:"
+    )
+    _print_errors("aspect", training["errors"])
+    if weak := [name for name, e in training["errors"].items() if e["rmse"] >= e["baseline_rmse"]]:
+        print(
+            f"Warning: no better than the mean on {', '.join(weak)}. It needs more rated reviews."
+        )
+    if aspects := segmentation.get("aspects"):
+        print("\nWhat the sentences are about. If an aspect's words look wrong, give it keywords:")
+        rows = (
+            (name, f"{a['share']:.0%}", ", ".join(a["words"][:9])) for name, a in aspects.items()
+        )
+        print_table(["aspect", "sentences", "telling words"], rows, numeric=(1,))
+    if segmentation.get("accuracy") is not None:
+        print(
+            f"Learned from {segmentation['labelled_reviews']:,} labelled reviews; "
+            f"{segmentation['accuracy']:.1%} of their sentences are right in cross-validation."
+        )
+    for warning in segmentation["warnings"]:
+        print(f"Warning: {warning}")
+
+
+def print_batches(
+    config: Config, batches: dict[str, dict[str, Any]], with_errors: bool = False
+) -> None:
+    """`batches` holds the stats of each, by name."""
+    total = Counter[str]()
+    rejects = sum((Counter(stats["rejects"]) for stats in batches.values()), Counter[str]())
+    for stats in batches.values():
+        total.update({name: stats[name] for name in ("reviews", "sentences", "summaries")})
+    title = f"Batch {next(iter(batches))}" if len(batches) == 1 else f"{len(batches):,} batches"
+    counts = ", ".join(f"{count:,} {name}" for name, count in total.items())
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
+    print(f"\n{title}: {counts}; {rejects.total():,} rejected{f' ({reasons})' if reasons else ''}.")
+    if len(batches) == 1:
+        (stats,) = batches.values()
+        for by, is_wanted in (("aspect", with_errors), ("language", config.input.language_column)):
+            if is_wanted and stats[f"errors_by_{by}"]:
+                print(f"Error by {by}, on its rated reviews that the model did not train on:")
+                _print_errors(by, stats[f"errors_by_{by}"])
+    print(f"The tables are in {Warehouse.of(config).root}")

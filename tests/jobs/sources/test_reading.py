@@ -1,0 +1,340 @@
+"""Files to accepted reviews and rejects, without Spark."""
+
+import csv
+import datetime as dt
+import gzip
+import io
+import json
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.corpora import DATA
+from wmil.errors import DataError
+from wmil_jobs.config import parse_config
+from wmil_jobs.sources.records.acceptance import accept
+from wmil_jobs.sources.records.cleaning import FileCleaner
+from wmil_jobs.sources.records.columns import Columns
+from wmil_jobs.warehouse.storage import Location
+
+ROWS = [
+    (1, 'Said "quiet", is loud', 2),
+    (2, "Line one\nline two; café", 5),
+    (3, "Ends in \\", 1),
+    (4, "Fine", None),
+]
+HEADER = ("id", "text", "stars")
+OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+EXPECTED = [(str(number), text, stars) for number, text, stars in ROWS]
+
+
+def ingest(file, rating="stars", scale=(1, 5), **given):
+    """The job's steps, with a sort in place of the shuffle. Reviews come back in order of id."""
+    settings = {"input": {"path": str(file), "text": "text", "id": "id"} | given}
+    config = parse_config(
+        settings | {"aspects": {"a": {"rating": rating, "scale": scale}}}, "/", ""
+    )
+    columns = Columns.of(config, needs_ratings=True)
+    columns.check_start_of([Location(str(file))])
+    tables = list(FileCleaner(config, columns, Location(str(file))).candidates())
+    ordered = (
+        pa.concat_tables(tables)
+        .sort_by([("key", "ascending")])
+        .to_batches(3 if file.stat().st_size < 9000 else 500)
+        if tables
+        else []
+    )
+    parts = list(accept(config, map(pa.table, ordered)))
+    reviews, rejects = (
+        [row for part in parts for row in part[side].to_pylist()] for side in (0, 1)
+    )
+    return sorted(reviews, key=lambda row: row["review_id"]), rejects
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_ingest(content, name="reviews.csv", **given):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return ingest(tmp_path / name, **given)
+
+    return write_and_ingest
+
+
+def triples(reviews):
+    return [(row["review_id"], row["text"], row["rating_a"]) for row in reviews]
+
+
+def as_csv(rows=ROWS, header=HEADER, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows([header, *rows])
+    return text.getvalue()
+
+
+def as_workbook():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet()
+    for row in [["Export"], [], HEADER, *ROWS[:2], [], *ROWS[2:]]:
+        sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def as_parquet(rows):
+    file = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(rows), file)
+    return file.getvalue()
+
+
+FORMS = {
+    "plain.csv": as_csv(),
+    "semicolon.csv": as_csv(delimiter=";"),
+    "quoted.tsv": as_csv(delimiter="\t", quoting=csv.QUOTE_ALL),
+    "bom.csv": "\ufeff" + as_csv(),
+    "cr.csv": as_csv().replace("\r\n", "\n").replace("\n", "\r"),
+    "title.csv": "sep=,\nReviews, text and more,\n,,\n" + as_csv().replace("\r\n", "\n\n,,\n"),
+    "spelled.csv": as_csv(header=(" ID", "Text ", "STARS")),
+    "floats.csv": as_csv([(float(n), text, s and float(s)) for n, text, s in ROWS]),
+    "commas.json": ",\n".join(map(json.dumps, OBJECTS)),
+    "joined.csv": as_csv(ROWS[:2]) + as_csv(ROWS[2:]),
+    "zipped.csv.gz": gzip.compress(as_csv().encode()),
+    "lines.json": "\n".join(map(json.dumps, OBJECTS)),
+    "mixed.jsonl": "\n\n".join(
+        json.dumps({"ID": str(n), "Text": t} | ({"stars": f"{s}"} if s else {})) for n, t, s in ROWS
+    ),
+    "array.json": json.dumps(OBJECTS, indent=2),
+    "array.json.gz": gzip.compress(json.dumps(OBJECTS).encode()),
+    "literals.json": "\n".join(map(repr, OBJECTS)),
+    "blocks.txt": "\n".join(f"id: {n}\ntext: {t}\nstars: {s or ''}\n" for n, t, s in ROWS),
+    "book.xlsx": as_workbook(),
+    "table.parquet": as_parquet([row | {"id": float(row["id"])} for row in OBJECTS]),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_reviews(load, name):
+    reviews, rejects = load(FORMS[name], name)
+    assert (triples(reviews), rejects) == (EXPECTED, [])
+
+
+@pytest.mark.parametrize("write", [json.dumps, as_parquet])
+def test_nested_fields_and_lists_of_sentences(load, write):
+    rows = [{"id": 1, "title": "Hi", "review": {"parts": ["a. B", "c"], "score": {"all": 4}}}]
+    (review,), _ = load(
+        write(rows), "nested", text=["title", "review.parts"], rating="review.score.all"
+    )
+    assert (review["text"], len(review["spans"]), review["rating_a"]) == ("Hi a. B c", 3, 4)
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", ";"])
+def test_stray_quotes_in_an_unquoted_file_merge_no_rows(load, delimiter):
+    rows = [
+        ("1", '"Great', 5),
+        ("2", "Bad", 1),
+        ("3", 'Only 12"', 3),
+        ("4", '"Best" ever', 4),
+        ("5", '"Open', 2),
+    ]
+    text = "\n".join(delimiter.join(map(str, row)) for row in [HEADER, *rows])
+    assert triples(load(text)[0]) == rows
+
+
+def test_a_python_literal_is_never_run(load, tmp_path):
+    code = f"{{'id': 9, 'text': open({str(tmp_path / 'ran')!r}, 'w'), 'stars': 1}}"
+    reviews, rejects = load(f"{OBJECTS[0]!r}\n{code}", "literals.json")
+    assert (len(reviews), rejects[0]["record"]) == (1, code)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("cell", "rating"),
+    [
+        ("4", 4),
+        (" 4.0 ", 4),
+        ("4,5", 4.5),
+        ("4/5", 4),
+        ("4.0 out of 5 stars", 4),
+        ("★★★☆☆", 3),
+        ("", None),
+        ("N/A", None),
+        ("NaN", None),
+        ("-1.0", None),
+    ],
+)
+def test_ratings_as_people_write_them(load, cell, rating):
+    assert triples(load(as_csv([(1, "Hi", cell)]), not_rated=[-1])[0]) == [("1", "Hi", rating)]
+
+
+def test_rejects_have_reasons_and_the_first_of_an_id_stays(load):
+    rows = [
+        (1, "First", 5),
+        (1, "First", 5),
+        (1, "Second", 1),
+        (2, " ", 3),
+        (3, "Hi", 6),
+        (4, "Hi", "4/10"),
+        (5, "Hi", "good"),
+        ("", "Hi", 1),
+        (6, "Hi"),
+        (7, "x" * 500_001, 1),
+    ]
+    reviews, rejects = load(as_csv(rows))
+    assert triples(reviews) == [("1", "First", 5)]
+    assert Counter(row["reason"] for row in rejects) == {
+        "exact repeat": 1,
+        "repeated id": 1,
+        "no text": 1,
+        "rating outside the scale": 2,
+        "unreadable rating": 1,
+        "no id": 1,
+        "broken row": 1,
+        "text too long": 1,
+    }
+    assert {"6,Hi", '{"text": "Hi", "id": "3", "stars": "6"}'} < {row["record"] for row in rejects}
+
+
+def test_without_ids_equal_reviews_both_stay_and_ids_are_stable(load):
+    rows = [(1, "Great!", 5)] * 4 + [(1, "Other", 2)]
+    ids = [
+        [row["review_id"] for row in load(as_csv(order), id=None)[0]]
+        for order in (rows, rows[::-1])
+    ]
+    assert ids[0] == ids[1]
+    assert len(set(ids[0])) == 5
+
+
+def dates(load, cells, **given):
+    rows = [(at, "Hi", 5, cell) for at, cell in enumerate(cells)]
+    return [row["date"] for row in load(as_csv(rows, (*HEADER, "day")), date="day", **given)[0]]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-03-25",
+        "2024-03-25T23:30:00-08:00",
+        "20240325",
+        "3/25/24 0:36",
+        "25.03.2024",
+        "03 25, 2024",
+        "March 25, 2024",
+        "25 Mar 2024",
+        "1711368000",
+        "1711368000000",
+        "45376",
+    ],
+)
+def test_dates_in_the_usual_spellings(load, cell):
+    assert dates(load, [cell]) == [dt.date(2024, 3, 25)]
+
+
+def test_an_ambiguous_date_follows_the_file_or_the_setting_or_asks(load):
+    assert dates(load, ["03/04/2024"] * 5000 + ["25/04/2024"])[0] == dt.date(2024, 4, 3)
+    assert dates(load, ["03/04/2024 9:00"], date_format="%m/%d/%Y") == [dt.date(2024, 3, 4)]
+    with pytest.raises(DataError, match=r"03/04/2024.*input.date_format"):
+        dates(load, ["03/04/2024"])
+    assert dates(load, ["soon", "March"]) == []
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_needs_the_setting(load, encoding):
+    with pytest.raises(DataError, match=r"reviews.csv.*input.encoding"):
+        load(as_csv().encode(encoding))
+    assert triples(load(as_csv().encode(encoding), encoding=encoding)[0]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        (
+            "a.csv",
+            as_csv(header=("id", "text", "star")),
+            r"no column 'stars' \(aspects.a\); did you mean 'star'",
+        ),
+        ("a.json", '{"id": 1, "body": "Hi", "stars": 1}', "no column 'text'.*id, body, stars"),
+        ("a.csv", as_csv(header=("id", "text", "text")), "2 columns called 'text'"),
+        ("a.json", json.dumps(OBJECTS)[:-9], "breaks off"),
+        ("a.json", json.dumps(OBJECTS)[:-1], "breaks off"),
+        ("a.csv.gz", gzip.compress(as_csv().encode())[:-20], "damaged"),
+        ("a.parquet", as_parquet(OBJECTS)[:-20], "damaged"),
+        ("a.xlsx", as_workbook()[:-99], "damaged"),
+    ],
+    ids=range(8),
+)
+def test_an_unreadable_file_names_the_cause(load, name, content, message):
+    with pytest.raises(DataError, match=message):
+        load(content, name)
+
+
+def test_half_an_emoji_rejects_one_record(load):
+    reviews, rejects = load(
+        '{"id": 1, "text": "a\\ud83d", "stars": 1}\n{"id": 2, "text": "b", "stars": 1}', "a.json"
+    )
+    assert (triples(reviews), len(rejects)) == ([("2", "b", 1)], 1)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, 9),
+            st.text('ab ,;\t"\\\n.<é5', max_size=12),
+            st.sampled_from(["1", "5", "", "9", "x"]),
+        )
+    ),
+    st.sampled_from(",;\t"),
+)
+def test_records_read_are_reviews_plus_rejects(rows, delimiter):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "a.csv")
+        file.write_bytes(as_csv(rows, delimiter=delimiter).encode())
+        reviews, rejects = ingest(file)
+    assert len(reviews) + len(rejects) == len(rows)
+    valid = {
+        str(n): (t.strip(), int(s) if s else None)
+        for n, t, s in rows[::-1]
+        if t.strip() and s in "15"
+    }
+    assert {row["review_id"]: (row["text"], row["rating_a"]) for row in reviews} == valid
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")
+@pytest.mark.parametrize(
+    ("name", "records", "settings"),
+    [
+        ("yelp_review.json", 500, {}),
+        ("amazon_2018.json.gz", 2375, {"text": "reviewText", "rating": "overall"}),
+        ("amazon_us.tsv", 1615, {"text": "review_body", "rating": "star_rating"}),
+        (
+            "booking_semicolon.csv",
+            566,
+            {
+                "text": ["Negative_Review", "Positive_Review"],
+                "rating": "Reviewer_Score",
+                "scale": (1, 10),
+            },
+        ),
+        (
+            "complaints_legacy_encoding.csv",
+            1525,
+            {
+                "text": "review",
+                "rating": "_trusted_judgments",
+                "scale": (0, 999),
+                "encoding": "mac_roman",
+            },
+        ),
+        ("beer_blocks.txt", 929, {"text": "review/text", "rating": "review/overall"}),
+        ("beer_python_dicts.json", 500, {"text": "review/text", "rating": "review/overall"}),
+    ],
+)
+def test_files_as_their_sources_publish_them(name, records, settings):
+    reviews, rejects = ingest(DATA / "formats" / name, id=None, **settings)
+    assert len(reviews) + len(rejects) == records
+    assert {row["reason"] for row in rejects} <= {"no text"}

@@ -1,0 +1,94 @@
+"""Whatever goes wrong, the next run ends with the tables of an undisturbed one."""
+
+import errno
+import signal
+import time
+
+import psutil
+import pytest
+
+from tests.helpers import assert_same_tables
+from wmil_jobs.warehouse.storage import Location
+
+pytestmark = pytest.mark.usefixtures("spark")
+
+
+def stop_when_logged(project, text, stop):
+    """Start a run, signal it when its log shows the text, and see that nothing outlives it."""
+    with project.start() as run:
+        project.wait_for_log(run, text)
+        family = psutil.Process(run.pid).children(recursive=True)
+        run.send_signal(stop)
+        printed = run.communicate(timeout=60)[0]
+    assert family
+    deadline = time.monotonic() + 30
+    while alive := [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]:
+        assert time.monotonic() < deadline, alive
+        time.sleep(0.1)
+    return run.returncode, printed
+
+
+def test_killed_in_every_stage(finished, fresh, cli):
+    moments = [
+        "wmil reviews.csv",
+        "counting terms",
+        "stage features",
+        "round 3",
+        "finding topics",
+        "wmil items",
+    ]
+    printed = []
+    for moment in moments:
+        printed.append(stop_when_logged(fresh, moment, signal.SIGKILL)[1])
+        assert not fresh.files()
+    assert "resuming after round 2" in printed[4]
+    cli("run", fresh.config)
+    assert_same_tables(finished, fresh)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_no_jvm(fresh, stop):
+    status, printed = stop_when_logged(fresh, "wmil reviews.csv", stop)
+    assert status == fresh.last_run()["exit_status"] == 128 + stop
+    assert "Traceback" not in printed
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "sentences/*/*",
+        "models/*/*",
+        "model/scorer.npz",
+        "model/model.json",
+        "_meta/models/*/model/scorer.npz",
+        "_meta/batches/*",
+        "_work/ingest/*/*/bags/*",
+    ],
+)
+def test_a_lost_or_truncated_file_is_rebuilt(finished, rerun, cli, pattern):
+    for damage in (
+        lambda file: file.write_bytes(file.read_bytes()[:40]),
+        lambda file: file.unlink(),
+    ):
+        cli("clean", rerun.config)
+        damage(next(rerun.warehouse.glob(pattern)))
+        assert "not up to date" in cli("status", rerun.config).out
+        cli("run", rerun.config)
+        assert next(rerun.warehouse.glob(pattern)).stat().st_size > 40
+        assert "is up to date" in cli("status", rerun.config).out
+    assert_same_tables(finished, rerun)
+
+
+def test_a_full_disk_fails_clearly_and_leaves_the_tables(rerun, cli, monkeypatch):
+    before, write = rerun.files(), Location.write_bytes
+
+    def full(self, data):
+        if self.name == "scorer.npz":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(self, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Location, "write_bytes", full)
+        assert "free space" in cli("run", rerun.configure(train={"seed": 1}).config, status=1).err
+    assert rerun.files() == before
+    assert "resuming after round 3" in cli("run", rerun.config).err

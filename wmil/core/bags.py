@@ -1,0 +1,131 @@
+"""Reviews as bags of sentences: as text, and as the rows of numbers that a model takes."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from wmil.core.ragged import contiguous, members, nest, unnest
+from wmil.errors import DataError
+from wmil.settings import VECTORS
+from wmil.text.sentences import sentence_texts
+from wmil.text.tokens import Tokens, tokenise
+
+
+@dataclass(frozen=True)
+class TextBags:
+    """Review i has `sentences[offsets[i]:offsets[i + 1]]`."""
+
+    sentences: pa.Array
+    offsets: np.ndarray
+    vectors: dict[str, np.ndarray] = field(default_factory=dict)  # a row per sentence, by origin
+
+    @classmethod
+    def from_reviews(cls, reviews: pa.Table) -> "TextBags":
+        """From the columns `text` and `spans`, and any of sentence vectors."""
+        sentences, offsets = sentence_texts(reviews["text"], reviews["spans"])
+        vectors = {}
+        for name in (name for name in reviews.column_names if name.startswith(VECTORS)):
+            flat, bounds = unnest(reviews[name])
+            if len(np.unique(np.diff(bounds) / np.diff(offsets))) > 1:
+                raise DataError("The sentence vectors differ in length. Give all the same.")
+            vectors[name] = flat.to_numpy().reshape(len(sentences), -1)
+        return cls(sentences, offsets, vectors)
+
+    @classmethod
+    def from_lists(cls, lists: pa.Array | pa.ChunkedArray) -> "TextBags":
+        return cls(*unnest(lists))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return tokenise(self.sentences)
+
+    def take(self, reviews: np.ndarray) -> "TextBags":
+        return self.select(*members(self.offsets, reviews))
+
+    def select(self, sentences: np.ndarray, offsets: np.ndarray) -> "TextBags":
+        vectors = {name: rows[sentences] for name, rows in self.vectors.items()}
+        return TextBags(self.sentences.take(sentences), offsets, vectors)
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Bag i has the rows `offsets[i]:offsets[i + 1]` of one CSR matrix."""
+
+    offsets: np.ndarray  # int64
+    indptr: np.ndarray  # int64
+    indices: np.ndarray  # int32
+    values: np.ndarray  # float32
+
+    @classmethod
+    def from_matrix(cls, rows: sparse.csr_array, offsets: np.ndarray) -> "Bags":
+        return cls(
+            np.asarray(offsets, np.int64),
+            np.asarray(rows.indptr, np.int64),
+            np.asarray(rows.indices, np.int32),
+            np.asarray(rows.data, np.float32),
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def matrix(self, width: int) -> sparse.csr_array:
+        indptr = self.indptr.astype(np.int32 if len(self.indices) < 2**31 else np.int64)
+        return sparse.csr_array((self.values, self.indices, indptr), (len(indptr) - 1, width))
+
+    def joined(self) -> "Bags":
+        """Each bag as one row: its sentences' cells end to end, repeats included."""
+        return Bags(np.arange(len(self) + 1), self.indptr[self.offsets], self.indices, self.values)
+
+    def take(self, bags: np.ndarray) -> "Bags":
+        rows, offsets = members(self.offsets, bags)
+        cells, indptr = members(self.indptr, rows)
+        return Bags(offsets, indptr, self.indices[cells], self.values[cells])
+
+
+def is_rated(targets: np.ndarray) -> np.ndarray:
+    """Whether each review has a rating for any aspect."""
+    return ~np.isnan(targets).all(axis=1)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Bags with their targets: one column per aspect, from 0 to 1, NaN where not rated."""
+
+    bags: Bags
+    targets: np.ndarray  # float32
+
+    def __len__(self) -> int:
+        return len(self.bags)
+
+    def take(self, bags: np.ndarray) -> "Block":
+        return Block(self.bags.take(bags), self.targets[bags])
+
+    def to_arrow(self) -> pa.Table:
+        bags = self.bags
+        return pa.table(
+            {
+                "indices": nest(nest(bags.indices, bags.indptr), bags.offsets),
+                "values": nest(nest(bags.values, bags.indptr), bags.offsets),
+                "targets": pa.FixedSizeListArray.from_arrays(
+                    self.targets.ravel(), self.targets.shape[1]
+                ),
+            }
+        )
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> "Block":
+        """Shares the table's memory."""
+        rows, offsets = unnest(table["indices"])
+        indices, indptr = unnest(rows)
+        values = contiguous(table["values"]).flatten().flatten()
+        targets = contiguous(table["targets"])
+        return cls(
+            Bags(offsets, indptr, indices.to_numpy(), values.to_numpy()),
+            targets.flatten().to_numpy().reshape(-1, targets.type.list_size),
+        )

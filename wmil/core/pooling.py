@@ -1,0 +1,96 @@
+"""From what a model says of each sentence to a review's prediction, and back to each sentence."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.special import expit
+
+from wmil.core.ragged import group_sums, owners
+
+TYPICAL_SENTENCES = 8
+
+
+@dataclass(frozen=True)
+class SentenceScores:
+    """One row per sentence and one column per aspect. Neither depends on the review's length."""
+
+    attention: np.ndarray  # the logarithm of the weight, before a review's weights sum to 1
+    opinion: np.ndarray  # in log-odds, 0 for the baseline
+
+    def of_aspect(self, column: int, rows: np.ndarray | slice = slice(None)) -> "SentenceScores":
+        return SentenceScores(self.attention[rows, column, None], self.opinion[rows, column, None])
+
+
+@dataclass(frozen=True)
+class Pooled:
+    predicted: np.ndarray  # per review
+    saliency: np.ndarray  # per sentence
+    contribution: np.ndarray  # per sentence; baseline + a review's sum = predicted
+
+
+def _saliency(attention: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """ψ = softmax(attention), Eq. 8."""
+    review = owners(offsets)
+    peak = np.maximum.reduceat(attention, offsets[:-1], axis=0)
+    weights = np.exp(attention - peak[review], dtype=np.float64)
+    return weights / group_sums(weights, offsets)[review]
+
+
+@dataclass(frozen=True)
+class Head:
+    """ŷ = σ(bias + (n / 8)^γ · Σ ψ_j · opinion_j): more sentences are more evidence."""
+
+    mean: np.ndarray  # per aspect: of the training targets
+    bias: np.ndarray
+    length_exponent: float  # γ
+
+    # Not symmetric: 0 is the average review, and that is a favourable one.
+    neutral_polarity: ClassVar[tuple[float, float]] = (-0.25, 0.1)
+
+    @property
+    def baseline(self) -> np.ndarray:
+        return expit(self.bias)
+
+    def of_aspect(self, column: int) -> Self:
+        return replace(self, mean=self.mean[[column]], bias=self.bias[[column]])
+
+    def gain(self, sentences: np.ndarray | int) -> np.ndarray:
+        return np.power(sentences / TYPICAL_SENTENCES, self.length_exponent)
+
+    def sentiment(self, scores: SentenceScores) -> np.ndarray:
+        """What a review of that one sentence would be given."""
+        return expit(self.bias + self.gain(1) * scores.opinion)
+
+    def polarity(self, scores: SentenceScores) -> np.ndarray:
+        """The gate is the attention before normalising, so the review's length plays no part."""
+        return np.tanh(expit(scores.attention) * scores.opinion / 2)
+
+    def pool(self, scores: SentenceScores, offsets: np.ndarray) -> Pooled:
+        """Every review must have a sentence."""
+        review, saliency = owners(offsets), _saliency(scores.attention, offsets)
+        evidence = saliency * scores.opinion * self.gain(np.diff(offsets))[review, None]
+        shift = group_sums(evidence, offsets)
+        predicted = expit(self.bias + shift)
+        # The link's secant turns log-odds into parts of the rating; at no shift, its slope.
+        slope = np.broadcast_to(self.baseline * (1 - self.baseline), shift.shape).copy()
+        secant = np.divide(predicted - self.baseline, shift, out=slope, where=abs(shift) > 1e-7)
+        return Pooled(predicted, saliency, evidence * secant[review])
+
+
+@dataclass(frozen=True)
+class AveragingHead(Head):
+    """The poster's: ŷ = Σ ψ_j · σ(bias + opinion_j), the mean of the sentences' own predictions."""
+
+    length_exponent: float = 0.0
+
+    neutral_polarity = (0.0, 0.12)
+
+    def polarity(self, scores: SentenceScores) -> np.ndarray:
+        """From the bottom of the scale to its top, as MILNet's. A full gate hides too much."""
+        return np.cbrt(expit(scores.attention)) * (2 * self.sentiment(scores) - 1)
+
+    def pool(self, scores: SentenceScores, offsets: np.ndarray) -> Pooled:
+        saliency = _saliency(scores.attention, offsets)
+        contribution = saliency * (self.sentiment(scores) - self.baseline)
+        return Pooled(self.baseline + group_sums(contribution, offsets), saliency, contribution)

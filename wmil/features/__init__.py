@@ -1,0 +1,1 @@
+"""Turn sentences into the rows of numbers that a model takes."""

@@ -1,0 +1,1 @@
+"""The kinds of rating model, and the registry that names them."""

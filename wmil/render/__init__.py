@@ -1,0 +1,1 @@
+"""Draw analysed reviews as HTML, for notebooks and the report."""

@@ -1,0 +1,154 @@
+"""The table `items`: ratings, mentions and quotes per item and aspect.
+
+It is built from tallies that can be reduced in any grouping with the same result, and that stay
+small however many reviews an item has.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numba import njit
+
+from wmil.core.ragged import contiguous, nest, offsets_of, positions
+from wmil.tables import schemas
+from wmil.tables.analysis import Analysis
+from wmil.text.hashing import hash_rows
+from wmil.text.tokens import tokenise
+
+QUOTES = 3
+CANDIDATES = 10  # kept per item, aspect and side, since near-repeats go only at the end
+MIN_STRENGTH = 0.15
+NEAR_REPEAT = 0.6  # the share of their words that two quotes have in common
+_KEYS = ["item_id", "aspect"]
+_SUMS = ["reviews", "mentions", "predicted", "predicted_count", "observed", "observed_count"]
+
+
+def _strongest(quotes: pa.Table) -> pa.Table:
+    """The best candidates of each group, in order, without exact repeats."""
+    group, wording = quotes["group"].to_numpy(), quotes["wording"].to_numpy()
+    order = np.lexsort([quotes["tie"].to_numpy(), -quotes["strength"].to_numpy(), group])
+    _, first = np.unique(group[order] + wording[order], return_index=True)
+    order = order[np.sort(first)]
+    _, sizes = np.unique(group[order], return_counts=True)
+    return quotes.take(order[positions(offsets_of(sizes)) < CANDIDATES])
+
+
+def _summed(totals: pa.Table) -> pa.Table:
+    sums = totals.group_by(_KEYS, use_threads=False).aggregate([(name, "sum") for name in _SUMS])
+    return sums.rename_columns([name.removesuffix("_sum") for name in sums.column_names])
+
+
+def _groups(rows: pa.Table, is_praise: np.ndarray | bool) -> np.ndarray:
+    return hash_rows(rows["item_id"], rows["aspect"]) * np.uint64(2) + np.uint64(1) * is_praise
+
+
+@dataclass(frozen=True)
+class Tally:
+    totals: pa.Table
+    quotes: pa.Table
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> "Tally":
+        ratings, sentences = analysis.ratings, analysis.sentences
+        totals = ratings.select([*_KEYS, "mentions"]).append_column(
+            "reviews", pa.repeat(1, len(ratings))
+        )
+        for name in ("predicted", "observed"):
+            totals = totals.append_column(name, ratings[name].fill_null(0))
+            totals = totals.append_column(
+                f"{name}_count", ratings[name].is_valid().cast(pa.int64())
+            )
+
+        # A good quote is strong, surely about its aspect, and neither a fragment nor a paragraph.
+        chars = pc.binary_length(sentences["text"]).to_numpy().clip(1)
+        readable = np.minimum(1, np.minimum(chars / 40, 250 / chars)) ** 0.5
+        sure = (
+            sentences["confidence"].to_numpy()
+            if pc.count_distinct(ratings["aspect"]).as_py() > 1
+            else 1
+        )
+        strength = np.abs(sentences["polarity"].to_numpy()) * sure * readable
+        quotes = sentences.select([*_KEYS, *schemas.QUOTE.names, "polarity_label"])
+        quotes = quotes.append_column("strength", pa.array(strength, pa.float32())).filter(
+            (pc.field("strength") >= MIN_STRENGTH)
+            & pc.field("aspect").is_valid()
+            & (pc.field("polarity_label") != "neutral")
+        )
+        hashes = {
+            "group": _groups(quotes, quotes["polarity"].to_numpy() > 0),
+            "wording": hash_rows(pc.ascii_lower(quotes["text"])),
+            "tie": hash_rows(quotes["review_id"], quotes["position"]),
+        }
+        for name, values in hashes.items():
+            quotes = quotes.append_column(name, pa.array(values))
+        return cls(_summed(totals), quotes.drop_columns("polarity_label"))
+
+    @classmethod
+    def reduce(cls, tallies: list["Tally"]) -> "Tally":
+        return cls(
+            _summed(pa.concat_tables(tally.totals for tally in tallies)),
+            _strongest(pa.concat_tables(tally.quotes for tally in tallies)),
+        )
+
+    def to_items(self, model_id: str) -> pa.Table:
+        reduced = Tally.reduce([self])
+        totals = reduced.totals.sort_by([(key, "ascending") for key in _KEYS])
+        quotes = _distinct(reduced.quotes)
+        group = quotes["group"].to_numpy()
+        structs = contiguous(quotes.select(schemas.QUOTE.names).to_struct_array())
+        columns = dict(zip(totals.column_names, totals.columns, strict=True))
+        for name, is_praise in (("praise", True), ("complaints", False)):
+            starts, ends = (
+                np.searchsorted(group, _groups(totals, is_praise), side)
+                for side in ("left", "right")
+            )
+            offsets = offsets_of(ends - starts)
+            columns[name] = nest(
+                structs.take(np.repeat(starts, ends - starts) + positions(offsets)), offsets
+            )
+        for name in ("predicted", "observed"):
+            count = totals[f"{name}_count"]
+            columns[name] = pc.divide(totals[name], pc.if_else(pc.equal(count, 0), None, count))
+        return pa.table(
+            columns | {"model_id": pa.repeat(model_id, len(totals))}, schema=schemas.ITEMS
+        )
+
+
+@njit(cache=True)
+def _word_overlap(one: np.ndarray, other: np.ndarray) -> float:
+    shared = 0
+    for word in one:
+        for candidate in other:
+            if word == candidate:
+                shared += 1
+                break
+    return shared / max(len(one), len(other), 1)
+
+
+@njit(cache=True)
+def _pick(
+    groups: np.ndarray, reviews: np.ndarray, words: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    picked = np.empty(len(groups), np.int64)
+    first = count = 0  # picked[first:count] belong to the current group
+    for quote in range(len(groups)):
+        if quote and groups[quote] != groups[quote - 1]:
+            first = count
+        is_new = count - first < QUOTES
+        own = words[offsets[quote] : offsets[quote + 1]]
+        for earlier in picked[first:count]:
+            theirs = words[offsets[earlier] : offsets[earlier + 1]]
+            is_new = is_new and reviews[earlier] != reviews[quote]
+            is_new = is_new and _word_overlap(own, theirs) < NEAR_REPEAT
+        picked[count] = quote
+        count += is_new
+    return picked[:count]
+
+
+def _distinct(quotes: pa.Table) -> pa.Table:
+    """The first few of each group that differ in wording and come from different reviews."""
+    tokens = tokenise(contiguous(quotes["text"]))
+    groups, reviews = np.array(quotes["group"]), hash_rows(quotes["review_id"])
+    return quotes.take(_pick(groups, reviews, tokens.hashes, tokens.offsets))

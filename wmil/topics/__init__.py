@@ -1,0 +1,1 @@
+"""Find the specific matters that reviewers praise or complain of."""

@@ -1,0 +1,1 @@
+"""Train any kind of model in rounds: average the shards, validate, and calibrate."""

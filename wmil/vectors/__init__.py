@@ -1,1 +1,0 @@
-"""Feature spaces in which a sentence is a dense vector (section 7.3.2)."""
