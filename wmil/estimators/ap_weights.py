@@ -3,24 +3,24 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from wmil.core.bags import Bags
+from wmil.core.jit import compiled
 from wmil.core.ragged import group_sums, owners
 from wmil.estimators.base import WeightsMixin
 from wmil.estimators.per_aspect import PerAspectRegressor, pooling
 
 
-@njit(cache=True)
+@compiled
 def _onto_simplex(point: np.ndarray) -> np.ndarray:
     descending = -np.sort(-point)
     shifts = (np.cumsum(descending) - 1) / np.arange(1, len(point) + 1)
     return np.maximum(point - shifts.max(), 0)
 
 
-@njit(cache=True)
+@compiled
 def best_weights(
     opinions: np.ndarray, offsets: np.ndarray, y: np.ndarray, penalty: float
 ) -> np.ndarray:

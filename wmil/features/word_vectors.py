@@ -7,10 +7,10 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from wmil.core.bags import TextBags
 from wmil.core.interfaces import Arrays
+from wmil.core.jit import compiled
 from wmil.errors import DataError
 from wmil.text.hashing import HashIndex
 from wmil.text.tokens import tokenise
@@ -20,7 +20,7 @@ from wmil.text.vocabulary import Vocabulary
 COMMON_WORDS = 50_000
 
 
-@njit(cache=True)
+@compiled
 def _pool(words: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> np.ndarray:
     pooled = np.zeros((len(offsets) - 1, 3, table.shape[1]), np.float32)
     for sentence in range(len(pooled)):

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from wmil.core.bags import Bags, TextBags
 from wmil.core.interfaces import Arrays
+from wmil.core.jit import compiled
 from wmil.settings import FeatureSettings
 from wmil.text.vocabulary import Vocabulary
 
@@ -24,7 +24,7 @@ def count_rows(
     return counts[: indptr[-1]], indices[: indptr[-1]], indptr
 
 
-@njit(cache=True)
+@compiled
 def _count(
     terms: np.ndarray, offsets: np.ndarray, width: int, counts: np.ndarray, indices: np.ndarray
 ) -> np.ndarray:
@@ -44,7 +44,7 @@ def _count(
     return indptr
 
 
-@njit(cache=True)
+@compiled
 def weigh_rows(
     values: np.ndarray, indices: np.ndarray, indptr: np.ndarray, weights: np.ndarray, slack: float
 ) -> None:

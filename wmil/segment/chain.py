@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from wmil.core.jit import compiled
 
 
 class Chain(NamedTuple):
@@ -26,7 +27,7 @@ class Posterior(NamedTuple):
     log_partition: float  # summed over the reviews
 
 
-@njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
+@compiled(error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
 def _forward_backward(
     marginals: np.ndarray, offsets: np.ndarray, transitions: np.ndarray
 ) -> tuple[np.ndarray, float]:

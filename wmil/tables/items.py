@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
+from wmil.core.jit import compiled
 from wmil.core.ragged import contiguous, nest, offsets_of, positions
 from wmil.tables import schemas
 from wmil.tables.analysis import Analysis
@@ -116,7 +116,7 @@ class Tally:
         )
 
 
-@njit(cache=True)
+@compiled
 def _word_overlap(one: np.ndarray, other: np.ndarray) -> float:
     shared = 0
     for word in one:
@@ -127,7 +127,7 @@ def _word_overlap(one: np.ndarray, other: np.ndarray) -> float:
     return shared / max(len(one), len(other), 1)
 
 
-@njit(cache=True)
+@compiled
 def _pick(
     groups: np.ndarray, reviews: np.ndarray, words: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:

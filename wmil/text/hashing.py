@@ -5,8 +5,8 @@ Saved models and derived review ids hold these hashes, so the functions must nev
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
+from wmil.core.jit import compiled
 from wmil.core.ragged import utf8_bytes
 from wmil.core.simd import prefetch
 
@@ -14,7 +14,7 @@ FNV_START = np.uint64(0xCBF29CE484222325)
 FNV_PRIME = np.uint64(0x100000001B3)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def scramble(value: np.uint64) -> np.uint64:
     """SplitMix64's finaliser: FNV alone leaves similar strings close together."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -22,12 +22,12 @@ def scramble(value: np.uint64) -> np.uint64:
     return value ^ (value >> np.uint64(31))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def pair_hash(first: np.uint64, second: np.uint64) -> np.uint64:
     return scramble(first * FNV_PRIME + second)
 
 
-@njit(cache=True)
+@compiled
 def _absorb(hashes: np.ndarray, data: np.ndarray, offsets: np.ndarray) -> None:
     for row in range(len(hashes)):
         value = FNV_START
@@ -49,7 +49,7 @@ def empty_index(capacity: int) -> np.ndarray:
     return np.zeros((1 << (2 * capacity).bit_length(), 2), np.uint64)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def find_slot(index: np.ndarray, value: np.uint64) -> np.uint64:
     """The row of `index` that holds `value`, or the empty row where it belongs."""
     mask = np.uint64(len(index) - 1)
@@ -59,14 +59,14 @@ def find_slot(index: np.ndarray, value: np.uint64) -> np.uint64:
     return slot
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def look_ahead(index: np.ndarray, hashes: np.ndarray, at: int) -> None:
     """Start loading the row that a later hash will need."""
     later = hashes[min(at + 16, len(hashes) - 1)]
     prefetch(index, 2 * np.int64(later & np.uint64(len(index) - 1)))
 
 
-@njit(cache=True)
+@compiled
 def _fill(index: np.ndarray, hashes: np.ndarray) -> None:
     for number in range(len(hashes)):
         slot = find_slot(index, hashes[number])
@@ -74,7 +74,7 @@ def _fill(index: np.ndarray, hashes: np.ndarray) -> None:
         index[slot, 1] = number + 1
 
 
-@njit(cache=True)
+@compiled
 def _look_up(index: np.ndarray, hashes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     for at in range(len(hashes)):
         look_ahead(index, hashes, at)

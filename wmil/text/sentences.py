@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sentencex
-from numba import njit
 
+from wmil.core.jit import compiled
 from wmil.core.ragged import nest, offsets_of, owners, substrings, unnest, utf8_bytes
 
 SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
@@ -54,7 +54,7 @@ def _character_flags() -> np.ndarray:
     return flags
 
 
-@njit(cache=True)
+@compiled
 def _classify(codes: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each character's flags, and the text with quotes, brackets and odd spaces blanked."""
     flags = np.empty(len(codes), np.uint8)
@@ -71,7 +71,7 @@ def _classify(codes: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndar
     return flags, blanked
 
 
-@njit(cache=True)
+@compiled
 def _settle_cuts(flags: np.ndarray, proposed: np.ndarray) -> np.ndarray:
     """Give an opening mark to the next sentence, and do not cut `"Wow!" he said`."""
     is_cut = np.zeros(len(flags) + 1, np.bool_)
@@ -86,7 +86,7 @@ def _settle_cuts(flags: np.ndarray, proposed: np.ndarray) -> np.ndarray:
     return is_cut
 
 
-@njit(cache=True)
+@compiled
 def _spans(
     flags: np.ndarray, is_cut: np.ndarray, bounds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -150,7 +150,7 @@ def join_sentences(lists: pa.Array) -> tuple[pa.Array, pa.ListArray]:
     return texts, _span_lists(starts, starts + lengths, offsets)
 
 
-@njit(cache=True)
+@compiled
 def _byte_positions(
     data: np.ndarray, bounds: np.ndarray, edges: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:

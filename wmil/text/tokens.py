@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
+from wmil.core.jit import compiled
 from wmil.core.ragged import offsets_of, substrings, utf8_bytes
 from wmil.text.hashing import FNV_PRIME, FNV_START, pair_hash, scramble
 
@@ -47,7 +47,7 @@ def _character_classes() -> np.ndarray:
     return classes
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
     """The code point at a byte of valid UTF-8, and its length."""
     lead = np.int64(data[at])
@@ -60,7 +60,7 @@ def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
     return code, length  # type: ignore[return-value]
 
 
-@njit(cache=True)
+@compiled
 def _is_clitic(data: np.ndarray, at: int, end: int) -> bool:
     """Whether the word at this byte is one that tokenisers split off, as in `do n't`."""
     packed = 0
@@ -72,7 +72,7 @@ def _is_clitic(data: np.ndarray, at: int, end: int) -> bool:
     return packed in _CLITICS
 
 
-@njit(cache=True)
+@compiled
 def _scan(
     data: np.ndarray, bounds: np.ndarray, classes: np.ndarray, hashes: np.ndarray, spans: np.ndarray
 ) -> np.ndarray:
@@ -116,7 +116,7 @@ def _scan(
     return offsets
 
 
-@njit(cache=True)
+@compiled
 def _with_pairs(hashes: np.ndarray, offsets: np.ndarray, terms: np.ndarray) -> np.ndarray:
     out = 0
     for sentence in range(len(offsets) - 1):

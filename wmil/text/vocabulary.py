@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
+from wmil.core.jit import compiled
 from wmil.core.ragged import contiguous
 from wmil.text.hashing import HashIndex, empty_index, find_slot, look_ahead
 from wmil.text.tokens import Tokens
@@ -19,7 +19,7 @@ from wmil.text.tokens import Tokens
 COUNTS = pa.schema([("hash", pa.uint64()), ("reviews", pa.int64()), ("word", pa.string())])
 
 
-@njit(cache=True)
+@compiled
 def _count_groups(
     hashes: np.ndarray, offsets: np.ndarray, index: np.ndarray, seen: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,8 @@ every aspect. A minibatch updates only the rows that it touched, L2 penalty incl
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from wmil.core.jit import compiled
 from wmil.core.pooling import TYPICAL_SENTENCES
 from wmil.core.simd import adagrad_step, add_scaled, prefetch
 
@@ -19,9 +19,7 @@ ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-3  # large, or a rare word's first tiny gradient would take a full step
 
 # Every fast-math licence except assuming that nothing is NaN, which marks a missing rating.
-_compiled = njit(
-    cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}
-)
+_compiled = compiled(error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz", "afn"})
 
 
 class Recipe(NamedTuple):
