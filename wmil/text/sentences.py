@@ -7,7 +7,7 @@ line breaks, so it sees a copy with those marks blanked, and line breaks are cut
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,10 @@ SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
 
 _SPACE, _LINE_BREAK, _ENCLOSING, _WORD, _LOWER_CASE = (1 << bit for bit in range(5))
 _ENCLOSING_MARKS = "\"'“”„‘’‚«»‹›()[]{}「」『』（）《》"
+
+# Reviews are joined, to be scanned in one pass. This character follows each. It is neither a space
+# nor a letter, so no rule below can match across it.
+_END_OF_REVIEW = "\0"
 
 # sentencex takes these for abbreviations (Maine, Illinois), and would miss 1% of English cuts.
 _WORD_BEFORE_STOP = re.compile(
@@ -96,8 +100,8 @@ def _spans(
     count = 0
     for review in range(len(bounds) - 1):
         first, start, end, has_word = count, -1, -1, False
-        for at in range(bounds[review], bounds[review + 1] + 1):
-            is_last = at == bounds[review + 1]
+        for at in range(bounds[review], bounds[review + 1]):
+            is_last = at == bounds[review + 1] - 1  # _END_OF_REVIEW
             if start >= 0 and (is_last or is_cut[at] or flags[at] & _LINE_BREAK):
                 if has_word or (is_last and count == first):
                     spans[count] = start, end
@@ -119,18 +123,27 @@ def _span_lists(starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) -> pa
     return nest(pa.StructArray.from_arrays(columns, fields=list(SPAN)), offsets)
 
 
+def _proposed_cuts(text: str, bounds: np.ndarray, languages: Sequence[str]) -> np.ndarray:
+    """Where sentencex ends each sentence, as positions in the joined text.
+
+    Its offsets are used, and not the lengths of its sentences, because it leaves some line breaks
+    out of a long text.
+    """
+    ends = (
+        start + sentence["end_index"]
+        for language, (start, end) in zip(languages, pairwise(bounds.tolist()), strict=True)
+        for sentence in sentencex.get_sentence_boundaries(language, text[start : end - 1])
+    )
+    return np.fromiter(ends, np.int64)
+
+
 def split_sentences(texts: pa.Array, languages: Sequence[str], clauses: bool) -> pa.ListArray:
     """A list of `SPAN` per text. Only white space lies outside the sentences."""
-    joined = "\n".join(texts.to_pylist())
+    joined = "".join(text + _END_OF_REVIEW for text in texts.to_pylist())
     bounds = offsets_of(pc.utf8_length(texts).to_numpy() + 1)
-    codes = np.frombuffer(f"{joined}\n".encode("utf-32-le"), np.uint32)
-    flags, blanked_codes = _classify(codes, _character_flags())
-    blanked = blanked_codes.tobytes().decode("utf-32-le")
-    pieces = (
-        sentencex.segment(language, blanked[start:end])
-        for language, (start, end) in zip(languages, pairwise(bounds.tolist()), strict=True)
-    )
-    cuts = np.cumsum(np.fromiter(map(len, chain.from_iterable(pieces)), np.int64))
+    codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
+    flags, blanked = _classify(codes, _character_flags())
+    cuts = _proposed_cuts(blanked.tobytes().decode("utf-32-le"), bounds, languages)
     is_cut = _settle_cuts(flags, cuts)
     is_cut[[match.end() for match in _WORD_BEFORE_STOP.finditer(joined)]] = True
     if clauses:

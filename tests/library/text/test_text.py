@@ -68,6 +68,14 @@ def test_offsets_give_the_sentences_and_lose_nothing(texts, clauses):
         assert "".join("".join(parts).split()) == "".join(text.split())
 
 
+@pytest.mark.parametrize("sentence", ["The lamp is bright.", "Très 😀 bon, 好 aussi."])
+def test_a_long_review_with_paragraphs_shifts_no_cut(sentence):
+    long = "\n\n".join([" ".join([sentence] * 5)] * 300)
+    texts = pa.array([long, "It came on time. Had no issues. Fine."])
+    found, _ = sentence_texts(texts, split_sentences(texts, ["en", "en"], False))
+    assert found.to_pylist() == [sentence] * 1500 + ["It came on time.", "Had no issues.", "Fine."]
+
+
 @given(st.lists(st.lists(TEXTS, max_size=3), min_size=1, max_size=3))
 def test_given_sentences_keep_their_positions(lists):
     texts, spans = join_sentences(pa.array(lists, pa.list_(pa.string())))
