@@ -9,11 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import corpora
 from wmil.core.bags import Block
+from wmil.core.interfaces import Corpus
 from wmil.features.words import WordFeaturiser
 from wmil.models.mir.trainer import MirTrainer
 from wmil.settings import FeatureSettings, ModelSettings, TrainSettings
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
-from wmil.training.averaging import Corpus
 from wmil.training.in_process import BLOCK_REVIEWS
 
 REPEATS = 5

@@ -1,6 +1,5 @@
 """The model folder: `model.json` and three archives of arrays. Nothing in it is a pickle."""
 
-import io
 import json
 import os
 import zipfile
@@ -8,52 +7,27 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from wmil.core.interfaces import Arrays, Scorer
+from wmil.core.arrays import pack, unpack
+from wmil.core.interfaces import Scorer
 from wmil.errors import FormatError, InputMissingError, WmilError
 from wmil.model import Model
-from wmil.models import kinds
-from wmil.models.neural import require_neural_extra
 from wmil.models.rating import Rater
 from wmil.segment.segmenters import load_segmenter
 from wmil.settings import ModelSpec
+from wmil.training import calibration
 
 FORMAT_VERSION = 1
 
 
-def pack(arrays: Arrays) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
-
-
-def unpack(data: bytes) -> Arrays:
-    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        return dict(archive)
-
-
 def scorer_files(spec: ModelSpec, scorer: Scorer) -> dict[str, bytes]:
-    if not spec.model.is_neural:
-        return {"scorer.npz": pack(scorer.to_arrays())}
-    from safetensors.numpy import save
-
-    # safetensors writes a strided array's memory as if it were contiguous.
-    arrays = {name: np.ascontiguousarray(array) for name, array in scorer.to_arrays().items()}
-    return {"scorer.safetensors": save(arrays)}
+    name = spec.model.traits.load().SCORER_FILE
+    return {name: pack(scorer.to_arrays(), name)}
 
 
 def read_scorer(spec: ModelSpec, read: Callable[[str], bytes]) -> Scorer:
-    if not spec.model.is_neural:
-        return kinds.load_scorer(spec, unpack(read("scorer.npz")))
-    require_neural_extra(spec.model)
-    from safetensors import SafetensorError
-    from safetensors.numpy import load
-
-    try:
-        return kinds.load_scorer(spec, load(read("scorer.safetensors")))
-    except SafetensorError as error:
-        raise ValueError(error) from error
+    kind = spec.model.traits.load()
+    arrays = unpack(read(kind.SCORER_FILE), kind.SCORER_FILE)
+    return calibration.restore(kind.load_scorer(spec, arrays), arrays)
 
 
 def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
@@ -81,7 +55,7 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
                 f"reads up to {FORMAT_VERSION}. Upgrade wmil."
             )
         spec = ModelSpec.model_validate(card["settings"])
-        featuriser = kinds.load_featuriser(spec, unpack(read("featuriser.npz")))
+        featuriser = spec.model.traits.load().load_featuriser(spec, unpack(read("featuriser.npz")))
         scorer = read_scorer(spec, read)
         segmenter = load_segmenter(spec.segment, unpack(read("segmenter.npz")))
     except WmilError:

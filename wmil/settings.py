@@ -18,6 +18,8 @@ from pydantic import (
     model_validator,
 )
 
+from wmil.models.kinds import KINDS, Kind
+
 VECTORS = "vectors"  # starts the name of a column of sentence vectors
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -27,7 +29,7 @@ MirFeature = Literal["sw", "sp", "sw_prev", "sp_prev", "sw_next", "sp_next", "cw
 
 
 def suggestion(name: str, known: list[str]) -> str:
-    """The end of a message about an unknown name."""
+    """End a message about an unknown name with the nearest known one, or else all of them."""
     nearest = difflib.get_close_matches(name, known, n=1)
     return f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}."
 
@@ -91,7 +93,7 @@ def rated(aspects: dict[str, Aspect]) -> dict[str, Aspect]:
 
 
 def which_are_labels(aspects: dict[str, Aspect]) -> tuple[bool, ...]:
-    """Of the rated ones."""
+    """Tell, for each aspect that has a column, whether it is a yes/no label."""
     return tuple(bool(aspect.label) for aspect in rated(aspects).values())
 
 
@@ -131,14 +133,14 @@ class FeatureSettings(Section):
         return self.min_reviews or (2 if reviews < 20_000 else 5)
 
 
-_KIND_DEFAULTS: dict[str, dict[str, Any]] = {
-    "hsan": {"attention": "sigmoid"},
-    "gru": {"hidden_size": 64},
-}
+def _known_kind(name: str) -> str:
+    if name not in KINDS:
+        raise ValueError(f"no kind of model is called '{name}'; {suggestion(name, list(KINDS))}")
+    return name
 
 
 class ModelSettings(Section):
-    kind: Literal["mir", "dense", "gru", "hsan"] = "mir"
+    kind: Annotated[str, AfterValidator(_known_kind)] = "mir"
     attention: Attention = "softmax"
     length_exponent: Annotated[float, Field(ge=0, le=1)] = 0.3
     embeddings: Annotated[str, Field(min_length=1)] = "corpus"  # or "random", or a file
@@ -148,17 +150,17 @@ class ModelSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _defaults_of_the_kind(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return _KIND_DEFAULTS.get(str(given.get("kind")), {}) | given
+        kind = KINDS.get(str(given.get("kind"))) if isinstance(given, dict) else None
+        return {**kind.defaults, **given} if kind else given
 
     @property
-    def is_neural(self) -> bool:
-        return self.kind != "mir"
+    def traits(self) -> Kind:
+        """The registry's entry for this kind of model."""
+        return KINDS[self.kind]
 
     @property
     def embeddings_file(self) -> str | None:
-        is_file = self.is_neural and self.embeddings not in {"corpus", "random"}
+        is_file = self.traits.has_word_embeddings and self.embeddings not in {"corpus", "random"}
         return self.embeddings if is_file else None
 
 
@@ -177,7 +179,7 @@ class TrainSettings(Section):
     validation_share: Annotated[float, Field(gt=0, le=0.5)] | None = None
 
     def partitions_for(self, reviews: int) -> int:
-        """Few and large, since averaging many small ones takes more rounds: about √(n / 10⁴)."""
+        """Choose about √(n / 10⁴) partitions: averaging many small ones takes more rounds."""
         return self.partitions or 2 ** (max((reviews // 10_000).bit_length() - 1, 0) // 2)
 
     def validation_share_for(self, reviews: int) -> float:
@@ -186,8 +188,7 @@ class TrainSettings(Section):
         return 0.25 if reviews < 200 else min(0.1, max(0.02, 4000 / reviews))
 
     def dropout_for(self, model: ModelSettings) -> float:
-        default = 0.1 if model.is_neural else 0.2
-        return default if self.dropout is None else self.dropout
+        return model.traits.dropout if self.dropout is None else self.dropout
 
     def momentum_for(self, partitions: int) -> float:
         """Averaging shortens the step more with more partitions; momentum gives that back."""

@@ -176,7 +176,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _networks_read_words(self) -> Self:
-        if self.model.is_neural and self.features.space != "words":
+        if self.model.traits.reads_sequences and self.features.space != "words":
             raise ValueError(
                 f"the kind '{self.model.kind}' reads words. Remove `features.space` and `source`; "
                 "a file of word vectors goes in `model.embeddings`"

@@ -13,7 +13,6 @@ from pathlib import Path
 import luigi
 
 from wmil.errors import DataError, InputMissingError, SettingsError
-from wmil.models.neural import require_neural_extra
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources.files import find_days, find_files
 from wmil_jobs.warehouse import publishing, stages
@@ -99,7 +98,7 @@ class Ingest(_RedirectedTask):
 
         stage = self.stage
         stage.require_files()
-        require_neural_extra(stage.config.model)  # before Spark starts
+        stage.config.model.traits.require_installed()  # before Spark starts
         with self.lock():
             if not stages.is_intact(stage.folder):
                 columns = Columns.of(stage.config, stage.is_for_training)
@@ -139,7 +138,7 @@ class Learn(_Task):
 
 
 def _learning(config: str, stage: stages.Segment) -> list[luigi.Task]:
-    require_neural_extra(stage.config.model)
+    stage.config.model.traits.require_installed()
     if stage.label_files and not stage.is_done():
         from wmil_jobs.sources.labels import read_labels
 

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from wmil import baselines
 from wmil.core.bags import Bags, Block, TextBags
+from wmil.core.extras import has_extra
 from wmil.estimators.ap_weights import APWeights
 from wmil.estimators.base import BagRegressor
 from wmil.evaluation.fitting import fit_featuriser, fit_rater, vocabulary_of
@@ -18,7 +19,6 @@ from wmil.evaluation.measure import CONFIGURED
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
 from wmil.features.vectors import Embedder
 from wmil.features.words import count_rows
-from wmil.models.neural import has_neural_extra
 from wmil.models.rating import Rater
 from wmil.settings import ModelSpec
 
@@ -93,7 +93,7 @@ class Comparison:
         ratings.update(self._of_estimators(rater, train, targets, test))
         polarity = {CONFIGURED: rater.rate(self.probe).polarity} if self.probe else {}
         review_level: dict[str, type[RevLr | RevCnn]] = {REV_LR: RevLr}
-        if has_neural_extra() and not self.is_quick:
+        if has_extra("neural") and not self.is_quick:
             review_level[REV_CNN] = RevCnn
         for name, fit in review_level.items():
             self.announce(name)

@@ -5,7 +5,6 @@ from functools import partial
 from wmil.core.bags import Block, TextBags
 from wmil.core.interfaces import Featuriser
 from wmil.features.vectors import Embedder
-from wmil.models import kinds
 from wmil.models.rating import Rater
 from wmil.settings import ModelSpec, which_are_labels
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
@@ -19,13 +18,13 @@ def vocabulary_of(spec: ModelSpec, text: TextBags, ngrams: int) -> Vocabulary:
 
 def fit_featuriser(spec: ModelSpec, text: TextBags, embedder: Embedder = None) -> Featuriser:
     terms = vocabulary_of(spec, text, spec.features.ngrams)
-    return kinds.new_featuriser(spec, terms, len(text), embedder, lambda: text)
+    return spec.model.traits.load().new_featuriser(spec, terms, len(text), embedder, lambda: text)
 
 
 def fit_rater(
     spec: ModelSpec, featuriser: Featuriser, data: Block, embedder: Embedder = None
 ) -> Rater:
-    new_trainer = partial(kinds.new_trainer, spec, featuriser, embedder=embedder)
+    new_trainer = partial(spec.model.traits.load().new_trainer, spec, featuriser, embedder=embedder)
     scorer, _ = in_process.split_and_fit(
         new_trainer, spec.train, data, which_are_labels(spec.aspects)
     )

@@ -2,25 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from wmil.core.arrays import Arrays
 from wmil.core.bags import TextBags
-from wmil.core.interfaces import Arrays
-from wmil.errors import SettingsError
+from wmil.core.extras import require_extra
 
 MAX_TOKENS = 128
 BATCH_SENTENCES = 32
-
-
-def require_encoder_extra() -> None:
-    if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-        raise SettingsError(
-            "A sentence encoder needs wmil's extra `encoder`. In the checkout, run "
-            "pip install '.[encoder]'"
-        )
 
 
 @dataclass(frozen=True)
@@ -32,7 +23,7 @@ class SentenceEncoder:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        require_encoder_extra()
+        require_extra("encoder", "A sentence encoder")
         import onnxruntime
         from tokenizers import Tokenizer
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wmil.core.arrays import Arrays
 from wmil.core.bags import Bags, TextBags
-from wmil.core.interfaces import Arrays
 from wmil.core.ragged import offsets_of, owners, positions
 from wmil.text.vocabulary import Vocabulary
 

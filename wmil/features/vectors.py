@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wmil.core.arrays import Arrays
 from wmil.core.bags import Bags, TextBags
-from wmil.core.interfaces import Arrays
 from wmil.errors import DataError
 from wmil.features.encoder import SentenceEncoder
 from wmil.features.word_vectors import WordVectors

@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
+from wmil.core.arrays import Arrays
 from wmil.core.bags import TextBags
-from wmil.core.interfaces import Arrays
 from wmil.core.jit import compiled
 from wmil.errors import DataError
 from wmil.text.hashing import HashIndex

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from wmil.core.arrays import Arrays
 from wmil.core.bags import Bags, TextBags
-from wmil.core.interfaces import Arrays
 from wmil.core.jit import compiled
 from wmil.settings import FeatureSettings
 from wmil.text.vocabulary import Vocabulary

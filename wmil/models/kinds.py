@@ -1,66 +1,57 @@
-"""The featuriser, trainer and scorer that a model's settings call for.
+"""The registry of the kinds of model. A new kind is one module and one line in `KINDS`.
 
-The neural modules are imported late: PyTorch is optional, and takes seconds to load.
+A kind's module is imported on first use, because numba and PyTorch take seconds to load and the
+settings must be checked without them.
 """
 
-from collections.abc import Callable
+from __future__ import annotations
 
-from wmil.core.bags import TextBags
-from wmil.core.interfaces import Arrays, Featuriser, Scorer, Trainer
-from wmil.features.sequences import SequenceFeaturiser
-from wmil.features.vectors import Embedder, VectorFeaturiser
-from wmil.features.word_vectors import WordVectors
-from wmil.features.words import WordFeaturiser
-from wmil.models.mir.scorer import MirScorer
-from wmil.models.mir.trainer import MirTrainer
-from wmil.models.neural import require_neural_extra
-from wmil.settings import ModelSpec
-from wmil.text.vocabulary import Vocabulary
-from wmil.training import calibration
-from wmil.training.averaging import Corpus
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from wmil.core.extras import Extra, require_extra
+
+if TYPE_CHECKING:
+    from wmil.core.interfaces import KindModule
 
 
-def new_featuriser(
-    spec: ModelSpec,
-    vocabulary: Vocabulary,
-    reviews: int,
-    embedder: Embedder,
-    sample: Callable[[], TextBags],
-) -> Featuriser:
-    if spec.model.is_neural:
-        return SequenceFeaturiser.of_terms(vocabulary)
-    if spec.features.space == "words":
-        return WordFeaturiser(spec.features, vocabulary, reviews)
-    return VectorFeaturiser.fit(spec.features, embedder, sample())
+@dataclass(frozen=True)
+class Kind:
+    """What the rest of wmil may know about a kind of model without loading its code."""
+
+    name: str
+    module: str
+    extra: Extra | None = None
+    # Its rows are a sentence's words in order, so `features.space` does not apply to it.
+    reads_sequences: bool = False
+    has_word_embeddings: bool = False
+    has_length_exponent: bool = True
+    dropout: float = 0.1  # the default of `train.dropout`
+    defaults: Mapping[str, object] = field(default_factory=dict)  # of other `[model]` settings
+
+    def require_installed(self) -> None:
+        if self.extra:
+            require_extra(self.extra, f"The model kind '{self.name}'")
+
+    def load(self) -> KindModule:
+        self.require_installed()
+        return cast("KindModule", import_module(self.module))
 
 
-def new_trainer(
-    spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, embedder: Embedder = None
-) -> Trainer:
-    """`embedder` has the word vectors that a network starts from."""
-    if not isinstance(featuriser, SequenceFeaturiser):
-        has_words = isinstance(featuriser, WordFeaturiser)
-        return MirTrainer(spec.model, spec.train, featuriser.width, corpus, has_words)
-    require_neural_extra(spec.model)
-    from wmil.models.neural import embeddings
-    from wmil.models.neural.trainer import NeuralTrainer
+_NETWORK = Kind(
+    "", "wmil.models.neural.kind", "neural", reads_sequences=True, has_word_embeddings=True
+)
 
-    pretrained = None
-    if isinstance(embedder, WordVectors):
-        pretrained = embeddings.from_file(embedder, featuriser, spec.model.embedding_size)
-    return NeuralTrainer(spec.model, spec.train, featuriser.width, corpus, pretrained)
-
-
-def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
-    if spec.model.is_neural:
-        return SequenceFeaturiser.from_arrays(arrays)
-    kind = WordFeaturiser if spec.features.space == "words" else VectorFeaturiser
-    return kind.from_arrays(spec.features, arrays)
-
-
-def load_scorer(spec: ModelSpec, arrays: Arrays) -> Scorer:
-    if not spec.model.is_neural:
-        return calibration.restore(MirScorer.from_arrays(spec.model, arrays), arrays)
-    from wmil.models.neural.scorer import NeuralScorer
-
-    return calibration.restore(NeuralScorer.from_arrays(spec.model, arrays), arrays)
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("mir", "wmil.models.mir.kind", dropout=0.2),
+        replace(_NETWORK, name="dense"),
+        replace(_NETWORK, name="gru", defaults={"hidden_size": 64}),
+        replace(
+            _NETWORK, name="hsan", has_length_exponent=False, defaults={"attention": "sigmoid"}
+        ),
+    )
+}

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmil.core.interfaces import Arrays
+from wmil.core.arrays import Arrays
 from wmil.segment.chain import Chain, posterior
 from wmil.segment.lexicon import Lexicon, Worded
 

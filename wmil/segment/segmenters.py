@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmil.core.interfaces import Arrays
+from wmil.core.arrays import Arrays
 from wmil.models.rating import Rated
 from wmil.segment.assignment import NONE, diversify
 from wmil.segment.crf import Crf

@@ -1,37 +1,14 @@
 """The parameter-averaging rule. It is the same on Spark and in one process."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
 from wmil.core.bags import Block
 from wmil.core.interfaces import State, Trainer
 
 VELOCITY = "velocity"  # the part of a state that only `merge` reads and writes
 SAMPLE_BLOCKS = 5  # that a trainer may read to prepare its first state
-RARE_EVENT_SHIFT = 2.0
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """What a trainer may know of the whole training set."""
-
-    reviews: int
-    partitions: int
-    means: tuple[float, ...]  # per aspect, from 0 to 1
-    is_label: tuple[bool, ...]
-
-    @property
-    def bias(self) -> np.ndarray:
-        """The log-odds of a review that says nothing; fixed, so that the baseline has a meaning.
-
-        For a rating it is the mean. A rare event is rarer still without evidence of it: starting
-        lower makes attention look for that evidence, instead of for reasons against.
-        """
-        means = np.clip(self.means, 1e-4, 1 - 1e-4)
-        return logit(means) - RARE_EVENT_SHIFT * (1 - 2 * means) * self.is_label
 
 
 def merge(previous: State, results: Iterable[State], momentum: float) -> State:

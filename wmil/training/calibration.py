@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
+from wmil.core.arrays import Arrays
 from wmil.core.bags import Bags, Block
-from wmil.core.interfaces import Arrays, Scorer
+from wmil.core.interfaces import Scorer
 from wmil.core.pooling import Head, SentenceScores
 
 ENOUGH_REVIEWS = 20_000

@@ -1,19 +1,46 @@
-"""Parameter-averaged training in one process. The Spark job takes the same steps."""
+"""Parameter-averaged training in one process, on bags that are held in memory."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from wmil.core.bags import Block, is_rated
-from wmil.core.interfaces import Scorer, Trainer
+from wmil.core.interfaces import Corpus, Scorer, State, Trainer
 from wmil.errors import DataError
 from wmil.settings import TrainSettings
-from wmil.training.averaging import Corpus, train_shard
+from wmil.training.averaging import train_shard
 from wmil.training.calibration import calibrate
-from wmil.training.validation import History, measure
+from wmil.training.rounds import run_rounds
+from wmil.training.validation import Errors, History, measure
 
 BLOCK_REVIEWS = 10_000  # what a Spark task holds in memory at once
+
+
+@dataclass(frozen=True)
+class _ShardsInMemory:
+    trainer: Trainer
+    seed: int
+    shards: Sequence[Sequence[Callable[[], Block]]]
+    validation: Block
+    states: dict[int, State]  # by round
+
+    def train_round(self, number: int) -> None:
+        state = self.states[number - 1]
+        results = (
+            train_shard(self.trainer, state, blocks, self.seed, number, shard)
+            for shard, blocks in enumerate(self.shards)
+            if blocks
+        )
+        self.states[number] = self.trainer.merge(state, results)
+
+    def validate(self, number: int) -> Errors:
+        return measure(self.trainer.scorer(self.states[number]), self.validation)
+
+    def checkpoint(self, history: History) -> None:
+        for number in set(self.states) - {len(history.rounds), history.best_round}:
+            del self.states[number]
 
 
 def fit(
@@ -23,22 +50,13 @@ def fit(
     validation: Block,
     variance: float,
 ) -> tuple[Scorer, History]:
-    """The scorer of the best round. `variance` is that of the training targets."""
+    """Train, and return the best round's scorer. `variance` is that of the training targets."""
     history = History(settings, [])
-    state = best = trainer.start(load() for blocks in shards for load in blocks)
-    while not history.is_finished:
-        round_number = len(history.rounds) + 1
-        results = (
-            train_shard(trainer, state, blocks, settings.seed, round_number, shard)
-            for shard, blocks in enumerate(shards)
-            if blocks
-        )
-        state = trainer.merge(state, results)
-        history.rounds.append(measure(trainer.scorer(state), validation))
-        history.check(variance)
-        if history.best_round == round_number:
-            best = state
-    return trainer.scorer(best), history
+    states = {0: trainer.start(load() for blocks in shards for load in blocks)}
+    run_rounds(
+        _ShardsInMemory(trainer, settings.seed, shards, validation, states), history, variance
+    )
+    return trainer.scorer(states[history.best_round]), history
 
 
 def _itself(block: Block) -> Block:
@@ -51,7 +69,7 @@ def split_and_fit(
     data: Block,
     is_label: tuple[bool, ...],
 ) -> tuple[Scorer, History]:
-    """Like `fit`, with the validation reviews and the shards drawn at random."""
+    """Draw the validation reviews and the shards at random, then fit and calibrate."""
     rated = np.flatnonzero(is_rated(data.targets))
     if len(rated) < 2:
         raise DataError("Fitting needs at least two rated bags.")

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from wmil.core.extras import require_extra
 from wmil.errors import DataError, InputMissingError
-from wmil.features.encoder import SentenceEncoder, require_encoder_extra
+from wmil.features.encoder import SentenceEncoder
 from wmil.features.vectors import Embedder
 from wmil.features.word_vectors import WordVectors
 from wmil.settings import FeatureSettings, ModelSettings
@@ -17,7 +18,7 @@ _NETWORKS = ("onnx/model.onnx", "model.onnx")
 
 def fetch_encoder(source: str) -> SentenceEncoder:
     """From a folder, or by its Hugging Face id."""
-    require_encoder_extra()
+    require_extra("encoder", "A sentence encoder")
     from huggingface_hub import hf_hub_download
 
     def fetch(*names: str) -> bytes:

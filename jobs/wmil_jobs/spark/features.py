@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from pyspark.sql import SparkSession
 
+from wmil.core.arrays import pack, unpack
 from wmil.core.bags import Block, TextBags, is_rated
 from wmil.core.interfaces import Featuriser
 from wmil.errors import DataError
-from wmil.model_folder import pack, unpack
-from wmil.models import kinds
 from wmil.settings import ModelSpec
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_embedder
@@ -26,7 +25,8 @@ from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_o
 @lru_cache(maxsize=1)
 def _read_featuriser(folder: Location, spec: str) -> Featuriser:
     arrays = unpack((folder / "featuriser.npz").read_bytes())
-    return kinds.load_featuriser(ModelSpec.model_validate_json(spec), arrays)
+    settings = ModelSpec.model_validate_json(spec)
+    return settings.model.traits.load().load_featuriser(settings, arrays)
 
 
 def read_featuriser(folder: Location, spec: ModelSpec) -> Featuriser:
@@ -45,7 +45,7 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> dict[str, 
     corpus, spec, folder = TrainingSet.of(stage), stage.config.spec, stage.folder
     counted = stage.vocabulary
     vocabulary = read_vocabulary(counted.folder)
-    featuriser = kinds.new_featuriser(
+    featuriser = spec.model.traits.load().new_featuriser(
         spec,
         vocabulary,
         counted.stats["reviews"],

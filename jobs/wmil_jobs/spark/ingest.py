@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from wmil.core.arrays import pack, unpack
 from wmil.core.ragged import group_sums, positions, unnest
 from wmil.features.encoder import SentenceEncoder
-from wmil.model_folder import pack, unpack
 from wmil.settings import rated
 from wmil.text.hashing import hash_rows
 from wmil_jobs.config import Config

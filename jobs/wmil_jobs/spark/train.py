@@ -14,13 +14,13 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from wmil.core.interfaces import State, Trainer
+from wmil.core.interfaces import Corpus, State, Trainer
 from wmil.features.word_vectors import WordVectors
 from wmil.model_folder import scorer_files
-from wmil.models import kinds
 from wmil.settings import Aspect, rated, which_are_labels
-from wmil.training.averaging import Corpus, train_shard
+from wmil.training.averaging import train_shard
 from wmil.training.calibration import calibrate
+from wmil.training.rounds import run_rounds
 from wmil.training.validation import Errors, History, measure
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_embeddings
@@ -46,7 +46,9 @@ def trainer_for(features: Featurise, embeddings: WordVectors | None = None) -> T
     is_label = which_are_labels(spec.aspects)
     shards = len(shard_files(features, "training"))
     corpus = Corpus(sum(stats["training"]), shards, tuple(stats["means"]), is_label)
-    return kinds.new_trainer(spec, read_featuriser(features.folder, spec), corpus, embeddings)
+    return spec.model.traits.load().new_trainer(
+        spec, read_featuriser(features.folder, spec), corpus, embeddings
+    )
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,34 @@ def mean_rmse(errors: Errors, aspects: dict[str, Aspect]) -> float:
     return float(np.mean([aspect["rmse"] for aspect in rmse_by_aspect(errors, aspects).values()]))
 
 
+@dataclass(frozen=True)
+class _SparkShards:
+    """What the driver does in a round."""
+
+    spark: SparkSession
+    rounds: Rounds
+    aspects: dict[str, Aspect]
+    progress: Progress
+
+    def train_round(self, number: int) -> None:
+        self.progress.step(f"round {number}")
+        run_tasks(self.spark, len(self.rounds.training), partial(self.rounds.train, number))
+        self.rounds.checkpoint(number).merge(self.spark, partial(self.rounds.merge, number))
+
+    def validate(self, number: int) -> Errors:
+        shards = len(self.rounds.validation)
+        parts = run_tasks(self.spark, shards, partial(self.rounds.validate, number))
+        return Errors.total(Errors(**part) for part in parts)
+
+    def checkpoint(self, history: History) -> None:
+        number, saved = len(history.rounds), {"rounds": list(map(asdict, history.rounds))}
+        (self.rounds.scratch / "history.json").write_json(saved)
+        for earlier in set(range(number)) - {history.best_round}:
+            self.rounds.checkpoint(earlier).folder.delete()
+        error = mean_rmse(history.rounds[-1], self.aspects)
+        self.progress.say(f"round {number:>2}: validation error {error:.4f}")
+
+
 def run(spark: SparkSession, stage: Train, progress: Progress) -> dict[str, Any]:
     features, settings, aspects = stage.features, stage.config.train, rated(stage.config.aspects)
     shards = (shard_files(features, use) for use in ("training", "validation"))
@@ -127,20 +157,7 @@ def run(spark: SparkSession, stage: Train, progress: Progress) -> dict[str, Any]
     else:
         progress.step("preparing the first round")
         rounds.checkpoint(0).write(_first_state(features, rounds.training))
-    while not history.is_finished:
-        number = len(history.rounds) + 1
-        progress.step(f"round {number}")
-        run_tasks(spark, len(rounds.training), partial(rounds.train, number))
-        rounds.checkpoint(number).merge(spark, partial(rounds.merge, number))
-        parts = run_tasks(spark, len(rounds.validation), partial(rounds.validate, number))
-        history.rounds.append(Errors.total(Errors(**part) for part in parts))
-        history.check(features.stats["variance"])
-        (rounds.scratch / "history.json").write_json({"rounds": list(map(asdict, history.rounds))})
-        for earlier in set(range(number)) - {history.best_round}:
-            rounds.checkpoint(earlier).folder.delete()
-        progress.say(
-            f"round {number:>2}: validation error {mean_rmse(history.rounds[-1], aspects):.4f}"
-        )
+    run_rounds(_SparkShards(spark, rounds, aspects, progress), history, features.stats["variance"])
 
     scorer = rounds.trainer.scorer(rounds.state_after(history.best_round))
     held_out = map(read_block, chain.from_iterable(rounds.validation))

@@ -229,7 +229,7 @@ class Featurise(TrainingStage):
         config = self.config
         scales = [(name, a.bounds, bool(a.label)) for name, a in rated(config.aspects).items()]
         split = config.train.partitions, config.train.validation_share
-        form = config.features, config.model.is_neural, pretrained_files(config)
+        form = config.features, config.model.traits.reads_sequences, pretrained_files(config)
         return digest(self.vocabulary.key, form, scales, split)
 
 

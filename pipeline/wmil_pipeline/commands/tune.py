@@ -52,7 +52,7 @@ def _tune_ratings(run: Run, path: str, trained: Trained) -> Iterator[str]:
     lowest = start
     rate = stage.stats["learning_rate"]
     for (section, key), values in SEARCHED.items():
-        if key == "length_exponent" and best.model.kind == "hsan":  # it has none
+        if key == "length_exponent" and not best.model.traits.has_length_exponent:
             continue
         for value in values or [rate / 4, rate / 2, rate * 2]:
             candidate = _changed(best, section, key, value)

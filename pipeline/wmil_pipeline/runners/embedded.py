@@ -14,7 +14,7 @@ from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from wmil.errors import SparkError, WmilError
-from wmil.settings import ModelSpec, rated
+from wmil.settings import ModelSpec
 from wmil_jobs.config import SparkSettings
 from wmil_jobs.main import run_job
 from wmil_jobs.warehouse.stages import JOBS, Stage
@@ -45,8 +45,7 @@ def _get_ready(spec: ModelSpec) -> None:
     """While the JVM starts, this process has nothing else to do. Local workers share its cache."""
     for name in (*(f"wmil_jobs.spark.{job}" for job in JOBS), "scipy.optimize"):
         import_module(name)
-    if not spec.model.is_neural:
-        import_module("wmil.models.mir.trainer").compile_kernel(len(rated(spec.aspects)))
+    spec.model.traits.load().warm_up(spec)
 
 
 class EmbeddedRunner:

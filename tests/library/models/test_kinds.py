@@ -10,17 +10,16 @@ import wmil
 from tests.helpers import FIXTURE, reviews
 from wmil import model_folder
 from wmil.core.bags import Block, TextBags
+from wmil.core.interfaces import Corpus
 from wmil.core.ragged import offsets_of
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.features.sequences import MAX_SENTENCE_WORDS, UNKNOWN
 from wmil.features.word_vectors import WordVectors
 from wmil.model import Model
-from wmil.models import kinds
 from wmil.models.neural import embeddings, scorer, sequences
 from wmil.segment.segmenters import SaliencySegmenter
 from wmil.settings import ModelSpec
 from wmil.text.sentences import sentence_texts, split_sentences
-from wmil.training.averaging import Corpus
 
 ASPECTS = {"overall": {"rating": "stars"}, "service": {"rating": "service"}}
 OFFSETS = offsets_of([1, 40, 3, 3, *[2] * 60, 17])
@@ -98,7 +97,7 @@ def test_every_kind_survives_its_folder(trained, tmp_path):
     save(trained, tmp_path)
     assert wmil.load(tmp_path).analyze(["Rude staff."]) == trained.analyze(["Rude staff."])
     (weights,) = tmp_path.glob("scorer.*")
-    assert weights.suffix == (".safetensors" if trained.rater.spec.model.is_neural else ".npz")
+    assert weights.suffix == (".npz" if trained.rater.spec.model.kind == "mir" else ".safetensors")
     weights.write_bytes(weights.read_bytes()[:300])
     with pytest.raises(wmil.WmilError, match="damaged"):
         wmil.load(tmp_path)
@@ -116,7 +115,7 @@ def test_a_network_of_format_1_opens_and_scores_as_it_did(kind):
 def test_without_pytorch_the_message_names_the_extra(tmp_path, monkeypatch, corpus, project, cli):
     save(fit(spec_of("dense", max_rounds=1), corpus), tmp_path)
     assert json.loads((tmp_path / "model.json").read_text())["settings"]["model"]["kind"] == "dense"
-    monkeypatch.setattr("wmil.models.neural.find_spec", lambda name: None)
+    monkeypatch.setattr("wmil.core.extras.find_spec", lambda name: None)
     with pytest.raises(wmil.WmilError, match=r"\[neural\]"):
         wmil.load(tmp_path)
     project.configure(model={"kind": "hsan"}).write("reviews.csv", reviews(30))
@@ -132,7 +131,9 @@ def test_a_round_is_repeatable_and_leaves_its_state_alone(corpus, kind, attentio
     spec, (text, targets) = spec_of(kind, attention, optimizer=optimizer), corpus
     featuriser = fit_featuriser(spec, text)
     block = Block(featuriser.transform(text), targets).take(np.arange(60))
-    trainer = kinds.new_trainer(spec, featuriser, Corpus(60, 1, (0.6, 0.6), (False, False)))
+    trainer = spec.model.traits.load().new_trainer(
+        spec, featuriser, Corpus(60, 1, (0.6, 0.6), (False, False))
+    )
     state = trainer.start([block])
     one, other = (trainer.train(state, [block], 2, np.random.default_rng(1)) for _ in range(2))
     for name, values in trainer.start([block]).items():

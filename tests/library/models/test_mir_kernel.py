@@ -8,13 +8,14 @@ from scipy import sparse
 from scipy.special import expit
 
 from wmil.core.bags import Bags, Block
+from wmil.core.interfaces import Corpus
 from wmil.models.mir import kernel
 from wmil.models.mir.trainer import MirTrainer
 from wmil.settings import ModelSettings, TrainSettings
 from wmil.training import averaging
 
 WIDTH, IS_LABEL, MEANS = 12, np.array([False, True]), (0.6, 0.3)
-BIAS = averaging.Corpus(23, 1, MEANS, tuple(IS_LABEL)).bias
+BIAS = Corpus(23, 1, MEANS, tuple(IS_LABEL)).bias
 ATTENTIONS = ["softmax", "sigmoid", "mean"]
 
 
@@ -85,7 +86,7 @@ def plain_epoch(trainer, state, block, rng):
 
 
 def make_trainer(attention, **settings):
-    corpus = averaging.Corpus(23, 1, MEANS, tuple(IS_LABEL))
+    corpus = Corpus(23, 1, MEANS, tuple(IS_LABEL))
     return MirTrainer(ModelSettings(attention=attention), TrainSettings(**settings), WIDTH, corpus)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_expit
 
+from wmil.core.arrays import Arrays
 from wmil.core.bags import Bags
-from wmil.core.interfaces import Arrays
 from wmil.core.pooling import Head, SentenceScores
 from wmil.settings import Attention, ModelSettings
 

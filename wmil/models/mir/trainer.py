@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import logit
 
 from wmil.core.bags import Bags, Block
-from wmil.core.interfaces import State
+from wmil.core.interfaces import Corpus, State
 from wmil.core.pooling import Head
 from wmil.models.mir import kernel
 from wmil.models.mir.scorer import MirScorer
@@ -43,7 +43,7 @@ class MirTrainer:
     model: ModelSettings
     settings: TrainSettings
     width: int
-    corpus: averaging.Corpus
+    corpus: Corpus
     has_words: bool = True  # and not vectors, whose every feature is in every review
 
     @property
@@ -124,7 +124,7 @@ class MirTrainer:
 
 def compile_kernel(aspects: int) -> None:
     """It is compiled once for each number of aspects, which takes seconds, and then cached."""
-    corpus = averaging.Corpus(1, 1, (0.5,) * aspects, (False,) * aspects)
+    corpus = Corpus(1, 1, (0.5,) * aspects, (False,) * aspects)
     trainer = MirTrainer(ModelSettings(), TrainSettings(), 1, corpus)
     bags = Bags.from_matrix(sparse.csr_array(np.ones((1, 1))), np.arange(2))
     block = Block(bags, np.zeros((1, aspects), np.float32))

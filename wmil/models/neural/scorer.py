@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import torch
 
+from wmil.core.arrays import Arrays
 from wmil.core.bags import Bags
-from wmil.core.interfaces import Arrays
 from wmil.core.pooling import Head, SentenceScores
 from wmil.models.neural.networks import Network, new_network
 from wmil.settings import ModelSettings

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
 from wmil.core.bags import Block
-from wmil.core.interfaces import State
+from wmil.core.interfaces import Corpus, State
 from wmil.features.sequences import UNKNOWN
 from wmil.models.neural import embeddings
 from wmil.models.neural.networks import Network, new_network
@@ -52,7 +52,7 @@ class NeuralTrainer:
     model: ModelSettings
     settings: TrainSettings
     width: int
-    corpus: averaging.Corpus
+    corpus: Corpus
     pretrained: np.ndarray | None = None  # embeddings; only `start` needs them
 
     @property

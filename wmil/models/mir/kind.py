@@ -1,0 +1,47 @@
+"""The kind `mir`: a linear model on words and word pairs, or on sentence vectors."""
+
+from collections.abc import Callable
+
+from wmil.core.arrays import Arrays
+from wmil.core.bags import TextBags
+from wmil.core.interfaces import Corpus, Featuriser, Scorer, Trainer
+from wmil.features.vectors import Embedder, VectorFeaturiser
+from wmil.features.words import WordFeaturiser
+from wmil.models.mir.scorer import MirScorer
+from wmil.models.mir.trainer import MirTrainer, compile_kernel
+from wmil.settings import ModelSpec, rated
+from wmil.text.vocabulary import Vocabulary
+
+SCORER_FILE = "scorer.npz"
+
+
+def new_featuriser(
+    spec: ModelSpec,
+    vocabulary: Vocabulary,
+    reviews: int,
+    embedder: Embedder,
+    sample: Callable[[], TextBags],
+) -> Featuriser:
+    if spec.features.space == "words":
+        return WordFeaturiser(spec.features, vocabulary, reviews)
+    return VectorFeaturiser.fit(spec.features, embedder, sample())
+
+
+def new_trainer(
+    spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, embedder: Embedder = None
+) -> Trainer:
+    has_words = isinstance(featuriser, WordFeaturiser)
+    return MirTrainer(spec.model, spec.train, featuriser.width, corpus, has_words)
+
+
+def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
+    featuriser = WordFeaturiser if spec.features.space == "words" else VectorFeaturiser
+    return featuriser.from_arrays(spec.features, arrays)
+
+
+def load_scorer(spec: ModelSpec, arrays: Arrays) -> Scorer:
+    return MirScorer.from_arrays(spec.model, arrays)
+
+
+def warm_up(spec: ModelSpec) -> None:
+    compile_kernel(len(rated(spec.aspects)))
