@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 import duckdb
 import pyarrow as pa
+from duckdb.func import PythonUDFType
 
 from wmil.errors import InputMissingError
 from wmil_jobs.warehouse.layout import TABLES, Warehouse
@@ -27,9 +28,9 @@ _ALL_ITEMS = """
         SELECT item_id, aspect, batch, unnest(praise || complaints) AS quote FROM items
     ), strongest AS (
         SELECT item_id, aspect,
-               max_by(quote, (quote.polarity, quote.review_id), 3)
+               max_by(quote, (quote.polarity, quote.review_id), 30)
                    FILTER (quote.polarity > 0) AS praise,
-               min_by(quote, (quote.polarity, quote.review_id), 3)
+               min_by(quote, (quote.polarity, quote.review_id), 30)
                    FILTER (quote.polarity < 0) AS complaints
         FROM quotes q SEMI JOIN _versions v ON v.review_id = quote.review_id AND v.batch = q.batch
         GROUP BY ALL
@@ -39,7 +40,8 @@ _ALL_ITEMS = """
                avg(observed) AS observed, count(observed) AS observed_count
         FROM latest_ratings GROUP BY ALL
     )
-    SELECT t.*, coalesce(praise, []) AS praise, coalesce(complaints, []) AS complaints
+    SELECT t.*, _pick_quotes(coalesce(praise, [])) AS praise,
+           _pick_quotes(coalesce(complaints, [])) AS complaints
     FROM totals t LEFT JOIN strongest s
       ON t.item_id IS NOT DISTINCT FROM s.item_id AND t.aspect = s.aspect"""
 
@@ -73,12 +75,20 @@ def read_files(db: Connection, files: list[Location]) -> duckdb.DuckDBPyRelation
             [{paths}], filename = '_file', hive_partitioning = false, union_by_name = true)""")
 
 
+def _pick_quotes(candidates: pa.ChunkedArray) -> pa.ListArray:
+    from wmil.tables.items import merge_quotes  # it needs numba, which is slow to import
+
+    return merge_quotes(candidates)
+
+
 def _create_views(db: Connection, batches: list[str]) -> None:
     if len(batches) == 1:  # nothing to choose between
         views = {f"latest_{table}": f"FROM {table}" for table in PER_REVIEW}
         views["all_items"] = "SELECT * EXCLUDE (model_id, batch) FROM items"
     else:
         db.register("_batches", pa.table({"batch": batches, "age": range(len(batches))}))
+        quotes = db.table("items").select("praise").types[0]
+        db.create_function("_pick_quotes", _pick_quotes, [quotes], quotes, type=PythonUDFType.ARROW)
         views = {"_versions": _VERSIONS}
         for table in PER_REVIEW:
             views[f"latest_{table}"] = f"FROM {table} SEMI JOIN _versions USING (review_id, batch)"

@@ -10,23 +10,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wmil.core.jit import compiled
-from wmil.core.ragged import contiguous, nest, offsets_of, positions
+from wmil.core.ragged import contiguous, nest, offsets_of, owners, positions, unnest
 from wmil.tables import schemas
 from wmil.tables.analysis import Analysis
+from wmil.tables.quotes import pick_quotes, quote_strength
 from wmil.text.hashing import hash_rows
-from wmil.text.tokens import tokenise
 
 QUOTES = 3
 CANDIDATES = 10  # kept per item, aspect and side, since near-repeats go only at the end
 MIN_STRENGTH = 0.15
-NEAR_REPEAT = 0.6  # the share of their words that two quotes have in common
 _KEYS = ["item_id", "aspect"]
 _SUMS = ["reviews", "mentions", "predicted", "predicted_count", "observed", "observed_count"]
 
 
 def _strongest(quotes: pa.Table) -> pa.Table:
-    """The best candidates of each group, in order, without exact repeats."""
+    """Keep the best candidates of each group, in order, without exact repeats."""
     group, wording = quotes["group"].to_numpy(), quotes["wording"].to_numpy()
     order = np.lexsort([quotes["tie"].to_numpy(), -quotes["strength"].to_numpy(), group])
     _, first = np.unique(group[order] + wording[order], return_index=True)
@@ -35,17 +33,36 @@ def _strongest(quotes: pa.Table) -> pa.Table:
     return quotes.take(order[positions(offsets_of(sizes)) < CANDIDATES])
 
 
+def _picked(candidates: pa.Table) -> pa.Table:
+    strength, groups = (candidates[name].to_numpy() for name in ("strength", "group"))
+    return candidates.take(
+        pick_quotes(candidates["text"], strength, QUOTES, groups, candidates["review_id"])
+    )
+
+
+def merge_quotes(lists: pa.Array | pa.ChunkedArray) -> pa.ListArray:
+    """Cut down each list of quotes, gathered from several batches, as one batch's would be."""
+    quotes, offsets = unnest(lists)
+    text, groups = quotes.field("text"), owners(offsets)
+    strength = quote_strength(text, quotes.field("polarity").to_numpy())
+    picked = pick_quotes(text, strength, QUOTES, groups, quotes.field("review_id"))
+    return nest(quotes.take(picked), offsets_of(np.bincount(groups[picked], minlength=len(lists))))
+
+
 def _summed(totals: pa.Table) -> pa.Table:
     sums = totals.group_by(_KEYS, use_threads=False).aggregate([(name, "sum") for name in _SUMS])
     return sums.rename_columns([name.removesuffix("_sum") for name in sums.column_names])
 
 
 def _groups(rows: pa.Table, is_praise: np.ndarray | bool) -> np.ndarray:
+    """Number the lists of quotes. Each item and aspect has one of praise and one of complaints."""
     return hash_rows(rows["item_id"], rows["aspect"]) * np.uint64(2) + np.uint64(1) * is_praise
 
 
 @dataclass(frozen=True)
 class Tally:
+    """The sums and the candidate quotes of some reviews, for each item and aspect."""
+
     totals: pa.Table
     quotes: pa.Table
 
@@ -61,15 +78,10 @@ class Tally:
                 f"{name}_count", ratings[name].is_valid().cast(pa.int64())
             )
 
-        # A good quote is strong, surely about its aspect, and neither a fragment nor a paragraph.
-        chars = pc.binary_length(sentences["text"]).to_numpy().clip(1)
-        readable = np.minimum(1, np.minimum(chars / 40, 250 / chars)) ** 0.5
-        sure = (
-            sentences["confidence"].to_numpy()
-            if pc.count_distinct(ratings["aspect"]).as_py() > 1
-            else 1
-        )
-        strength = np.abs(sentences["polarity"].to_numpy()) * sure * readable
+        # With a single aspect there is no doubt about which one a sentence concerns.
+        has_several_aspects = pc.count_distinct(ratings["aspect"]).as_py() > 1
+        confidence = sentences["confidence"].to_numpy() if has_several_aspects else 1
+        strength = quote_strength(sentences["text"], sentences["polarity"].to_numpy(), confidence)
         quotes = sentences.select([*_KEYS, *schemas.QUOTE.names, "polarity_label"])
         quotes = quotes.append_column("strength", pa.array(strength, pa.float32())).filter(
             (pc.field("strength") >= MIN_STRENGTH)
@@ -95,7 +107,7 @@ class Tally:
     def to_items(self, model_id: str) -> pa.Table:
         reduced = Tally.reduce([self])
         totals = reduced.totals.sort_by([(key, "ascending") for key in _KEYS])
-        quotes = _distinct(reduced.quotes)
+        quotes = _picked(reduced.quotes)
         group = quotes["group"].to_numpy()
         structs = contiguous(quotes.select(schemas.QUOTE.names).to_struct_array())
         columns = dict(zip(totals.column_names, totals.columns, strict=True))
@@ -114,41 +126,3 @@ class Tally:
         return pa.table(
             columns | {"model_id": pa.repeat(model_id, len(totals))}, schema=schemas.ITEMS
         )
-
-
-@compiled
-def _word_overlap(one: np.ndarray, other: np.ndarray) -> float:
-    shared = 0
-    for word in one:
-        for candidate in other:
-            if word == candidate:
-                shared += 1
-                break
-    return shared / max(len(one), len(other), 1)
-
-
-@compiled
-def _pick(
-    groups: np.ndarray, reviews: np.ndarray, words: np.ndarray, offsets: np.ndarray
-) -> np.ndarray:
-    picked = np.empty(len(groups), np.int64)
-    first = count = 0  # picked[first:count] belong to the current group
-    for quote in range(len(groups)):
-        if quote and groups[quote] != groups[quote - 1]:
-            first = count
-        is_new = count - first < QUOTES
-        own = words[offsets[quote] : offsets[quote + 1]]
-        for earlier in picked[first:count]:
-            theirs = words[offsets[earlier] : offsets[earlier + 1]]
-            is_new = is_new and reviews[earlier] != reviews[quote]
-            is_new = is_new and _word_overlap(own, theirs) < NEAR_REPEAT
-        picked[count] = quote
-        count += is_new
-    return picked[:count]
-
-
-def _distinct(quotes: pa.Table) -> pa.Table:
-    """The first few of each group that differ in wording and come from different reviews."""
-    tokens = tokenise(contiguous(quotes["text"]))
-    groups, reviews = np.array(quotes["group"]), hash_rows(quotes["review_id"])
-    return quotes.take(_pick(groups, reviews, tokens.hashes, tokens.offsets))

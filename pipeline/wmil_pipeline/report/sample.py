@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wmil.errors import DataError
 from wmil.render.picture import Review, Row, gather_reviews
+from wmil.tables.quotes import pick_quotes, quote_strength
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_pipeline.database import Connection, batches_oldest_first, read_files
-from wmil_pipeline.report.figures import by_aspect, rows
+from wmil_pipeline.report.figures import rows
 
 if TYPE_CHECKING:
     from wmil.topics.themes import Theme
@@ -19,23 +21,17 @@ if TYPE_CHECKING:
 SAMPLE_REVIEWS = 20_000
 CANDIDATES = 100
 THEMES = 20
-NEAR_REPEAT = 0.6
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
+def _quotes(sentences: pa.Table, telling_words: set[str], count: int) -> list[Row]:
+    polarity, confidence = (sentences[name].to_numpy() for name in ("polarity", "confidence"))
+    strength = quote_strength(sentences["text"], polarity, confidence)
+    best = pick_quotes(sentences["text"], strength, CANDIDATES, review_ids=sentences["review_id"])
 
+    def lacks_telling_word(quote: Row) -> bool:
+        return telling_words.isdisjoint(re.findall(r"\w+", quote["text"].lower()))
 
-def _choose(candidates: list[Row], telling: set[str], count: int) -> list[Row]:
-    """Those that name their aspect come first, and none nearly repeats an earlier one."""
-    chosen: list[Row] = []
-    for quote in sorted(candidates, key=lambda quote: not telling & _words(quote["text"])):
-        own, earlier = _words(quote["text"]), [_words(other["text"]) for other in chosen]
-        if all(len(own & other) < NEAR_REPEAT * min(len(own), len(other)) for other in earlier):
-            chosen.append(quote)
-        if len(chosen) == count:
-            break
-    return chosen
+    return sorted(sentences.take(best).to_pylist(), key=lacks_telling_word)[:count]
 
 
 @dataclass(frozen=True)
@@ -78,20 +74,17 @@ class Sample:
         return {row["aspect"]: row for row in rows(self.db, sql)}
 
     def quotes(self, label: str, telling: dict[str, set[str]], count: int) -> dict[str, list[Row]]:
-        """Strong, surely about their aspect, and neither a fragment nor a paragraph."""
+        """Pick each aspect's quotes of one polarity. Those with a telling word of it come first."""
         sql = """
-            FROM (
-                SELECT DISTINCT ON (aspect, text) aspect, review_id, item_id, date, text,
-                       abs(polarity) * if($is_alone, 1, confidence)
-                       * least(1, strlen(text) / 45, 170 / strlen(text)) AS strength
-                FROM sample_sentences WHERE polarity_label = $label AND aspect IS NOT NULL
-                ORDER BY strength DESC, review_id
-            ) QUALIFY row_number() OVER (
-                PARTITION BY aspect ORDER BY strength DESC, review_id, text) <= $candidates
-            ORDER BY strength DESC, review_id"""
-        found = rows(self.db, sql, label=label, is_alone=len(telling) == 1, candidates=CANDIDATES)
+            SELECT aspect, review_id, item_id, date, text, polarity,
+                   if($is_alone, 1, confidence) AS confidence
+            FROM sample_sentences WHERE polarity_label = $label AND aspect IS NOT NULL
+            ORDER BY review_id, position"""
+        parameters = {"label": label, "is_alone": len(telling) == 1}
+        sentences = self.db.sql(sql, params=parameters).to_arrow_table()
         return {
-            a: _choose(own, telling.get(a, set()), count) for a, own in by_aspect(found).items()
+            aspect: _quotes(sentences.filter(pc.field("aspect") == aspect), words, count)
+            for aspect, words in telling.items()
         }
 
     def _ids(self, source: str, order: str, count: int, aspect: str) -> list[str]:
