@@ -28,7 +28,9 @@ def mir_features(rated: Rated, names: tuple[MirFeature, ...]) -> list[np.ndarray
     sw, sp = 2 * relative_saliency(rated), rated.scores.opinion / 3
 
     def shifted(values: np.ndarray, step: int) -> np.ndarray:
-        return np.roll(values, step, axis=0) * (np.roll(review, step) == review)[:, None]
+        source = np.arange(len(values)) - step
+        is_in_review = (offsets[review] <= source) & (source < offsets[review + 1])
+        return np.roll(values, step, axis=0) * is_in_review[:, None]
 
     makers: dict[MirFeature, Callable[[], np.ndarray]] = {
         "sw": lambda: sw,
