@@ -7,13 +7,16 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# Cleaning more could take many seconds, and the review is refused for its length anyway.
+MAX_MARKUP_CHARS = 2_000_000
+
 _BREAKS = "br|p|div|li|ul|ol|tr|table|blockquote|hr|h[1-6]"
 _INLINE = "a|b|i|u|s|em|strong|span|font|img|sub|sup|small|big|center|td|th|tbody|html|body"
 _ATTRIBUTE = r"""\s+[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+)"""
 
 
 def _tags(names: str) -> str:
-    """Known names with well-formed attributes only, so that `<3` and `a <b and c> d` stay."""
+    """Return a pattern for these tags, strict enough that `<3` and `a <b and c> d` are none."""
     return rf"</?(?:{names})(?:{_ATTRIBUTE})*\s*/?>"
 
 
@@ -31,13 +34,15 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def _clean(text: str) -> str:
+    if len(text) > MAX_MARKUP_CHARS:
+        return text
     text = _ENTITY.sub(_unescape, text).replace("\r\n", "\n").replace("\r", "\n")
     return _OTHER_TAG.sub("", _BREAK.sub("\n", text))
 
 
 def clean_text(texts: pa.Array) -> pa.Array:
-    """Text without tags, entities or surrounding space, and with one kind of line break."""
+    """Remove tags and surrounding space, decode entities, and make every line break a `\\n`."""
     texts = texts.cast(pa.string()).fill_null("")
-    suspect = pc.match_substring_regex(texts, r"[<\r]|&#?\w+;")
-    cleaned = pa.array([_clean(text) for text in texts.filter(suspect).to_pylist()], pa.string())
-    return pc.utf8_trim_whitespace(pc.replace_with_mask(texts, suspect, cleaned))
+    has_markup = pc.match_substring_regex(texts, r"[<\r]|&#?\w+;")
+    cleaned = pa.array(map(_clean, texts.filter(has_markup).to_pylist()), pa.string())
+    return pc.utf8_trim_whitespace(pc.replace_with_mask(texts, has_markup, cleaned))

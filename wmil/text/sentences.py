@@ -5,7 +5,7 @@ line breaks, so it sees a copy with those marks blanked, and line breaks are cut
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -16,6 +16,7 @@ import sentencex
 
 from wmil.core.jit import compiled
 from wmil.core.ragged import nest, offsets_of, owners, substrings, unnest, utf8_bytes
+from wmil.text.languages import language_code
 
 SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
 
@@ -25,6 +26,10 @@ _ENCLOSING_MARKS = "\"'“”„‘’‚«»‹›()[]{}「」『』（）《�
 # Reviews are joined, to be scanned in one pass. This character follows each. It is neither a space
 # nor a letter, so no rule below can match across it.
 _END_OF_REVIEW = "\0"
+
+# On some punctuation, sentencex's time grows with the square of the text's length. So it sees a
+# long review one window at a time, and only its cuts away from the window's edges are used.
+_WINDOW_CHARS, _MARGIN_CHARS = 10_000, 1_000
 
 # sentencex takes these for abbreviations (Maine, Illinois), and would miss 1% of English cuts.
 _WORD_BEFORE_STOP = re.compile(
@@ -45,7 +50,7 @@ _CLAUSE_START = re.compile(
 
 @cache
 def _character_flags() -> np.ndarray:
-    """The last entry serves all higher code points."""
+    """Return the flags of each code point. The last entry serves all higher code points."""
     chars = np.arange(0x10001, dtype=np.uint32).view("U1")
     flags = (
         np.strings.isspace(chars) * _SPACE
@@ -60,7 +65,7 @@ def _character_flags() -> np.ndarray:
 
 @compiled
 def _classify(codes: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each character's flags, and the text with quotes, brackets and odd spaces blanked."""
+    """Return each character's flags, and the text with quotes, brackets and odd spaces blanked."""
     flags = np.empty(len(codes), np.uint8)
     blanked = codes.copy()
     for at in range(len(codes)):
@@ -77,7 +82,10 @@ def _classify(codes: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 @compiled
 def _settle_cuts(flags: np.ndarray, proposed: np.ndarray) -> np.ndarray:
-    """Give an opening mark to the next sentence, and do not cut `"Wow!" he said`."""
+    """Mark where sentences end, correcting the proposed cuts for the marks that were blanked.
+
+    An opening quote or bracket goes to the next sentence, and `"Wow!" he said` is not cut.
+    """
     is_cut = np.zeros(len(flags) + 1, np.bool_)
     for cut in proposed:
         opening = cut
@@ -94,7 +102,10 @@ def _settle_cuts(flags: np.ndarray, proposed: np.ndarray) -> np.ndarray:
 def _spans(
     flags: np.ndarray, is_cut: np.ndarray, bounds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Trimmed spans between the cuts. A piece with no letter or digit joins its neighbour."""
+    """Return the trimmed spans between the cuts, and each review's offsets into them.
+
+    A piece with no letter or digit, such as `:)`, joins the sentence beside it.
+    """
     spans = np.empty((len(flags), 2), np.int64)
     offsets = np.zeros(len(bounds), np.int64)
     count = 0
@@ -123,22 +134,36 @@ def _span_lists(starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) -> pa
     return nest(pa.StructArray.from_arrays(columns, fields=list(SPAN)), offsets)
 
 
-def _proposed_cuts(text: str, bounds: np.ndarray, languages: Sequence[str]) -> np.ndarray:
-    """Where sentencex ends each sentence, as positions in the joined text.
+def _sentence_ends(text: str, language: str) -> Iterator[int]:
+    """Yield the positions at which sentencex ends the sentences of one review.
 
     Its offsets are used, and not the lengths of its sentences, because it leaves some line breaks
     out of a long text.
     """
+    step = _WINDOW_CHARS if len(text) <= _WINDOW_CHARS else _WINDOW_CHARS - 2 * _MARGIN_CHARS
+    for first in range(0, len(text), step):
+        start, last = max(first - _MARGIN_CHARS, 0), min(first + step, len(text))
+        window = text[start : last + _MARGIN_CHARS]
+        for sentence in sentencex.get_sentence_boundaries(language, window):
+            if first < (end := start + sentence["end_index"]) <= last:
+                yield end
+
+
+def _proposed_cuts(joined: str, bounds: np.ndarray, languages: Sequence[str]) -> np.ndarray:
+    """Return where sentencex ends each sentence, as positions in the joined reviews."""
     ends = (
-        start + sentence["end_index"]
-        for language, (start, end) in zip(languages, pairwise(bounds.tolist()), strict=True)
-        for sentence in sentencex.get_sentence_boundaries(language, text[start : end - 1])
+        start + end
+        for language, (start, stop) in zip(languages, pairwise(bounds.tolist()), strict=True)
+        for end in _sentence_ends(joined[start : stop - 1], language_code(language) or "en")
     )
     return np.fromiter(ends, np.int64)
 
 
 def split_sentences(texts: pa.Array, languages: Sequence[str], clauses: bool) -> pa.ListArray:
-    """A list of `SPAN` per text. Only white space lies outside the sentences."""
+    """Return a list of `SPAN` per text. Only white space lies outside the sentences.
+
+    `languages` has a code or a name per text. With `clauses`, sentences are cut into clauses.
+    """
     joined = "".join(text + _END_OF_REVIEW for text in texts.to_pylist())
     bounds = offsets_of(pc.utf8_length(texts).to_numpy() + 1)
     codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
@@ -154,7 +179,7 @@ def split_sentences(texts: pa.Array, languages: Sequence[str], clauses: bool) ->
 
 
 def join_sentences(lists: pa.Array) -> tuple[pa.Array, pa.ListArray]:
-    """The texts and the lists of `SPAN` for reviews that came already split."""
+    """Return the texts and the lists of `SPAN` of reviews that came as lists of sentences."""
     sentences, offsets = unnest(lists)
     lengths = pc.utf8_length(sentences).to_numpy()
     running = offsets_of(lengths + 1)
@@ -167,7 +192,7 @@ def join_sentences(lists: pa.Array) -> tuple[pa.Array, pa.ListArray]:
 def _byte_positions(
     data: np.ndarray, bounds: np.ndarray, edges: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
-    """Where in `data` each review's ascending character offsets lie."""
+    """Convert each review's ascending character offsets, `edges`, to byte positions in `data`."""
     found = np.empty(len(edges), np.int64)
     for review in range(len(offsets) - 1):
         at, end, chars = bounds[review], bounds[review + 1], 0
@@ -180,7 +205,7 @@ def _byte_positions(
 
 
 def sentence_texts(texts: pa.Array, spans: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """All the sentences, and each review's offsets into them."""
+    """Return all the sentences in one array, and each review's offsets into it."""
     flat, offsets = unnest(spans)
     data, bounds = utf8_bytes(texts)
     edges = np.column_stack([flat.field(name).to_numpy() for name in SPAN.names]).ravel()
