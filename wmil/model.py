@@ -1,8 +1,8 @@
 """A trained model, applied to text in this process."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +14,8 @@ from wmil.models.rating import Rater
 from wmil.segment.segmenters import Segmenter
 from wmil.tables import schemas
 from wmil.tables.analysis import Analysis, analyse
-from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, complete_spans, is_blank
-from wmil.text.sentences import SPAN
+from wmil.text.languages import unknown_language_warning
+from wmil.text.reviews import prepare_reviews
 
 _REVIEWS_AT_ONCE = 2048
 
@@ -43,13 +43,15 @@ class Model:
     ) -> Analysis:
         """Rate, segment and summarise reviews, each a string or a list of its sentences.
 
-        `review_id` is the review's position, as a string. `language` picks the rules for
+        `reviews` is a list, or one column of a pandas or Arrow table. `review_id` is the review's
+        position, as a string. `language`, a code or an English name, picks the rules for
         splitting sentences; the default is the model's `input.language`. `vectors`, a matrix
         for each review with a row per sentence, is for a model trained on vectors of your own.
         """
-        if isinstance(reviews, str):
-            raise TypeError("analyze() takes a list of reviews; write analyze([text]).")
-        table = self._prepare(reviews, language or self.rater.spec.text.language)
+        language = language or self.rater.spec.text.language
+        if warning := unknown_language_warning([language]):
+            warnings.warn(warning, stacklevel=2)
+        table = self._prepare(reviews, language)
         if vectors is not None:
             table = self._with_vectors(table, vectors)
         parts = []
@@ -77,28 +79,13 @@ class Model:
         return table.append_column(features.vector_column, flat)
 
     def _prepare(self, reviews: Iterable[str | Sequence[str]], language: str) -> pa.Table:
-        clauses = self.rater.spec.text.unit == "clause"
-        texts, spans = list[pa.Array](), list[pa.Array]()
-        for is_whole, run in groupby(reviews, lambda review: isinstance(review, str)):
-            try:
-                raw = pa.array(list(run), pa.string() if is_whole else pa.list_(pa.string()))
-            except (TypeError, pa.ArrowInvalid) as error:
-                raise TypeError("Each review must be a string or a list of strings.") from error
-            text, given = clean_reviews(raw)
-            is_long = pc.utf8_length(text).to_numpy() > MAX_REVIEW_CHARS
-            if len(bad := np.flatnonzero(is_blank(text) | is_long)):
-                fault = f"over {MAX_REVIEW_CHARS:,} characters" if is_long[bad[0]] else "no text"
-                position = sum(len(earlier) for earlier in texts) + bad[0]
-                raise DataError(f"Review {position} has {fault}; leave it out.")
-            texts.append(text)
-            spans.append(complete_spans(text, given, [language] * len(text), clauses))
-        count = sum(map(len, texts))
+        split = prepare_reviews(reviews, language, self.rater.spec.text.unit == "clause")
         return pa.table(
             {
-                "review_id": pa.array(np.arange(count)).cast(pa.string()),
-                "item_id": pa.nulls(count, pa.string()),
-                "date": pa.nulls(count, pa.date32()),
-                "text": pa.chunked_array(texts, pa.string()),
-                "spans": pa.chunked_array(spans, pa.list_(SPAN)),
+                "review_id": pa.array(np.arange(len(split))).cast(pa.string()),
+                "item_id": pa.nulls(len(split), pa.string()),
+                "date": pa.nulls(len(split), pa.date32()),
+                "text": split["text"],
+                "spans": split["spans"],
             }
         )
