@@ -11,9 +11,9 @@ import pyarrow as pa
 from duckdb.func import PythonUDFType
 
 from wmil.errors import InputMissingError
+from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.warehouse.layout import TABLES, Warehouse
 from wmil_jobs.warehouse.registry.serving import day_of
-from wmil_jobs.warehouse.stages import HISTORY, UNDATED
 from wmil_jobs.warehouse.storage import Location, arrow_dataset
 
 PER_REVIEW = ("reviews", "ratings", "sentences", "summaries")

@@ -13,9 +13,11 @@ from pathlib import Path
 import luigi
 
 from wmil.errors import DataError, InputMissingError, SettingsError
+from wmil_jobs import stages
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources.files import find_days, find_files
-from wmil_jobs.warehouse import publishing, stages
+from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.layout import TABLES, Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.registry.serving import Serving, day_of
@@ -80,7 +82,33 @@ class Input(luigi.ExternalTask):
         return bool(find_files(self.path, output="-"))
 
 
-class Ingest(_RedirectedTask):
+def _make(stage: stages.Stage) -> None:
+    """Run the stage's job, unless its output is there: new files may hold the same reviews."""
+    if not stage.is_committed():
+        stage.check()
+        context.current().run(stage)
+    if fault := stage.fault():
+        raise DataError(fault)
+
+
+class _StageTask(_Task):
+    """A task that makes one stage. What it needs and when it is complete are the stage's to say."""
+
+    @property
+    def stage(self) -> stages.Stage:
+        raise NotImplementedError
+
+    def complete(self) -> bool:
+        return self.stage.is_done()
+
+    def run(self) -> None:
+        with self.lock():
+            _make(self.stage)
+
+
+class Ingest(_StageTask, _RedirectedTask):
+    """Read one batch of input."""
+
     batch = luigi.Parameter()
     path = luigi.OptionalParameter(None)
 
@@ -88,53 +116,40 @@ class Ingest(_RedirectedTask):
     def stage(self) -> stages.Ingest:
         return stages.Ingest.of(self.settings, self.batch, self.path)
 
-    def complete(self) -> bool:
-        return self.stage.is_done()
 
-    def run(self) -> None:
-        from wmil_jobs.sources.records.columns import (
-            Columns,  # an idle run does not need the readers
-        )
-
-        stage = self.stage
-        stage.require_files()
-        stage.config.model.traits.require_installed()  # before Spark starts
-        with self.lock():
-            if not stages.is_intact(stage.folder):
-                columns = Columns.of(stage.config, stage.is_for_training)
-                columns.check_start_of([file.location for file in stage.files])
-                context.current().run(stage)
-        if fault := stage.fault():
-            raise DataError(fault)
-
-
-class Learn(_Task):
-    """One of the stages from bags to a model."""
+class Learn(_StageTask):
+    """Make any one of the stages between bags and a model."""
 
     job = luigi.ChoiceParameter(choices=list(stages.TRAINING))
     through = _OptionalDate(None)
+    changes = luigi.DictParameter[dict[str, object]](
+        {}, description='other settings to try, as {"train.l2": 0.1}'
+    )
 
     @classmethod
-    def of(cls, config: str, stage: stages.Stage) -> luigi.Task:
-        if isinstance(stage, stages.TrainingStage):
-            return cls(config=config, job=stage.name, through=stage.through)
-        assert isinstance(stage, stages.Ingest)
-        return Ingest(config=config, batch=stage.batch)
+    def of(cls, config: str, stage: stages.TrainingStage) -> "Learn":
+        return cls(config=config, job=stage.name, through=stage.through)
+
+    @property
+    def settings(self) -> Config:
+        config = super().settings
+        for name, value in self.changes.items():
+            section, key = name.split(".")
+            changed = getattr(config, section).model_copy(update={key: value})
+            config = config.model_copy(update={section: changed})
+        return config
 
     @property
     def stage(self) -> stages.TrainingStage:
         return stages.TRAINING[self.job](self.settings, self.through)
 
     def requires(self) -> list[luigi.Task]:
-        return [self.of(self.config, earlier) for earlier in self.stage.inputs]
-
-    def complete(self) -> bool:
-        return self.stage.is_done()
-
-    def run(self) -> None:
-        with self.lock():
-            if not self.complete():  # new files may have held the same reviews
-                context.current().run(self.stage)
+        return [
+            Ingest(config=self.config, batch=earlier.batch)
+            if isinstance(earlier, stages.Ingest)
+            else self.clone(job=earlier.name)
+            for earlier in self.stage.inputs
+        ]
 
 
 def _learning(config: str, stage: stages.Segment) -> list[luigi.Task]:
@@ -223,8 +238,7 @@ class ModelReady(_Task):
 
 def _score(stage: stages.Score) -> None:
     if not publishing.is_published(stage):
-        if not stage.is_done():
-            context.current().run(stage)
+        _make(stage)
         publishing.publish_batch(stage)
 
 
@@ -246,13 +260,13 @@ class Tables(_Task):
         if self.date and given.is_dated:
             return self.date.isoformat()
         if self.history and given.history:
-            return stages.HISTORY
+            return HISTORY
         if self.date or self.history or given.is_dated:
             raise SettingsError(
                 "A date goes with {date} in `input.path`, and `history` with `input.history`; "
                 f"`input.path` is {given.path}."
             )
-        return stages.UNDATED
+        return UNDATED
 
     @property
     def _model_ready(self) -> ModelReady:

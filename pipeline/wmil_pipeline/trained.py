@@ -9,8 +9,8 @@ from wmil.segment.learning import CRF_SENTENCES, crf_examples
 from wmil.segment.segmenters import CrfSegmenter
 from wmil.segment.selection import LabelTrial
 from wmil_jobs.sources.labels import read_labels
+from wmil_jobs.stages import Segment
 from wmil_jobs.warehouse.registry.stored_model import load_model
-from wmil_jobs.warehouse.stages import Segment
 from wmil_jobs.warehouse.training_set import TrainingSet
 from wmil_pipeline.runners.invocation import Run
 from wmil_pipeline.tasks import TrainModel

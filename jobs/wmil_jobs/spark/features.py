@@ -1,58 +1,36 @@
 """Bags to blocks of features and targets: one for training and one for validation per slice."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from pyspark.sql import SparkSession
 
-from wmil.core.arrays import pack, unpack
+from wmil.core.arrays import pack
 from wmil.core.bags import Block, TextBags, is_rated
-from wmil.core.interfaces import Featuriser
 from wmil.errors import DataError
-from wmil.settings import ModelSpec
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_embedder
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.spark.vocabulary import read_vocabulary
+from wmil_jobs.stages.features import FeaturesResult, Featurise, Use
+from wmil_jobs.stages.outputs import block_file, read_featuriser, read_vocabulary
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.stages import Featurise
-from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out, targets_of
 
 
-@lru_cache(maxsize=1)
-def _read_featuriser(folder: Location, spec: str) -> Featuriser:
-    arrays = unpack((folder / "featuriser.npz").read_bytes())
-    settings = ModelSpec.model_validate_json(spec)
-    return settings.model.traits.load().load_featuriser(settings, arrays)
-
-
-def read_featuriser(folder: Location, spec: ModelSpec) -> Featuriser:
-    return _read_featuriser(folder, spec.model_dump_json())
-
-
-def block_file(folder: Location, use: str, index: int) -> Location:
-    return folder / f"{use}/{index:06d}.arrow"
-
-
-def read_block(file: Location) -> Block:
-    return Block.from_arrow(exchange.read(file))
-
-
-def run(spark: SparkSession, stage: Featurise, progress: Progress) -> dict[str, Any]:
+def run(spark: SparkSession, stage: Featurise, progress: Progress) -> FeaturesResult:
     corpus, spec, folder = TrainingSet.of(stage), stage.config.spec, stage.folder
     counted = stage.vocabulary
-    vocabulary = read_vocabulary(counted.folder)
+    vocabulary = read_vocabulary(counted)
     featuriser = spec.model.traits.load().new_featuriser(
         spec,
         vocabulary,
-        counted.stats["reviews"],
+        counted.result.reviews,
         fetch_embedder(spec.features, vocabulary),
         lambda: TextBags.from_reviews(corpus.sample(1000)),
     )
-    (folder / "featuriser.npz").write_bytes(pack(featuriser.to_arrays()))
+    featuriser_file = stage.featuriser_file
+    featuriser_file.write_bytes(pack(featuriser.to_arrays()))
     shards = spec.train.partitions_for(corpus.rated_reviews)
     share = spec.train.validation_share_for(corpus.rated_reviews)
     slices = corpus.slices(shards)
@@ -64,12 +42,11 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> dict[str, 
             return result
         targets = targets_of(reviews, spec.aspects)
         held_out = is_held_out(reviews["key"].to_numpy(), share)
-        for use, chosen in (
-            ("validation", is_rated(targets) & held_out),
-            ("training", is_rated(targets) & ~held_out),
-        ):
+        uses: dict[Use, np.ndarray] = {"validation": held_out, "training": ~held_out}
+        for use, is_for_use in uses.items():
+            chosen = is_rated(targets) & is_for_use
             if chosen.any():
-                bags = read_featuriser(folder, spec).transform(
+                bags = read_featuriser(featuriser_file, spec).transform(
                     TextBags.from_reviews(reviews.filter(chosen))
                 )
                 exchange.write(
@@ -94,11 +71,12 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> dict[str, 
             "or change `train.validation_share`."
         )
     means = total / count
-    return {
-        "width": featuriser.width,
-        "shards": shards,
-        "validation_share": share,
-        "means": means.tolist(),
-        "variance": float(np.mean(squares / count - means**2)),
-        **sizes,  # reviews per slice
-    }
+    return FeaturesResult(
+        width=featuriser.width,
+        shards=shards,
+        validation_share=share,
+        means=means.tolist(),
+        variance=float(np.mean(squares / count - means**2)),
+        training=sizes["training"],
+        validation=sizes["validation"],
+    )

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, groupby
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +26,7 @@ from wmil_jobs.sources.records.acceptance import accept
 from wmil_jobs.sources.records.cleaning import FileCleaner, candidate_schema
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.spark.runtime import tasks
+from wmil_jobs.stages.ingest import Ingest, IngestResult
 from wmil_jobs.warehouse.bags import (
     REJECTS,
     KeyedFiles,
@@ -35,7 +35,6 @@ from wmil_jobs.warehouse.bags import (
     rating_column,
     ratings_of,
 )
-from wmil_jobs.warehouse.stages import Ingest
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.writing import parquet_file
 
@@ -157,7 +156,7 @@ def _write(
         yield tasks.result_row(part, counts)
 
 
-def run(spark: SparkSession, stage: Ingest, progress: Progress) -> dict[str, Any]:
+def run(spark: SparkSession, stage: Ingest, progress: Progress) -> IngestResult:
     stage.require_files()
     config, plan = stage.config, plan_reading(stage.files)
     size = sum(split.size for split in chain.from_iterable(plan))
@@ -184,10 +183,13 @@ def run(spark: SparkSession, stage: Ingest, progress: Progress) -> dict[str, Any
     )
     total = sum(map(Counter, results), Counter[str]())
     reasons = sorted(name for name in total if name.startswith("rejects:"))
-    return {
-        "parts": parts,
-        **{name: total[name] for name in ("reviews", "sentences", "rated_reviews")},
-        **{name: f"{total[name] % 2**64:016x}" for name in ("digest", "training_digest")},
-        "ratings": {name: total[f"ratings:{name}"] for name in rated(config.aspects)},
-        "rejects": {name.removeprefix("rejects:"): total[name] for name in reasons},
-    }
+    return IngestResult(
+        parts=parts,
+        reviews=total["reviews"],
+        sentences=total["sentences"],
+        rated_reviews=total["rated_reviews"],
+        digest=f"{total['digest'] % 2**64:016x}",
+        training_digest=f"{total['training_digest'] % 2**64:016x}",
+        ratings={name: total[f"ratings:{name}"] for name in rated(config.aspects)},
+        rejects={name.removeprefix("rejects:"): total[name] for name in reasons},
+    )

@@ -20,10 +20,11 @@ from wmil.tables.items import Tally
 from wmil.text.hashing import hash_rows
 from wmil_jobs.progress import Progress
 from wmil_jobs.spark.runtime.tasks import run_tasks
+from wmil_jobs.stages.score import Score, ScoreResult
+from wmil_jobs.stages.train import RatingError
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import REJECTS, KeyedFiles, KeyRange, ratings_of
 from wmil_jobs.warehouse.registry.stored_model import load_model, trained_on
-from wmil_jobs.warehouse.stages import Score
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import bag_files
 from wmil_jobs.warehouse.writing import parquet_file
@@ -145,22 +146,15 @@ class _HeldOutErrors:
                 self.sums[key] = np.add(self.sums.get(key, 0), list(row.values())).tolist()
 
 
-def _rmse(results: list[dict[str, Any]]) -> dict[str, Any]:
+def _rmse(results: list[dict[str, Any]], by: str) -> dict[str, RatingError]:
     totals: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(3))
     for key, sums in (pair for result in results for pair in result["errors"].items()):
-        totals[key] += sums
-    errors: dict[str, Any] = {"errors_by_aspect": {}, "errors_by_language": {}}
-    for key, (count, model, baseline) in totals.items():
-        by, _, name = key.partition(":")
-        errors[f"errors_by_{by}"][name] = {
-            "reviews": int(count),
-            "rmse": (model / count) ** 0.5,
-            "baseline_rmse": (baseline / count) ** 0.5,
-        }
-    return errors
+        if key.startswith(f"{by}:"):
+            totals[key.removeprefix(f"{by}:")] += sums
+    return {name: RatingError.of_squares(*sums) for name, sums in totals.items()}
 
 
-def run(spark: SparkSession, stage: Score, progress: Progress) -> dict[str, Any]:
+def run(spark: SparkSession, stage: Score, progress: Progress) -> ScoreResult:
     config, ingest, bags = stage.config, stage.ingest, bag_files(stage.ingest)
     rejects = KeyedFiles(ingest.folder / "rejects", bags.count)
     generation = uuid.uuid4().hex[:12]
@@ -174,14 +168,17 @@ def run(spark: SparkSession, stage: Score, progress: Progress) -> dict[str, Any]
         stage.folder,
         generation,
     )
-    progress.step(f"{ingest.stats['reviews']:,} reviews")
+    progress.step(f"{ingest.result.reviews:,} reviews")
     results = run_tasks(spark, bags.count, scoring.score)
     progress.step("items")
     parts = [part for part, result in enumerate(results) if result["has_reviews"]]
     items = run_tasks(spark, scoring.buckets, lambda bucket: scoring.write_items(parts, bucket))
-    return {
-        **{name: ingest.stats[name] for name in ("reviews", "sentences", "rejects")},
-        "summaries": sum(result["summaries"] for result in results),
-        "items": sum(items),
-        **_rmse(results),
-    }
+    return ScoreResult(
+        reviews=ingest.result.reviews,
+        sentences=ingest.result.sentences,
+        rejects=ingest.result.rejects,
+        summaries=sum(result["summaries"] for result in results),
+        items=sum(items),
+        errors_by_aspect=_rmse(results, "aspect"),
+        errors_by_language=_rmse(results, "language"),
+    )

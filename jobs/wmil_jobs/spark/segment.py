@@ -5,7 +5,6 @@ whole corpus, which gives rare words their place. The driver holds only the samp
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from pyspark.sql import SparkSession
@@ -24,12 +23,17 @@ from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
 from wmil.settings import ModelSpec, SummarySettings
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.labels import read_labels
-from wmil_jobs.spark.features import read_featuriser
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.spark.vocabulary import read_vocabulary
+from wmil_jobs.stages.outputs import read_rater, read_vocabulary
+from wmil_jobs.stages.segment import (
+    AspectProfile,
+    LabelFit,
+    Segment,
+    SegmentationReport,
+    SegmentResult,
+)
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
-from wmil_jobs.warehouse.stages import Segment
 from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
 from wmil_jobs.warehouse.writing import parquet_file
 
@@ -45,7 +49,7 @@ def _tasks_for(slices: int) -> int:
 def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) -> int:
     """Note which reviews the model has trained on, for `in_training`."""
     files = KeyedFiles(stage.folder / "trained", corpus.slices())
-    share, count = stage.training.stats["validation_share"], _tasks_for(files.count)
+    share, count = stage.training.result.validation_share, _tasks_for(files.count)
 
     def record(task: int) -> None:
         for index in range(task, files.count, count):
@@ -64,7 +68,7 @@ def _count_corpus(
     spark: SparkSession, stage: Segment, corpus: TrainingSet, lexicon: Lexicon, hmm: Hmm
 ) -> np.ndarray:
     slices = corpus.slices()
-    counts = StateFolder(stage.folder / "scratch", _tasks_for(slices))
+    counts = StateFolder(stage.scratch, _tasks_for(slices))
     shape = np.vstack([hmm.lift, *hmm.chain]).shape
 
     def count(task: int) -> None:
@@ -104,14 +108,14 @@ def _unused_keywords(spec: ModelSpec, lexicon: Lexicon, sample: TextBags) -> lis
 
 def _learn(
     spark: SparkSession, stage: Segment, corpus: TrainingSet, rater: Rater, progress: Progress
-) -> tuple[Segmenter, dict[str, Any]]:
+) -> tuple[Segmenter, SegmentationReport]:
     spec, counted = rater.spec, stage.training.features.vocabulary
     method, label_files = spec.segment.method, stage.label_files
     if method == "saliency" or (len(spec.aspects) == 1 and not label_files):
-        return SaliencySegmenter(), {"method": "saliency", "warnings": []}
-    lexicon = Lexicon.build(read_vocabulary(counted.folder), counted.stats["reviews"], spec.aspects)
+        return SaliencySegmenter(), SegmentationReport(method="saliency", warnings=[])
+    lexicon = Lexicon.build(read_vocabulary(counted), counted.result.reviews, spec.aspects)
     sample = TextBags.from_reviews(corpus.sample(EM_REVIEWS))
-    report: dict[str, Any] = {"method": method, "warnings": _unused_keywords(spec, lexicon, sample)}
+    warnings = _unused_keywords(spec, lexicon, sample)
 
     progress.step("finding topics")
     hmm, seeds = learning.start_hmm(rater.rate(sample), lexicon, spec)
@@ -125,32 +129,38 @@ def _learn(
     observer = Observer(lexicon, hmm, spec.segment.features)
     examples = rater.rate(learning.crf_examples(sample))
     crf = learning.imitate(hmm, observer, examples, method)
+    label_fit = LabelFit()
     if label_files:
         progress.step("learning from the labels")
         labelled = read_labels(label_files, list(spec.aspects))
         seen = observer.observe(rater.rate(labelled.text))
         fit = learning.learn_from_labels(seen, labelled.allowed, method, spec.segment.l2, crf)
         crf = fit.crf
-        report |= {"labelled_reviews": len(labelled.text), "l2": fit.l2, "accuracy": fit.accuracy}
+        label_fit = LabelFit(labelled_reviews=len(labelled.text), l2=fit.l2, accuracy=fit.accuracy)
 
     segmenter = CrfSegmenter(observer, crf)
     aspects = segmenter.segment(examples).aspects
     words = learning.telling_words(lexicon, examples.text, aspects)
-    report["aspects"] = {
-        name: {"share": float(np.mean(aspects == at)), "words": words[at]}
+    profiles = {
+        name: AspectProfile(share=float(np.mean(aspects == at)), words=words[at])
         for at, name in enumerate(spec.aspects)
     }
-    return segmenter, report
+    return segmenter, SegmentationReport(
+        method=method, warnings=warnings, aspects=profiles, **dict(label_fit)
+    )
 
 
-def run(spark: SparkSession, stage: Segment, progress: Progress) -> dict[str, Any]:
+def run(spark: SparkSession, stage: Segment, progress: Progress) -> SegmentResult:
     # How to summarise is decided when scoring, so it is no part of the stored model.
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
-    corpus, training = TrainingSet.of(stage), stage.training
-    scorer = model_folder.read_scorer(spec, lambda name: (training.folder / name).read_bytes())
-    rater = Rater(spec, read_featuriser(training.features.folder, spec), scorer)
+    corpus, rater = TrainingSet.of(stage), read_rater(stage.training, spec)
     segmenter, report = _learn(spark, stage, corpus, rater, progress)
-    card = training.stats | {"segmentation": report}
+    result = SegmentResult(
+        **dict(stage.training.result),
+        segmentation=report,
+        trained_slices=_record_trained(spark, stage, corpus),
+    )
+    card = result.model_dump(exclude={"trained_slices"}, exclude_none=True)
     for name, data in model_folder.to_files(Model(stage.key, rater, segmenter), card).items():
         (stage.folder / f"model/{name}").write_bytes(data)
-    return card | {"trained_slices": _record_trained(spark, stage, corpus)}
+    return result

@@ -24,30 +24,22 @@ from wmil.training.rounds import run_rounds
 from wmil.training.validation import Errors, History, measure
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_embeddings
-from wmil_jobs.spark.features import block_file, read_block, read_featuriser
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.spark.vocabulary import read_vocabulary
+from wmil_jobs.stages import Featurise, Train
+from wmil_jobs.stages.outputs import read_block, read_featuriser, read_vocabulary, shard_files
+from wmil_jobs.stages.train import RatingError, TrainResult
 from wmil_jobs.warehouse.layout import read_manifest
-from wmil_jobs.warehouse.stages import Featurise, Train
 from wmil_jobs.warehouse.storage import Location
 
 
-def shard_files(features: Featurise, use: str) -> list[list[Location]]:
-    """The blocks of each shard that has any."""
-    sizes = features.stats[use]
-    shards = np.split(np.arange(len(sizes)), features.stats["shards"])
-    files = ([block_file(features.folder, use, i) for i in shard if sizes[i]] for shard in shards)
-    return list(filter(None, files))
-
-
 def trainer_for(features: Featurise, embeddings: WordVectors | None = None) -> Trainer:
-    stats, spec = features.stats, features.config.spec
+    made, spec = features.result, features.config.spec
     is_label = which_are_labels(spec.aspects)
     shards = len(shard_files(features, "training"))
-    corpus = Corpus(sum(stats["training"]), shards, tuple(stats["means"]), is_label)
+    corpus = Corpus(sum(made.training), shards, tuple(made.means), is_label)
     return spec.model.traits.load().new_trainer(
-        spec, read_featuriser(features.folder, spec), corpus, embeddings
+        spec, read_featuriser(features.featuriser_file, spec), corpus, embeddings
     )
 
 
@@ -82,7 +74,7 @@ class Rounds:
 
 
 def _first_state(features: Featurise, shards: list[list[Location]]) -> State:
-    vocabulary = read_vocabulary(features.vocabulary.folder)
+    vocabulary = read_vocabulary(features.vocabulary)
     trainer = trainer_for(features, fetch_embeddings(features.config.model, vocabulary))
     return trainer.start(map(read_block, chain.from_iterable(shards)))
 
@@ -100,14 +92,10 @@ def _resume(rounds: Rounds, history: History) -> History:
     return resumed
 
 
-def rmse_by_aspect(errors: Errors, aspects: dict[str, Aspect]) -> dict[str, dict[str, Any]]:
-    """In the user's scale."""
+def rmse_by_aspect(errors: Errors, aspects: dict[str, Aspect]) -> dict[str, RatingError]:
+    """Convert the sums of squared errors to each aspect's own scale."""
     return {
-        name: {
-            "reviews": int(count),
-            "rmse": (aspect.bounds[1] - aspect.bounds[0]) * (model / count) ** 0.5,
-            "baseline_rmse": (aspect.bounds[1] - aspect.bounds[0]) * (baseline / count) ** 0.5,
-        }
+        name: RatingError.of_squares(count, model, baseline, aspect.bounds[1] - aspect.bounds[0])
         for (name, aspect), count, model, baseline in zip(
             aspects.items(), errors.rated, errors.model, errors.baseline, strict=True
         )
@@ -116,7 +104,7 @@ def rmse_by_aspect(errors: Errors, aspects: dict[str, Aspect]) -> dict[str, dict
 
 
 def mean_rmse(errors: Errors, aspects: dict[str, Aspect]) -> float:
-    return float(np.mean([aspect["rmse"] for aspect in rmse_by_aspect(errors, aspects).values()]))
+    return float(np.mean([aspect.rmse for aspect in rmse_by_aspect(errors, aspects).values()]))
 
 
 @dataclass(frozen=True)
@@ -147,32 +135,33 @@ class _SparkShards:
         self.progress.say(f"round {number:>2}: validation error {error:.4f}")
 
 
-def run(spark: SparkSession, stage: Train, progress: Progress) -> dict[str, Any]:
+def run(spark: SparkSession, stage: Train, progress: Progress) -> TrainResult:
     features, settings, aspects = stage.features, stage.config.train, rated(stage.config.aspects)
-    shards = (shard_files(features, use) for use in ("training", "validation"))
-    rounds = Rounds(trainer_for(features), settings.seed, stage.folder / "scratch", *shards)
+    shards = shard_files(features, "training"), shard_files(features, "validation")
+    rounds = Rounds(trainer_for(features), settings.seed, stage.scratch, *shards)
     history = _resume(rounds, History(settings, []))
     if history.rounds:
         progress.say(f"resuming after round {len(history.rounds)}")
     else:
         progress.step("preparing the first round")
         rounds.checkpoint(0).write(_first_state(features, rounds.training))
-    run_rounds(_SparkShards(spark, rounds, aspects, progress), history, features.stats["variance"])
+    run_rounds(_SparkShards(spark, rounds, aspects, progress), history, features.result.variance)
 
     scorer = rounds.trainer.scorer(rounds.state_after(history.best_round))
     held_out = map(read_block, chain.from_iterable(rounds.validation))
     scorer = calibrate(scorer, held_out, which_are_labels(aspects))
     for name, data in scorer_files(stage.config.spec, scorer).items():
         (stage.folder / name).write_bytes(data)
-    return {
-        "training_reviews": sum(features.stats["training"]),
-        "validation_reviews": sum(features.stats["validation"]),
-        "validation_share": features.stats["validation_share"],
-        "features": features.stats["width"],
-        "partitions": features.stats["shards"],
-        "learning_rate": rounds.trainer.learning_rate,
-        "best_round": history.best_round,
-        "mse": history.rounds[history.best_round - 1].mse,  # on a scale from 0 to 1
-        "curve": [mean_rmse(errors, aspects) for errors in history.rounds],
-        "errors": rmse_by_aspect(history.rounds[history.best_round - 1], aspects),
-    }
+    best = history.rounds[history.best_round - 1]
+    return TrainResult(
+        training_reviews=sum(features.result.training),
+        validation_reviews=sum(features.result.validation),
+        validation_share=features.result.validation_share,
+        features=features.result.width,
+        partitions=features.result.shards,
+        learning_rate=rounds.trainer.learning_rate,
+        best_round=history.best_round,
+        mse=best.mse,
+        curve=[mean_rmse(errors, aspects) for errors in history.rounds],
+        errors=rmse_by_aspect(best, aspects),
+    )

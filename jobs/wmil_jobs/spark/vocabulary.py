@@ -1,35 +1,24 @@
 """Count terms slice by slice, add the counts up bucket by bucket, and keep the commonest."""
 
-from typing import Any
-
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from wmil.core.bags import TextBags
 from wmil.errors import DataError
-from wmil.text.vocabulary import COUNTS, Vocabulary, commonest, count_terms, merge_counts
+from wmil.text.vocabulary import COUNTS, commonest, count_terms, merge_counts
 from wmil_jobs.progress import Progress
 from wmil_jobs.spark.runtime.tasks import run_tasks
+from wmil_jobs.stages.vocabulary import CountTerms, VocabularyResult
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.stages import CountTerms
-from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import TrainingSet
 
 MAX_SLICES = 512  # five million reviews at random are plenty to find the commonest terms
 SLICES_PER_BUCKET = 4
 
 
-def read_vocabulary(folder: Location) -> Vocabulary:
-    return Vocabulary(exchange.read(folder / "terms.arrow"))
-
-
-def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> dict[str, Any]:
-    corpus, settings, scratch = (
-        TrainingSet.of(stage),
-        stage.config.features,
-        stage.folder / "scratch",
-    )
+def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> VocabularyResult:
+    corpus, settings, scratch = TrainingSet.of(stage), stage.config.features, stage.scratch
     slices = min(corpus.slices(), MAX_SLICES)
     buckets = -(-slices // SLICES_PER_BUCKET)
 
@@ -63,5 +52,5 @@ def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> dict[str,
             f"No word occurs in {min_reviews} reviews. Check that `input.text` names the review "
             "text, or lower `features.min_reviews`."
         )
-    exchange.write(stage.folder / "terms.arrow", [terms])
-    return {"reviews": reviews, "terms": len(terms)}
+    exchange.write(stage.terms_file, [terms])
+    return VocabularyResult(reviews=reviews, terms=len(terms))

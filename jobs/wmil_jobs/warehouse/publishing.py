@@ -9,8 +9,8 @@ import json
 from typing import Any
 
 from wmil_jobs.config import Config
+from wmil_jobs.stages import Score
 from wmil_jobs.warehouse.layout import TABLES, Warehouse, read_manifest
-from wmil_jobs.warehouse.stages import Score
 from wmil_jobs.warehouse.storage import Location
 
 
@@ -94,7 +94,7 @@ def publish_batch(scored: Score) -> None:
         "published": dt.datetime.now(dt.UTC).isoformat(timespec="microseconds"),
         "input": ingest.path,
         "ingest_key": ingest.key,
-        "stats": scored.stats,
+        "stats": scored.result.model_dump(),
         "files": {name: (scored.folder / name).sizes() for name in TABLES},
     }
     swaps = {scored.folder / name: warehouse.table(name, ingest.batch) for name in TABLES}

@@ -9,8 +9,8 @@ from wmil.errors import DataError
 from wmil.settings import VECTORS, Aspect, rated
 from wmil.training.in_process import BLOCK_REVIEWS
 from wmil_jobs.config import Config
+from wmil_jobs.stages import Ingest, TrainingStage
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, rating_column, ratings_of
-from wmil_jobs.warehouse.stages import Ingest, TrainingStage
 
 DENSE_FACTOR = 8  # dense rows take about so much more
 MIN_RATINGS = 20
@@ -19,7 +19,7 @@ MODEL_INPUT = (*TEXT, VECTORS)
 
 
 def bag_files(batch: Ingest) -> KeyedFiles:
-    return KeyedFiles(batch.folder / "bags", batch.stats["parts"])
+    return KeyedFiles(batch.folder / "bags", batch.result.parts)
 
 
 def targets_of(reviews: pa.Table, aspects: dict[str, Aspect]) -> np.ndarray:
@@ -44,7 +44,7 @@ class TrainingSet:
     @classmethod
     def of(cls, stage: TrainingStage) -> "TrainingSet":
         for name, aspect in rated(stage.config.aspects).items():
-            if (count := sum(b.stats["ratings"][name] for b in stage.batches)) < MIN_RATINGS:
+            if (count := sum(b.result.ratings[name] for b in stage.batches)) < MIN_RATINGS:
                 raise DataError(
                     f"Too few rated reviews: the column '{aspect.column}' rates {count}, and "
                     f"training needs {MIN_RATINGS} or, better, thousands. Add reviews, or give "
@@ -54,9 +54,8 @@ class TrainingSet:
 
     @classmethod
     def of_batches(cls, config: Config, batches: tuple[Ingest, ...]) -> "TrainingSet":
-        reviews, rated_reviews = (
-            sum(b.stats[key] for b in batches) for key in ("reviews", "rated_reviews")
-        )
+        reviews = sum(batch.result.reviews for batch in batches)
+        rated_reviews = sum(batch.result.rated_reviews for batch in batches)
         size = BLOCK_REVIEWS // (1 if config.features.space == "words" else DENSE_FACTOR)
         return cls(tuple(map(bag_files, batches)), config.aspects, reviews, rated_reviews, size)
 

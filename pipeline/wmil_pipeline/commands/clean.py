@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.stages import Ingest
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.registry.ledger import Ledger
 from wmil_jobs.warehouse.registry.serving import is_scheduled
-from wmil_jobs.warehouse.stages import Ingest
 from wmil_jobs.warehouse.storage import Location
 
 RUNS_KEPT = 1000

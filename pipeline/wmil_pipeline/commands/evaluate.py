@@ -70,7 +70,7 @@ def _rated_sample(corpus: TrainingSet, size: int) -> tuple[TextBags, np.ndarray]
 def _test_set(run: Run, path: str, source: str) -> TrainingSet:
     task = Ingest(config=path, batch="_test", path=locate(source, str(Path.cwd())).uri)
     run.build(task)
-    if not task.stage.stats["rated_reviews"]:
+    if not task.stage.result.rated_reviews:
         raise DataError(f"{source} has no rated review. It needs the training input's columns.")
     return TrainingSet.of_batches(run.config, (task.stage,))
 

@@ -35,7 +35,7 @@ def export_for_labelling(path: str, output: Path, count: int) -> None:
         )
     model = load_model(Serving(config).current_model())
     batches = tuple(batch for batch in stage.batches if batch.is_done())
-    if not any(batch.stats["reviews"] for batch in batches):
+    if not any(batch.result.reviews for batch in batches):
         raise WmilError("The input has not been ingested as it is now. Run `wmil run` first.")
     reviews = TrainingSet.of_batches(config, batches).sample(SAMPLE_REVIEWS)
     text = TextBags.from_reviews(reviews)

@@ -5,14 +5,15 @@ import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 from wmil.errors import InputMissingError, SettingsError, WmilError
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources.files import find_days
+from wmil_jobs.stages import Ingest
+from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.registry.serving import Serving, is_scheduled
-from wmil_jobs.warehouse.stages import HISTORY, UNDATED, Ingest
 from wmil_pipeline import report
 from wmil_pipeline.runners.invocation import Run, running
 from wmil_pipeline.tasks import ScoreFile, Tables, TrainModel
@@ -70,11 +71,15 @@ def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[
     return tasks, "" if tasks else f"There is no input at {given.path}. Check the path."
 
 
-def _stats(run: Run, batches: list[str]) -> dict[str, dict[str, Any]]:
+def _results(run: Run, batches: list[str]) -> dict[str, ScoreResult]:
+    """Read the published batches' results, and note them in the run's record."""
     manifests = {batch: Warehouse.of(run.config).manifest(batch) or {} for batch in batches}
-    stats = {batch: {"model_id": m["model_id"], **m["stats"]} for batch, m in manifests.items()}
-    run.facts["batches"] = stats
-    return stats
+    results = {batch: ScoreResult.published_in(manifest) for batch, manifest in manifests.items()}
+    run.facts["batches"] = {
+        batch: {"model_id": manifests[batch]["model_id"], **result.model_dump()}
+        for batch, result in results.items()
+    }
+    return results
 
 
 def _describe_models(run: Run, known_before: set[str]) -> None:
@@ -125,7 +130,7 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
             if not worked:
                 print("Everything is up to date.")
             _describe_models(this, known)
-            summary.print_batches(config, _stats(this, done))
+            summary.print_batches(config, _results(this, done))
             if config.output.report:
                 _report(this)
         if failures:
@@ -160,4 +165,4 @@ def score(path: str, source: str, batch: str, output: str | None, verbose: bool 
     with running(config, "score", verbose) as this:
         if not this.build(task):
             print("Everything is up to date.")
-        summary.print_batches(config, _stats(this, [batch]), with_errors=True)
+        summary.print_batches(config, _results(this, [batch]), with_errors=True)

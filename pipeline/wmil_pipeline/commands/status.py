@@ -6,10 +6,13 @@ from typing import Any
 
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources.files import find_days
+from wmil_jobs.stages import Ingest, Score
+from wmil_jobs.stages.base import is_intact
+from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.layout import read_manifest
 from wmil_jobs.warehouse.registry.serving import Serving, day_of, is_scheduled
-from wmil_jobs.warehouse.stages import HISTORY, UNDATED, Ingest, Score, is_intact
 from wmil_pipeline.commands.run import Days
 from wmil_pipeline.terminal.printing import print_table
 
@@ -57,7 +60,7 @@ def status_of(config: Config) -> dict[str, Any]:
         manifest = warehouse.manifest(batch) or {}
         facts = {
             "model_id": manifest.get("model_id"),
-            "reviews": manifest.get("stats", {}).get("reviews"),
+            "reviews": ScoreResult.published_in(manifest).reviews if manifest else None,
         }
         batches.append({"batch": batch, "state": state, "reason": reason, **facts})
     entry = serving.ledger.entry(serving.ledger.current or "")

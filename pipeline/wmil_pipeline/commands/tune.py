@@ -3,69 +3,61 @@
 import json
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
 from wmil.errors import DivergenceError
 from wmil.evaluation.sentences import segmentation_scores
 from wmil.segment.selection import FEATURES, Choice, LabelTrial, importance, search_features
 from wmil.training.validation import MIN_GAIN
-from wmil_jobs.config import Config, load_config
-from wmil_jobs.warehouse.stages import Train
+from wmil_jobs.config import load_config
 from wmil_pipeline.runners.invocation import Run, running
 from wmil_pipeline.tasks import Learn
 from wmil_pipeline.trained import Trained
 
+Setting = str | float
+
 # Only settings that leave the features as they are. None stands for multiples of the current rate.
-SEARCHED: dict[tuple[str, str], list[Any] | None] = {
-    ("train", "learning_rate"): None,
-    ("model", "attention"): ["softmax", "sigmoid"],
-    ("train", "dropout"): [0.0, 0.2, 0.35],
-    ("model", "length_exponent"): [0.15, 0.3, 0.45],
-    ("train", "l2"): [0.0, 1e-4],
+SEARCHED: dict[str, list[Setting] | None] = {
+    "train.learning_rate": None,
+    "model.attention": ["softmax", "sigmoid"],
+    "train.dropout": [0.0, 0.2, 0.35],
+    "model.length_exponent": [0.15, 0.3, 0.45],
+    "train.l2": [0.0, 1e-4],
 }
 
 
-def _changed(config: Config, section: str, key: str, value: Any) -> Config:
-    return config.model_copy(
-        update={section: getattr(config, section).model_copy(update={key: value})}
-    )
-
-
-def _toml(settings: dict[str, Any]) -> Iterator[str]:
+def _toml(settings: dict[str, object]) -> Iterator[str]:
     return (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
 
 
-def _error(run: Run, stage: Train) -> float:
-    """Each trial is an ordinary stage, so the next `wmil run` finds the winner already trained."""
-    if not stage.is_done():
-        try:
-            run.shared.run(stage)
-        except DivergenceError:
-            return float("inf")
-    return float(stage.stats["mse"])
+def _error(run: Run, trial: Learn) -> float:
+    """Train, and return the validation error. `wmil run` later finds the winner already trained."""
+    try:
+        run.build(trial)
+    except DivergenceError:
+        return float("inf")
+    return float(trial.stage.result.mse)
 
 
 def _tune_ratings(run: Run, path: str, trained: Trained) -> Iterator[str]:
-    stage = trained.stage.training
-    run.build(Learn.of(path, stage.features))
-    best, start = run.config, _error(run, stage)
-    lowest = start
-    rate = stage.stats["learning_rate"]
-    for (section, key), values in SEARCHED.items():
-        if key == "length_exponent" and not best.model.traits.has_length_exponent:
+    """Try one setting at a time, and keep each value that lowers the error."""
+    current = trained.stage.result
+    best, start = Learn.of(path, trained.stage.training), current.mse
+    lowest, rate = start, current.learning_rate
+    for name, values in SEARCHED.items():
+        if name == "model.length_exponent" and not run.config.model.traits.has_length_exponent:
             continue
         for value in values or [rate / 4, rate / 2, rate * 2]:
-            candidate = _changed(best, section, key, value)
-            error = _error(run, Train(candidate, stage.through))
-            run.shared.display.say(f"{section}.{key} = {value}: {error / start - 1:+.1%}")
+            trial = best.clone(changes={**best.changes, name: value})
+            error = _error(run, trial)
+            run.shared.display.say(f"{name} = {value}: {error / start - 1:+.1%}")
             if error < lowest * (1 - MIN_GAIN):
-                best, lowest = candidate, error
-    reviews, gain = stage.stats["validation_reviews"], 1 - lowest / start
+                best, lowest = trial, error
+    reviews, gain = current.validation_reviews, 1 - lowest / start
     yield f"# The squared error on {reviews:,} validation reviews is {gain:.1%} lower with"
     yield "# these settings. They were chosen there, so check the gain with `wmil evaluate --test`."
     for section in ("model", "train"):
         yield f"\n[{section}]"
-        yield from _toml(getattr(best, section).model_dump(exclude_none=True))
+        yield from _toml(getattr(best.settings, section).model_dump(exclude_none=True))
 
 
 def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
@@ -97,5 +89,7 @@ def tune(path: str, verbose: bool) -> None:
         lines = list(_tune_ratings(run, path, trained))
         if trial := trained.label_trial():
             with run.shared.display.stage("crf", None):
-                lines += _tune_segmenter(run, trial, trained.stage.stats["segmentation"]["l2"])
+                l2 = trained.stage.result.segmentation.l2
+                assert l2 is not None  # it was chosen when the labels were learned
+                lines += _tune_segmenter(run, trial, l2)
     print("\n".join(lines))

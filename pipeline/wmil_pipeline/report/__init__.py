@@ -1,7 +1,7 @@
 """`wmil report`: one HTML file about the whole warehouse."""
 
+from wmil_jobs.stages.keys import digest
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
-from wmil_jobs.warehouse.stages import digest
 
 
 def _stamp(warehouse: Warehouse) -> dict[str, object]:

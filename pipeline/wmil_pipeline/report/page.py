@@ -10,6 +10,7 @@ from jinja2 import PackageLoader
 from wmil.errors import InputMissingError, WmilError
 from wmil.render import picture
 from wmil.settings import ModelSpec, primary
+from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_pipeline.database import Connection, batches_oldest_first, connect
 from wmil_pipeline.report import charts, figures
@@ -71,7 +72,9 @@ def _gather(db: Connection, warehouse: Warehouse, card: dict[str, Any]) -> dict[
         "themes": sample.themes(main, spec.train.seed) if has_themes else [],
         "batches": batches,
         "models": {manifest["model_id"] for manifest in manifests},
-        "rejects": sum((Counter(m["stats"]["rejects"]) for m in manifests), Counter[str]()),
+        "rejects": sum(
+            (Counter(ScoreResult.published_in(m).rejects) for m in manifests), Counter[str]()
+        ),
         "card": card,
         "training": training,
         "today": dt.date.today(),

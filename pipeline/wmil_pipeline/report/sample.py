@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from wmil.errors import DataError
 from wmil.render.picture import Review, Row, gather_reviews
 from wmil.tables.quotes import pick_quotes, quote_strength
+from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_pipeline.database import Connection, batches_oldest_first, read_files
 from wmil_pipeline.report.figures import rows
@@ -48,9 +49,10 @@ class Sample:
         for batch in reversed(batches_oldest_first(warehouse)):
             if reviews < SAMPLE_REVIEWS and (manifest := warehouse.manifest(batch)):
                 names = sorted(manifest["files"]["sentences"])
+                per_file = ScoreResult.published_in(manifest).reviews / max(len(names), 1)
                 while names and reviews < SAMPLE_REVIEWS:
                     chosen.append((batch, names.pop(0)))
-                    reviews += manifest["stats"]["reviews"] / len(manifest["files"]["sentences"])
+                    reviews += per_file
         for table in ("ratings", "sentences"):
             files = [warehouse.table(table, batch) / name for batch, name in chosen]
             read_files(db, files).create_view(f"_chosen_{table}")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from wmil_jobs.config import SparkSettings
-from wmil_jobs.warehouse.stages import Ingest, Score, Stage
+from wmil_jobs.stages import Stage
 from wmil_pipeline.terminal.display import Display
 
 
@@ -22,7 +22,7 @@ class Runner(Protocol):
 class RunContext:
     display: Display = field(default_factory=Display)
     log: Path | None = None
-    stages: list[dict[str, Any]] = field(default_factory=list)
+    stages: list[dict[str, object]] = field(default_factory=list)
     _runner: Runner | None = None
 
     def _new_runner(self, settings: SparkSettings) -> Runner:
@@ -36,9 +36,7 @@ class RunContext:
         return EmbeddedRunner(settings, self.log)
 
     def run(self, stage: Stage) -> None:
-        batch = stage.batches[0].batch if isinstance(stage, Score) else None
-        batch = stage.batch if isinstance(stage, Ingest) else batch
-        with self.timed(stage.name, batch):
+        with self.timed(stage.name, stage.batch_name):
             self._runner = self._runner or self._new_runner(stage.config.spark)
             self._runner.run(stage, self.display)
 

@@ -16,8 +16,8 @@ from pyspark.sql import SparkSession
 from wmil.errors import SparkError, WmilError
 from wmil.settings import ModelSpec
 from wmil_jobs.config import SparkSettings
-from wmil_jobs.main import run_job
-from wmil_jobs.warehouse.stages import JOBS, Stage
+from wmil_jobs.main import job_module, run_job
+from wmil_jobs.stages import STAGES, Stage
 from wmil_pipeline.runners import environment
 from wmil_pipeline.terminal.display import Display
 
@@ -43,8 +43,9 @@ def _output_to(log: Path | None) -> Iterator[None]:
 
 def _get_ready(spec: ModelSpec) -> None:
     """While the JVM starts, this process has nothing else to do. Local workers share its cache."""
-    for name in (*(f"wmil_jobs.spark.{job}" for job in JOBS), "scipy.optimize"):
-        import_module(name)
+    for name in STAGES:
+        job_module(name)
+    import_module("scipy.optimize")
     spec.model.traits.load().warm_up(spec)
 
 

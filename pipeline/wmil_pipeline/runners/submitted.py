@@ -14,8 +14,10 @@ import wmil_jobs
 from wmil.errors import SparkError
 from wmil_jobs import progress
 from wmil_jobs.config import SparkSettings
+from wmil_jobs.stages import Stage
+from wmil_jobs.stages.base import MANIFEST
+from wmil_jobs.stages.keys import digest
 from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.stages import MANIFEST, Stage, digest
 from wmil_pipeline.runners import environment
 from wmil_pipeline.terminal.display import Display
 

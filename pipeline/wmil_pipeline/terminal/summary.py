@@ -1,17 +1,18 @@
 """What a command prints when it has finished."""
 
 from collections import Counter
-from typing import Any
 
 from wmil_jobs.config import Config
+from wmil_jobs.stages.score import ScoreResult
+from wmil_jobs.stages.train import RatingError
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.storage import Location
 from wmil_pipeline.terminal.printing import print_table
 
 
-def _print_errors(by: str, errors: dict[str, Any]) -> None:
+def _print_errors(by: str, errors: dict[str, RatingError]) -> None:
     rows = (
-        (name, f"{error['reviews']:,}", f"{error['rmse']:.3f}", f"{error['baseline_rmse']:.3f}")
+        (name, f"{error.reviews:,}", f"{error.rmse:.3f}", f"{error.baseline_rmse:.3f}")
         for name, error in errors.items()
     )
     print_table([by, "reviews", "error", "always the mean"], rows, numeric=(1, 2, 3))
@@ -24,8 +25,9 @@ def print_model(folder: Location) -> None:
         f"\nModel {card['model_id']}, trained on {training['training_reviews']:,} reviews. "
         "Root-mean-square error on held-out reviews:"
     )
-    _print_errors("aspect", training["errors"])
-    if weak := [name for name, e in training["errors"].items() if e["rmse"] >= e["baseline_rmse"]]:
+    errors = {name: RatingError(**error) for name, error in training["errors"].items()}
+    _print_errors("aspect", errors)
+    if weak := [name for name, e in errors.items() if e.rmse >= e.baseline_rmse]:
         print(
             f"Warning: no better than the mean on {', '.join(weak)}. It needs more rated reviews."
         )
@@ -45,21 +47,24 @@ def print_model(folder: Location) -> None:
 
 
 def print_batches(
-    config: Config, batches: dict[str, dict[str, Any]], with_errors: bool = False
+    config: Config, batches: dict[str, ScoreResult], with_errors: bool = False
 ) -> None:
-    """`batches` holds the stats of each, by name."""
+    """Print the totals of the batches, which are given by name."""
     total = Counter[str]()
-    rejects = sum((Counter(stats["rejects"]) for stats in batches.values()), Counter[str]())
-    for stats in batches.values():
-        total.update({name: stats[name] for name in ("reviews", "sentences", "summaries")})
+    rejects = sum((Counter(result.rejects) for result in batches.values()), Counter[str]())
+    for result in batches.values():
+        total.update(reviews=result.reviews, sentences=result.sentences, summaries=result.summaries)
     title = f"Batch {next(iter(batches))}" if len(batches) == 1 else f"{len(batches):,} batches"
     counts = ", ".join(f"{count:,} {name}" for name, count in total.items())
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
     print(f"\n{title}: {counts}; {rejects.total():,} rejected{f' ({reasons})' if reasons else ''}.")
     if len(batches) == 1:
-        (stats,) = batches.values()
-        for by, is_wanted in (("aspect", with_errors), ("language", config.input.language_column)):
-            if is_wanted and stats[f"errors_by_{by}"]:
+        (result,) = batches.values()
+        for by, errors, is_wanted in (
+            ("aspect", result.errors_by_aspect, with_errors),
+            ("language", result.errors_by_language, config.input.language_column),
+        ):
+            if is_wanted and errors:
                 print(f"Error by {by}, on its rated reviews that the model did not train on:")
-                _print_errors(by, stats[f"errors_by_{by}"])
+                _print_errors(by, errors)
     print(f"The tables are in {Warehouse.of(config).root}")

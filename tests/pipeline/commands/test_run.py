@@ -22,11 +22,12 @@ from benchmarks.invariants import violations
 from tests.helpers import KEYS, assert_same_rows, assert_same_tables, reviews
 from wmil.core.bags import Block
 from wmil.training import in_process
+from wmil_jobs import stages
 from wmil_jobs.config import load_config
 from wmil_jobs.spark import ingest
-from wmil_jobs.spark.features import read_block
-from wmil_jobs.spark.train import shard_files, trainer_for
-from wmil_jobs.warehouse import exchange, stages, training_set
+from wmil_jobs.spark.train import trainer_for
+from wmil_jobs.stages.outputs import read_block, shard_files
+from wmil_jobs.warehouse import exchange, training_set
 
 pytestmark = pytest.mark.usefixtures("spark")
 TRAINING = ["vocabulary", "features", "train", "segment"]

@@ -18,8 +18,8 @@ from wmil_jobs.sources.readers.batch import RawBatch, Request, as_text
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.records.dates import AmbiguousDateError, parse_date, shows_day_first
 from wmil_jobs.sources.records.values import parse_distinct, rating_parser
+from wmil_jobs.stages.ingest import NO_TEXT
 from wmil_jobs.warehouse.bags import key_of, rating_column, review_fields
-from wmil_jobs.warehouse.stages import NO_TEXT
 from wmil_jobs.warehouse.storage import Location
 
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
 from wmil.errors import FormatError
+from wmil_jobs.stages.ingest import UNDATED
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.publishing import swap_in
-from wmil_jobs.warehouse.stages import UNDATED
 
 EARLIEST = dt.date.min  # stands for undated input and the back catalogue too
 DAY = dt.timedelta(days=1)

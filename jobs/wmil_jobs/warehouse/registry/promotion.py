@@ -5,9 +5,10 @@ import pyarrow as pa
 
 from wmil.core.bags import TextBags
 from wmil.settings import Aspect, rated
+from wmil_jobs.stages import Segment
+from wmil_jobs.stages.base import is_intact
 from wmil_jobs.warehouse.bags import KeyRange, ratings_of
 from wmil_jobs.warehouse.registry.stored_model import load_model, trained_on
-from wmil_jobs.warehouse.stages import Segment, is_intact
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out
 
@@ -21,7 +22,7 @@ def _unseen_reviews(new: Segment, current: Location) -> pa.Table | None:
     for index in range(corpus.slices()):
         keys = KeyRange(index, corpus.slices())
         if reviews := corpus.read(keys, (*MODEL_INPUT, "fingerprint")):
-            held_out = is_held_out(reviews["key"].to_numpy(), new.stats["validation_share"])
+            held_out = is_held_out(reviews["key"].to_numpy(), new.result.validation_share)
             is_seen = np.isin(reviews["fingerprint"].to_numpy(), trained_on(current, keys))
             found.append(reviews.filter(held_out & ~is_seen))
         if sum(map(len, found)) >= ENOUGH_REVIEWS:

@@ -8,10 +8,12 @@ from statistics import mean
 from wmil.errors import FormatError, SettingsError, WmilError
 from wmil.settings import suggestion
 from wmil_jobs.config import Config
+from wmil_jobs.stages import Segment
+from wmil_jobs.stages.base import is_intact
+from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.registry.ledger import DAY, EARLIEST, Entry, Ledger, is_ledger_published
-from wmil_jobs.warehouse.stages import HISTORY, UNDATED, Segment, is_intact
 from wmil_jobs.warehouse.storage import Location
 
 
@@ -142,8 +144,8 @@ class Serving:
         entry = Entry(
             model_id=trained.key,
             trained_through=trained.through,
-            training_reviews=trained.stats["training_reviews"],
-            validation_error=mean(error["rmse"] for error in trained.stats["errors"].values()),
+            training_reviews=trained.result.training_reviews,
+            validation_error=mean(error.rmse for error in trained.result.errors.values()),
             promoted=not note,
             note=note,
         )

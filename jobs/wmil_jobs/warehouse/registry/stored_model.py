@@ -6,9 +6,10 @@ import numpy as np
 
 from wmil import model_folder
 from wmil.model import Model
+from wmil_jobs.stages.base import MANIFEST, read_result
+from wmil_jobs.stages.segment import SegmentResult
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
 from wmil_jobs.warehouse.layout import read_manifest
-from wmil_jobs.warehouse.stages import MANIFEST
 from wmil_jobs.warehouse.storage import Location
 
 
@@ -23,7 +24,8 @@ def _load(folder: Location, _card: bytes) -> Model:
 
 def trained_on(stored: Location, keys: KeyRange) -> np.ndarray:
     """The fingerprints of the training reviews in a range of keys."""
-    manifest = read_manifest(stored / MANIFEST)
-    slices = manifest["stats"]["trained_slices"] if manifest else 1
+    if not read_manifest(stored / MANIFEST):  # a model folder that was copied in
+        return np.zeros(0, np.int64)
+    slices = read_result(stored, SegmentResult).trained_slices
     tables = KeyedFiles(stored / "trained", slices).read(keys, ["fingerprint"])
     return np.concatenate([np.zeros(0, np.int64), *(t["fingerprint"].to_numpy() for t in tables)])

@@ -1,0 +1,135 @@
+"""What all stages have in common: a key, a folder, and a manifest that is written last."""
+
+import datetime as dt
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from wmil.errors import DataError
+from wmil_jobs.config import Config
+from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.storage import Location
+
+MANIFEST = "_manifest.json"
+
+
+class Result(BaseModel):
+    """What a job reports. It is stored, so a field that is added later needs a default."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+R = TypeVar("R", bound=Result, covariant=True)
+
+
+@dataclass(frozen=True)
+class JobArguments:
+    """The options of `jobs/run.py`, with paths made absolute."""
+
+    batch: str
+    input: str | None
+    through: dt.date | None
+    model: Location | None
+
+
+def is_intact(folder: Location) -> bool:
+    """Tell whether the folder has a manifest, and every file that it lists at its size."""
+    manifest = read_manifest(folder / MANIFEST)
+    return bool(manifest and manifest["files"].items() <= folder.sizes().items())
+
+
+def read_result(folder: Location, result_type: type[R]) -> R:
+    """Read what the job that filled this folder reported."""
+    return result_type.model_validate((folder / MANIFEST).read_json()["stats"])
+
+
+@dataclass(frozen=True)
+class Stage(ABC, Generic[R]):
+    """One step of a run, for given settings and input.
+
+    An instance remembers what it has read from storage. Make a new one to look again.
+    """
+
+    name: ClassVar[str]  # also of its job's module, its folder in `_work/` and its progress bar
+    result_type: ClassVar[type[R]]
+    can_resume: ClassVar[bool] = False  # whether its job uses what an unfinished run has left
+
+    config: Config
+
+    @classmethod
+    @abstractmethod
+    def from_arguments(cls, config: Config, given: JobArguments) -> Self:
+        """Make the stage that a submitted job was asked for."""
+
+    @property
+    @abstractmethod
+    def arguments(self) -> list[str]:
+        """The options from which `from_arguments` makes this stage again."""
+
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """A hash of everything that the output depends on."""
+
+    @property
+    def batches(self) -> tuple["Stage", ...]:
+        """The ingestions that must be done before the key is known."""
+        return ()
+
+    @property
+    def inputs(self) -> tuple["Stage", ...]:
+        """The stages whose output the job reads. They may depend on the settings."""
+        return self.batches
+
+    @property
+    def batch_name(self) -> str | None:
+        """The batch that the stage works on, if it works on just one."""
+        return None
+
+    @property
+    def folder(self) -> Location:
+        parent = Warehouse.of(self.config).work / self.name
+        return parent / self.batch_name / self.key if self.batch_name else parent / self.key
+
+    @property
+    def scratch(self) -> Location:
+        """The folder for files that only the job itself reads. Committing deletes it."""
+        return self.folder / "scratch"
+
+    @cached_property
+    def result(self) -> R:
+        return read_result(self.folder, self.result_type)
+
+    def check(self) -> None:
+        """Raise for a mistake that can be seen before Spark is started."""
+        return
+
+    def fault(self) -> str | None:
+        """Say why the finished output must not be used, if so."""
+        return None
+
+    def is_committed(self) -> bool:
+        """Tell whether the job has run for these inputs, and its files are still whole."""
+        return all(batch.is_done() for batch in self.batches) and is_intact(self.folder)
+
+    def is_done(self) -> bool:
+        return self.is_committed() and not self.fault()
+
+    def require_done(self) -> None:
+        if not self.is_done():
+            raise DataError(
+                f"Run the job '{self.name}' first: its output is missing or out of date."
+            )
+
+    def commit(self, result: Result) -> None:
+        """Mark the stage as done, by listing its files and its result in the manifest."""
+        self.scratch.delete()
+        for name in self.folder.files():
+            if name.endswith(".draft"):  # left by a task that was killed
+                (self.folder / name).delete()
+        sizes = {name: size for name, size in self.folder.sizes().items() if name != MANIFEST}
+        manifest = {"stats": result.model_dump(), "files": sizes}
+        (self.folder / MANIFEST).write_json(manifest)

@@ -1,0 +1,51 @@
+"""The stage `features`: the rated reviews as blocks of features and targets."""
+
+from functools import cached_property
+from typing import Literal
+
+from wmil.settings import rated
+from wmil_jobs.stages.base import Result, Stage
+from wmil_jobs.stages.keys import digest, pretrained_files
+from wmil_jobs.stages.training import TrainingStage
+from wmil_jobs.stages.vocabulary import CountTerms
+from wmil_jobs.warehouse.storage import Location
+
+Use = Literal["training", "validation"]
+
+
+class FeaturesResult(Result):
+    width: int  # the number of features
+    shards: int
+    validation_share: float
+    means: list[float]  # of the training targets, per rated aspect
+    variance: float  # of the same, averaged over the aspects
+    training: list[int]  # the number of reviews in each slice's block
+    validation: list[int]
+
+    def block_sizes(self, use: Use) -> list[int]:
+        return self.training if use == "training" else self.validation
+
+
+class Featurise(TrainingStage[FeaturesResult]):
+    name = "features"
+    result_type = FeaturesResult
+
+    @cached_property
+    def vocabulary(self) -> CountTerms:
+        return self.earlier(CountTerms)
+
+    @property
+    def inputs(self) -> tuple[Stage, ...]:
+        return (self.vocabulary,)
+
+    @cached_property
+    def key(self) -> str:
+        config = self.config
+        scales = [(name, a.bounds, bool(a.label)) for name, a in rated(config.aspects).items()]
+        split = config.train.partitions, config.train.validation_share
+        form = config.features, config.model.traits.reads_sequences, pretrained_files(config)
+        return digest(self.vocabulary.key, form, scales, split)
+
+    @property
+    def featuriser_file(self) -> Location:
+        return self.folder / "featuriser.npz"

@@ -1,0 +1,115 @@
+"""The stage `ingest`: one batch of raw input becomes bags and rejects."""
+
+import datetime as dt
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from wmil.errors import InputMissingError
+from wmil.settings import rated
+from wmil_jobs.config import Config
+from wmil_jobs.sources.files import SourceFile, find_files, path_on
+from wmil_jobs.stages.base import JobArguments, Result, Stage
+from wmil_jobs.stages.keys import digest, hashed_settings, pretrained_files
+
+UNDATED, HISTORY = "all", "history"  # the batches that are not named by a date
+# Ordinary exports are full of these rejects, so they do not count towards `max_reject_share`.
+NO_TEXT, EXACT_REPEAT = HARMLESS = ("no text", "exact repeat")
+
+
+class IngestResult(Result):
+    parts: int  # the number of key ranges that the bags are filed in
+    reviews: int
+    sentences: int
+    rated_reviews: int
+    digest: str  # of all the content
+    training_digest: str  # of the content that a model learns from
+    ratings: dict[str, int]  # by aspect
+    rejects: dict[str, int]  # by reason
+
+
+@dataclass(frozen=True)
+class Ingest(Stage[IngestResult]):
+    """Later stages depend on the result's digests, so touching a file repeats this stage alone."""
+
+    name = "ingest"
+    result_type = IngestResult
+
+    batch: str
+    path: str
+
+    @classmethod
+    def of(cls, config: Config, batch: str, path: str | None = None) -> Self:
+        """Without `path`, take the configured input for `all`, `history` or a date."""
+        if not path and batch == HISTORY:
+            path = config.input.history
+        elif not path and batch != UNDATED:
+            path = path_on(config.input.path, dt.date.fromisoformat(batch))
+        return cls(config, batch, path or config.input.path)
+
+    @classmethod
+    def from_arguments(cls, config: Config, given: JobArguments) -> Self:
+        return cls.of(config, given.batch, given.input)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [f"--batch={self.batch}", f"--input={self.path}"]
+
+    @property
+    def batch_name(self) -> str:
+        return self.batch
+
+    @cached_property
+    def key(self) -> str:
+        reading = hashed_settings(self.config.input, {"path", "history", "max_reject_share"})
+        columns = {
+            name: (a.rating, a.label, a.bounds) for name, a in rated(self.config.aspects).items()
+        }
+        features = self.config.features
+        vectors = features.vector_column and (features.vector_column, pretrained_files(self.config))
+        return digest(self.files, reading, columns, self.is_for_training, vectors)
+
+    @cached_property
+    def files(self) -> list[SourceFile]:
+        return find_files(self.path, self.config.output.path)
+
+    @property
+    def is_for_training(self) -> bool:
+        """Such a batch must have reviews and rating columns; a day may be empty or unrated."""
+        given = self.config.input
+        return (self.batch, self.path) in {(UNDATED, given.path), (HISTORY, given.history)}
+
+    @property
+    def id_prefix(self) -> str:
+        """What derived ids start with, so that the same words on two days are two reviews."""
+        given = self.config.input
+        return f"{self.batch}-" if given.is_dated and not (given.id or given.date) else ""
+
+    def require_files(self) -> None:
+        if not self.files:
+            raise InputMissingError(f"There is no input at {self.path}. Check the path.")
+
+    def check(self) -> None:
+        # Imported late, since a run with nothing to do needs no readers.
+        from wmil_jobs.sources.records.columns import Columns
+
+        self.require_files()
+        self.config.model.traits.require_installed()
+        columns = Columns.of(self.config, self.is_for_training)
+        columns.check_start_of([file.location for file in self.files])
+
+    def fault(self) -> str | None:
+        rejects, limit = self.result.rejects, self.config.input.max_reject_share
+        records = self.result.reviews + sum(rejects.values())
+        faulty = sum(count for reason, count in rejects.items() if reason not in HARMLESS)
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.items())
+        if faulty > limit * records:
+            return (
+                f"Too many of the {records:,} records in {self.path} were rejected: {reasons}. "
+                f"Nothing was published. They are in {self.folder / 'rejects'}. Correct the input "
+                "or the settings (`scale`, `input.not_rated`, `input.date_format`, `input.id`), "
+                f"or raise `input.max_reject_share` from {limit:g}."
+            )
+        if self.is_for_training and not self.result.reviews:
+            return f"{self.path} holds no reviews ({reasons or 'no records'}). Check `input.text`."
+        return None

@@ -1,0 +1,76 @@
+"""The stage `score`: a model applied to one batch, as tables that are ready to be published."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from wmil.errors import FormatError, SettingsError
+from wmil_jobs.config import Config
+from wmil_jobs.stages.base import JobArguments, Result, Stage
+from wmil_jobs.stages.ingest import Ingest
+from wmil_jobs.stages.keys import digest
+from wmil_jobs.stages.segment import Segment
+from wmil_jobs.stages.train import RatingError
+from wmil_jobs.warehouse.layout import read_manifest
+from wmil_jobs.warehouse.storage import Location
+
+
+class ScoreResult(Result):
+    reviews: int
+    sentences: int
+    rejects: dict[str, int]  # by reason
+    summaries: int
+    items: int
+    # On the rated reviews that the model did not train on; by language, of the primary aspect.
+    errors_by_aspect: dict[str, RatingError]
+    errors_by_language: dict[str, RatingError]
+
+    @classmethod
+    def published_in(cls, manifest: dict[str, object]) -> Self:
+        """Take the result from the manifest of a published batch."""
+        return cls.model_validate(manifest["stats"])
+
+
+@dataclass(frozen=True)
+class Score(Stage[ScoreResult]):
+    name = "score"
+    result_type = ScoreResult
+
+    ingest: Ingest
+    model: Location  # holds the folder `model`
+
+    @classmethod
+    def from_arguments(cls, config: Config, given: JobArguments) -> Self:
+        if config.input.is_dated and not given.model:
+            raise SettingsError("Dated input needs --model, a folder in <output>/_meta/models.")
+        ingest = Ingest.from_arguments(config, given)
+        ingest.require_done()
+        if given.model:
+            return cls(config, ingest, given.model)
+        trained = Segment(config)
+        trained.require_done()
+        return cls(config, ingest, trained.folder)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [*self.ingest.arguments, f"--model={self.model}"]
+
+    @property
+    def batch_name(self) -> str:
+        return self.ingest.batch
+
+    @property
+    def batches(self) -> tuple[Ingest, ...]:
+        return (self.ingest,)
+
+    @cached_property
+    def model_id(self) -> str:
+        card = read_manifest(self.model / "model/model.json")
+        if not card:
+            raise FormatError(f"The model in {self.model} is damaged. `wmil run` rebuilds it.")
+        return str(card["model_id"])
+
+    @cached_property
+    def key(self) -> str:
+        config = self.config
+        return digest(self.ingest.result.digest, self.model_id, config.summaries, config.input.keep)

@@ -1,0 +1,73 @@
+"""The stage `segment`: the segmenter, which gives sentences their aspects, and the whole model."""
+
+import hashlib
+from functools import cached_property
+
+from wmil.errors import InputMissingError
+from wmil_jobs.sources.files import find_files
+from wmil_jobs.stages.base import Result, Stage
+from wmil_jobs.stages.keys import digest
+from wmil_jobs.stages.train import Train, TrainResult
+from wmil_jobs.stages.training import TrainingStage
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.storage import Location
+
+
+class AspectProfile(Result):
+    share: float  # of the sampled sentences
+    words: list[str]  # those most typical of the aspect
+
+
+class LabelFit(Result):
+    """What learning from sentence labels gave. All is None where there were no labels."""
+
+    labelled_reviews: int | None = None
+    l2: float | None = None
+    accuracy: float | None = None  # in cross-validation
+
+
+class SegmentationReport(LabelFit):
+    method: str
+    warnings: list[str]
+    aspects: dict[str, AspectProfile] | None = None
+
+
+class SegmentResult(TrainResult):
+    """It repeats the training's result, because `wmil clean` removes that stage's folder."""
+
+    segmentation: SegmentationReport
+    trained_slices: int  # the number of key ranges that the folder `trained` is filed in
+
+
+class Segment(TrainingStage[SegmentResult]):
+    """Its key is the model's id, and its folder is kept in `_meta/models`."""
+
+    name = "segment"
+    result_type = SegmentResult
+
+    @cached_property
+    def training(self) -> Train:
+        return self.earlier(Train)
+
+    @property
+    def inputs(self) -> tuple[Stage, ...]:
+        return self.training, self.training.features, self.training.features.vocabulary
+
+    @cached_property
+    def label_files(self) -> list[Location]:
+        path = self.config.segment.labels
+        files = find_files(path, self.config.output.path) if path else []
+        if path and not files:
+            raise InputMissingError(f"There is no file {path}. Check `segment.labels`.")
+        return [file.location for file in files]
+
+    @cached_property
+    def key(self) -> str:
+        labels = [hashlib.sha256(f.read_bytes()).hexdigest() for f in self.label_files]
+        spec = self.config.spec
+        keywords = {name: aspect.keywords for name, aspect in spec.aspects.items()}
+        return digest(self.training.key, keywords, spec.text, spec.segment, labels)
+
+    @property
+    def folder(self) -> Location:
+        return Warehouse.of(self.config).models / self.key

@@ -1,0 +1,60 @@
+"""The stage `train`: the scorer, which rates sentences."""
+
+from functools import cached_property
+from typing import Self
+
+from wmil_jobs.stages.base import Result, Stage
+from wmil_jobs.stages.features import Featurise
+from wmil_jobs.stages.keys import digest, size_and_age
+from wmil_jobs.stages.training import TrainingStage
+from wmil_jobs.warehouse.storage import Location
+
+
+class RatingError(Result):
+    """Root-mean-square errors in the user's scale: the model's, and that of the training mean."""
+
+    reviews: int
+    rmse: float
+    baseline_rmse: float
+
+    @classmethod
+    def of_squares(cls, count: float, model: float, baseline: float, scale: float = 1) -> Self:
+        """Make it from sums of squared errors, which were measured in units of `scale`."""
+        return cls(
+            reviews=int(count),
+            rmse=scale * (model / count) ** 0.5,
+            baseline_rmse=scale * (baseline / count) ** 0.5,
+        )
+
+
+class TrainResult(Result):
+    training_reviews: int
+    validation_reviews: int
+    validation_share: float
+    features: int
+    partitions: int
+    learning_rate: float
+    best_round: int
+    mse: float  # of the best round, on a scale from 0 to 1
+    curve: list[float]  # each round's root-mean-square error, averaged over the aspects
+    errors: dict[str, RatingError]  # of the best round, by aspect
+
+
+class Train(TrainingStage[TrainResult]):
+    name = "train"
+    result_type = TrainResult
+    can_resume = True
+
+    @cached_property
+    def features(self) -> Featurise:
+        return self.earlier(Featurise)
+
+    @property
+    def inputs(self) -> tuple[Stage, ...]:
+        return self.features, self.features.vocabulary
+
+    @cached_property
+    def key(self) -> str:
+        model, file = self.config.model, self.config.model.embeddings_file
+        embeddings = file and size_and_age(Location(file), "model.embeddings")
+        return digest(self.features.key, model, embeddings, self.config.train)

@@ -1,0 +1,52 @@
+"""What the stages between ingestion and a finished model share: the batches they learn from."""
+
+import datetime as dt
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeVar
+
+from wmil.errors import SettingsError
+from wmil_jobs.config import Config
+from wmil_jobs.sources.files import find_days
+from wmil_jobs.stages.base import JobArguments, R, Stage
+from wmil_jobs.stages.ingest import HISTORY, UNDATED, Ingest
+
+_Earlier = TypeVar("_Earlier", bound="TrainingStage")
+
+
+def training_batches(config: Config, through: dt.date | None) -> tuple[Ingest, ...]:
+    """List the batches that a model learns from, oldest first."""
+    if not config.input.is_dated:
+        return (Ingest.of(config, UNDATED),)
+    assert through
+    window = config.schedule.window_days or through.toordinal()
+    days = find_days(config.input.path, config.output.path)
+    names = [day.isoformat() for day in days if 0 <= (through - day).days < window]
+    return tuple(Ingest.of(config, name) for name in [HISTORY] * bool(config.input.history) + names)
+
+
+@dataclass(frozen=True)
+class TrainingStage(Stage[R]):
+    """A subclass gives its `name`, `result_type`, `key` and `inputs`."""
+
+    through: dt.date | None = None  # the last day of training data, in a dated run
+
+    @classmethod
+    def from_arguments(cls, config: Config, given: JobArguments) -> Self:
+        if config.input.is_dated and not given.through:
+            raise SettingsError("Dated input needs --through, the last day to train on.")
+        return cls(config, given.through)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [f"--through={self.through}"] if self.through else []
+
+    @cached_property
+    def batches(self) -> tuple[Ingest, ...]:
+        return training_batches(self.config, self.through)
+
+    def earlier(self, kind: type[_Earlier]) -> _Earlier:
+        """Make another stage of the same training, without listing the input again."""
+        stage = kind(self.config, self.through)
+        stage.__dict__["batches"] = self.batches
+        return stage

@@ -1,0 +1,27 @@
+"""The stage `vocabulary`: the commonest words and word pairs of the training reviews."""
+
+from functools import cached_property
+
+from wmil_jobs.stages.base import Result
+from wmil_jobs.stages.keys import digest
+from wmil_jobs.stages.training import TrainingStage
+from wmil_jobs.warehouse.storage import Location
+
+
+class VocabularyResult(Result):
+    reviews: int  # that were counted
+    terms: int
+
+
+class CountTerms(TrainingStage[VocabularyResult]):
+    name = "vocabulary"
+    result_type = VocabularyResult
+
+    @cached_property
+    def key(self) -> str:
+        counting = self.config.features.model_dump(include={"ngrams", "min_reviews", "max_terms"})
+        return digest([batch.result.training_digest for batch in self.batches], counting)
+
+    @property
+    def terms_file(self) -> Location:
+        return self.folder / "terms.arrow"
