@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from wmil.errors import DataError
 from wmil.models.rating import Rater
 from wmil.segment.segmenters import Segmenter
-from wmil.tables import schemas
 from wmil.tables.analysis import Analysis, analyse
 from wmil.text.languages import unknown_language_warning
 from wmil.text.reviews import prepare_reviews
@@ -62,11 +61,7 @@ class Model:
             parts.append(
                 analyse(self.rater, self.segmenter, self.model_id, block, observed, is_seen)
             )
-        return Analysis(
-            pa.concat_tables([schemas.RATINGS.empty_table(), *(p.ratings for p in parts)]),
-            pa.concat_tables([schemas.SENTENCES.empty_table(), *(p.sentences for p in parts)]),
-            pa.concat_tables([schemas.SUMMARIES.empty_table(), *(p.summaries for p in parts)]),
-        )
+        return Analysis.concatenate(parts)
 
     def _with_vectors(self, table: pa.Table, vectors: Sequence[ArrayLike]) -> pa.Table:
         features, matrices = self.rater.spec.features, [np.asarray(m, np.float32) for m in vectors]

@@ -11,12 +11,12 @@ import pyarrow as pa
 from duckdb.func import PythonUDFType
 
 from wmil.errors import InputMissingError
+from wmil.tables.schemas import TABLES
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
-from wmil_jobs.warehouse.layout import TABLES, Warehouse
+from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.registry.serving import day_of
 from wmil_jobs.warehouse.storage import Location, arrow_dataset
 
-PER_REVIEW = ("reviews", "ratings", "sentences", "summaries")
 Connection = duckdb.DuckDBPyConnection
 
 _VERSIONS = """
@@ -82,15 +82,16 @@ def _pick_quotes(candidates: pa.ChunkedArray) -> pa.ListArray:
 
 
 def _create_views(db: Connection, batches: list[str]) -> None:
+    per_review = [name for name, spec in TABLES.items() if spec.is_per_review]
     if len(batches) == 1:  # nothing to choose between
-        views = {f"latest_{table}": f"FROM {table}" for table in PER_REVIEW}
+        views = {f"latest_{table}": f"FROM {table}" for table in per_review}
         views["all_items"] = "SELECT * EXCLUDE (model_id, batch) FROM items"
     else:
         db.register("_batches", pa.table({"batch": batches, "age": range(len(batches))}))
         quotes = db.table("items").select("praise").types[0]
         db.create_function("_pick_quotes", _pick_quotes, [quotes], quotes, type=PythonUDFType.ARROW)
         views = {"_versions": _VERSIONS}
-        for table in PER_REVIEW:
+        for table in per_review:
             views[f"latest_{table}"] = f"FROM {table} SEMI JOIN _versions USING (review_id, batch)"
         views["all_items"] = _ALL_ITEMS
     for name, sql in views.items():
@@ -110,6 +111,9 @@ def connect(warehouse: Warehouse) -> Iterator[Connection]:
         for table in (*TABLES, "models"):
             if files := table_files(warehouse, table):
                 read_files(db, files).create_view(table)
+            elif table in TABLES and TABLES[table].is_optional:  # every batch is older than it
+                columns = pa.schema([*TABLES[table].schema, ("batch", pa.string())])
+                db.from_arrow(columns.empty_table()).create_view(table)
             elif table in TABLES:
                 raise InputMissingError(f"The table {table} is gone. `wmil run` writes it again.")
         _create_views(db, batches)

@@ -13,12 +13,13 @@ from pathlib import Path
 import luigi
 
 from wmil.errors import DataError, InputMissingError, SettingsError
+from wmil.tables.schemas import TABLES
 from wmil_jobs import stages
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources.files import find_days, find_files
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.warehouse import publishing
-from wmil_jobs.warehouse.layout import TABLES, Warehouse
+from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.registry.serving import Serving, day_of
 from wmil_jobs.warehouse.storage import locate

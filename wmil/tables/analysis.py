@@ -1,5 +1,6 @@
 """Lay a model's results out as the tables `ratings`, `sentences` and `summaries`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,15 @@ class Analysis:
     ratings: pa.Table
     sentences: pa.Table
     summaries: pa.Table
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Analysis"]) -> "Analysis":
+        """Join the analyses of several blocks of reviews, or of none."""
+        tables = {
+            spec.name: [spec.schema.empty_table(), *(getattr(part, spec.name) for part in parts)]
+            for spec in schemas.analysis_tables()
+        }
+        return cls(**{name: pa.concat_tables(pieces) for name, pieces in tables.items()})
 
     def _repr_html_(self) -> str:
         from wmil.render.picture import notebook_html

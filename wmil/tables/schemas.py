@@ -1,4 +1,9 @@
-"""The columns of the scored tables. docs/tables.md describes them."""
+"""The registry of the tables that every scored batch has. docs/tables.md describes them.
+
+Writing, publishing, Luigi's targets and the views of `wmil query` all follow from `TABLES`.
+"""
+
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -74,3 +79,52 @@ ITEMS = pa.schema(
         _MODEL,
     ]
 )
+
+REJECTS = pa.schema([(name, pa.string()) for name in ("source", "reason", "record")])
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """What the pipeline must know of a table.
+
+    Parameters
+    ----------
+    name : the table's folder in the warehouse, and its name in queries.
+    schema : its columns.
+    is_per_review : each row belongs to the review in `review_id`. The view `latest_<name>` then
+        shows the rows of each review's newest version.
+    is_analysis : its rows are the attribute of `Analysis` that has the table's name.
+    is_optional : batches that an earlier release published may lack it.
+    repetitive : columns with few distinct values, which Parquet stores as a dictionary.
+    """
+
+    name: str
+    schema: pa.Schema
+    is_per_review: bool = False
+    is_analysis: bool = False
+    is_optional: bool = False
+    repetitive: tuple[str, ...] = ()
+
+
+_SPECS = (
+    TableSpec("reviews", REVIEWS, is_per_review=True),
+    TableSpec(
+        "ratings",
+        RATINGS,
+        is_per_review=True,
+        is_analysis=True,
+        repetitive=("observed", "baseline", "mentions"),
+    ),
+    TableSpec(
+        "sentences", SENTENCES, is_per_review=True, is_analysis=True, repetitive=("polarity_label",)
+    ),
+    TableSpec("summaries", SUMMARIES, is_per_review=True, is_analysis=True),
+    TableSpec("items", ITEMS, repetitive=("observed", "mentions")),
+    TableSpec("rejects", REJECTS),
+)
+TABLES = {spec.name: spec for spec in _SPECS}
+
+
+def analysis_tables() -> list[TableSpec]:
+    """List the tables that a model computes from reviews."""
+    return [spec for spec in TABLES.values() if spec.is_analysis]

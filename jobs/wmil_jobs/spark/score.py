@@ -61,16 +61,14 @@ class Scoring:
         spec = model.rater.spec.model_copy(update={"summaries": self.summaries})
         rater, trained = replace(model.rater, spec=spec), trained_on(self.model, keys)
         kept = {f"keep_{at}": name for at, name in enumerate(self.keep)}
-        layouts = {
-            "reviews": pa.schema([*schemas.REVIEWS, *((name, pa.string()) for name in self.keep)]),
-            "ratings": schemas.RATINGS,
-            "sentences": schemas.SENTENCES,
-            "summaries": schemas.SUMMARIES,
-        }
+        layouts = {table.name: table.schema for table in schemas.analysis_tables()}
+        layouts["reviews"] = pa.schema([*schemas.REVIEWS, *((n, pa.string()) for n in self.keep)])
         errors, tallies, summaries = _HeldOutErrors(rater), [], 0
         with ExitStack() as stack:
             writers = {
-                name: stack.enter_context(parquet_file(self._file(name, part), schema))
+                name: stack.enter_context(
+                    parquet_file(self._file(name, part), schema, schemas.TABLES[name].repetitive)
+                )
                 for name, schema in layouts.items()
             }
             for bags in self.bags.read(keys):
@@ -113,7 +111,9 @@ class Scoring:
             if tallies
             else schemas.ITEMS.empty_table()
         )
-        with parquet_file(self._file("items", bucket), schemas.ITEMS) as writer:
+        with parquet_file(
+            self._file("items", bucket), schemas.ITEMS, schemas.TABLES["items"].repetitive
+        ) as writer:
             writer.write_table(items)
         return len(items)
 

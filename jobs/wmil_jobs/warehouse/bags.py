@@ -20,7 +20,7 @@ from wmil_jobs.config import Config
 from wmil_jobs.warehouse.storage import Location
 
 KEYS = 2**63
-REJECTS = pa.schema([(name, pa.string()) for name in ("source", "reason", "record")])
+REJECTS = schemas.REJECTS
 
 
 def key_of(*columns: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -8,7 +8,6 @@ from wmil_jobs.config import Config
 from wmil_jobs.warehouse.storage import Location
 
 FORMAT_VERSION = 1
-TABLES = ("reviews", "ratings", "sentences", "summaries", "items", "rejects")
 
 
 @dataclass(frozen=True)

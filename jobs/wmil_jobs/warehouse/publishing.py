@@ -8,9 +8,10 @@ import datetime as dt
 import json
 from typing import Any
 
+from wmil.tables.schemas import TABLES
 from wmil_jobs.config import Config
 from wmil_jobs.stages import Score
-from wmil_jobs.warehouse.layout import TABLES, Warehouse, read_manifest
+from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.storage import Location
 
 

@@ -1,6 +1,6 @@
 """Write a Parquet file piece by piece."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
@@ -8,14 +8,17 @@ import pyarrow.parquet as pq
 
 from wmil_jobs.warehouse.storage import Location
 
-_REPETITIVE = {"item_id", "aspect", "model_id", "polarity_label", "language", "source", "reason"}
+_REPETITIVE = ("item_id", "date", "aspect", "position", "model_id", "language", "source", "reason")
 
 
 @contextmanager
-def parquet_file(file: Location, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
+def parquet_file(
+    file: Location, schema: pa.Schema, repetitive: Sequence[str] = ()
+) -> Iterator[pq.ParquetWriter]:
+    """`repetitive` names columns with few distinct values, beyond those that many tables share."""
     maps = [f"{field.name}.key_value.key" for field in schema if pa.types.is_map(field.type)]
     # Dictionaries and statistics only where they help: for text and scores they just cost time.
-    few_values = [*_REPETITIVE, "date", "position", "observed", "baseline", "mentions", *maps]
+    few_values = [*_REPETITIVE, *repetitive, *maps]
     filtered = [name for name in schema.names if name not in {"text", "record"}]
     with (
         file.create() as stream,
