@@ -1,0 +1,87 @@
+"""A changed key retrains every warehouse on upgrade, so these are format 1's."""
+
+import pytest
+
+from wmil.settings import ModelSettings
+from wmil_jobs import stages
+from wmil_jobs.config import parse_config
+from wmil_jobs.sources.files import SourceFile
+from wmil_jobs.stages.base import JobArguments
+from wmil_jobs.stages.ingest import IngestResult
+from wmil_jobs.stages.keys import digest
+from wmil_jobs.warehouse.storage import Location
+
+CHANGED = {
+    "input": {"unit": "clause", "keep": ["a"]},
+    "features": {"ngrams": 1},
+    "model": {"kind": "hsan"},
+    "train": {"l2": 0.1},
+    "segment": {"method": "logreg"},
+    "summaries": {"every_aspect": True},
+}
+
+
+def configured(changes):
+    given = {"path": "/in/r.csv", "text": "text", **changes.get("input", {})}
+    aspects = {"overall": {"rating": "stars"}, "food": {"keywords": ["soup"]}}
+    return parse_config(changes | {"input": given, "aspects": aspects}, "/in", "the test")
+
+
+def keys_of(config):
+    ingest = stages.Ingest.of(config, "all")
+    vars(ingest).update(
+        files=[SourceFile(Location("/in/r.csv"), 1, 2)],
+        result=IngestResult.model_construct(digest="d", training_digest="t"),
+    )
+    segment, score = stages.Segment(config), stages.Score(config, ingest, Location("/m"))
+    vars(segment).update(batches=(ingest,))
+    vars(score).update(model_id="m")
+    train = segment.training
+    return [
+        s.key for s in (ingest, train.features.vocabulary, train.features, train, segment, score)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        (
+            {},
+            [
+                "a8a4736835cf7042",
+                "18d5a69fc36d8f92",
+                "db45e8b260c1461f",
+                "ed270b9d78fed02c",
+                "d7be2315a421c03a",
+                "85251b874011b832",
+            ],
+        ),
+        (
+            CHANGED,
+            [
+                "468ad04993662b58",
+                "009213407ae469b0",
+                "4314a1dc027af26c",
+                "a3102610273b0157",
+                "eabdd7352f22540c",
+                "6137e6975df05429",
+            ],
+        ),
+    ],
+)
+def test_the_keys_are_those_of_format_1(changes, expected):
+    assert keys_of(configured(changes)) == expected
+
+
+def test_a_new_setting_changes_a_key_only_when_it_is_changed():
+    later = type("ModelSettings", (ModelSettings,), {"__annotations__": {"depth": int}, "depth": 1})
+    assert digest(later()) == digest(later(depth=1)) == digest(ModelSettings())
+    assert digest(later(depth=2)) != digest(ModelSettings())
+
+
+@pytest.mark.parametrize("name", stages.TRAINING)
+def test_a_training_stage_can_be_asked_for_by_name_and_needs_only_earlier_ones(name):
+    config, order = configured({}), list(stages.STAGES)
+    stage = stages.STAGES[name].from_arguments(config, JobArguments("all", None, None, None))
+    assert stage == stages.TRAINING[name](config)
+    assert all(order.index(earlier.name) < order.index(name) for earlier in stage.inputs)
