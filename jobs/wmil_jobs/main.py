@@ -23,7 +23,7 @@ from wmil_jobs.warehouse.storage import locate
 
 
 def job_module(name: str) -> ModuleType:
-    """Import the module whose `run(spark, stage, progress)` does the work of a stage."""
+    """Import the module whose `run(spark, stage, progress)` does a stage's work."""
     return import_module(f"wmil_jobs.spark.{name}")
 
 

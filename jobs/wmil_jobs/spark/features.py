@@ -1,6 +1,6 @@
 """Bags to blocks of features and targets: one for training and one for validation per slice."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from pyspark.sql import SparkSession
@@ -8,17 +8,36 @@ from pyspark.sql import SparkSession
 from wmil.core.arrays import pack
 from wmil.core.bags import Block, TextBags, is_rated
 from wmil.errors import DataError
+from wmil.settings import rated
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_embedder
 from wmil_jobs.spark.runtime.tasks import run_tasks
+from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.features import FeaturesResult, Featurise, Use
-from wmil_jobs.stages.outputs import block_file, read_featuriser, read_vocabulary
+from wmil_jobs.stages.outputs import read_featuriser, read_vocabulary
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import KeyRange
 from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out, targets_of
 
 
-def run(spark: SparkSession, stage: Featurise, progress: Progress) -> FeaturesResult:
+@dataclass(frozen=True)
+class _Slice:
+    """What the task for one slice reports."""
+
+    rows_read: int
+    blocks: dict[Use, exchange.Sent]
+    moments: np.ndarray  # per rated aspect, the training targets' count, sum and sum of squares
+
+    def size(self, use: Use) -> int:
+        return self.blocks[use].rows if use in self.blocks else 0
+
+
+def _moments(targets: np.ndarray) -> np.ndarray:
+    values = targets.astype(np.float64)
+    return np.array([np.sum(~np.isnan(values), 0), np.nansum(values, 0), np.nansum(values**2, 0)])
+
+
+def run(spark: SparkSession, stage: Featurise, progress: Progress) -> Output[FeaturesResult]:
     corpus, spec, folder = TrainingSet.of(stage), stage.config.spec, stage.folder
     counted = stage.vocabulary
     vocabulary = read_vocabulary(counted)
@@ -35,48 +54,38 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> FeaturesRe
     share = spec.train.validation_share_for(corpus.rated_reviews)
     slices = corpus.slices(shards)
 
-    def featurise(index: int) -> dict[str, Any]:
-        reviews = corpus.read(KeyRange(index, slices), MODEL_INPUT)
-        result: dict[str, Any] = {"training": 0, "validation": 0}
+    def featurise(index: int) -> _Slice:
+        reviews, rows_read = corpus.read_counting(KeyRange(index, slices), MODEL_INPUT)
         if not reviews:
-            return result
-        targets = targets_of(reviews, spec.aspects)
+            return _Slice(0, {}, np.zeros((3, len(rated(spec.aspects)))))
+        targets, blocks = targets_of(reviews, spec.aspects), {}
         held_out = is_held_out(reviews["key"].to_numpy(), share)
         uses: dict[Use, np.ndarray] = {"validation": held_out, "training": ~held_out}
         for use, is_for_use in uses.items():
-            chosen = is_rated(targets) & is_for_use
-            if chosen.any():
-                bags = read_featuriser(featuriser_file, spec).transform(
-                    TextBags.from_reviews(reviews.filter(chosen))
-                )
-                exchange.write(
-                    block_file(folder, use, index), [Block(bags, targets[chosen]).to_arrow()]
-                )
-                result[use] = len(bags)
-        trained = targets[~held_out].astype(np.float64)
-        moments = [
-            (~np.isnan(trained)).sum(axis=0),
-            np.nansum(trained, 0),
-            np.nansum(trained**2, 0),
-        ]
-        return result | {"moments": np.array(moments).tolist()}
+            if (chosen := is_rated(targets) & is_for_use).any():
+                text = TextBags.from_reviews(reviews.filter(chosen))
+                bags = read_featuriser(featuriser_file, spec).transform(text)
+                table = Block(bags, targets[chosen]).to_arrow()
+                blocks[use] = exchange.send(folder / f"{use}/{index:06d}.arrow", [table])
+        return _Slice(rows_read, blocks, _moments(targets[~held_out]))
 
     progress.step(f"{featuriser.width:,} features")
-    results = run_tasks(spark, slices, featurise)
-    count, total, squares = np.sum([r["moments"] for r in results if "moments" in r], axis=0)
-    sizes = {use: [result[use] for result in results] for use in ("training", "validation")}
-    if not (count.all() and any(sizes["validation"])):
+    done = run_tasks(spark, slices, featurise)
+    corpus.expect_all_read(part.rows_read for part in done)
+    count, total, squares = np.sum([part.moments for part in done], axis=0)
+    if not (count.all() and any(part.size("validation") for part in done)):
         raise DataError(
             "Too few rated reviews to have some for both training and validation. Add reviews, "
             "or change `train.validation_share`."
         )
     means = total / count
-    return FeaturesResult(
+    result = FeaturesResult(
         width=featuriser.width,
         shards=shards,
         validation_share=share,
         means=means.tolist(),
         variance=float(np.mean(squares / count - means**2)),
-        training=sizes["training"],
-        validation=sizes["validation"],
+        training=[part.size("training") for part in done],
+        validation=[part.size("validation") for part in done],
     )
+    return Output(result, [block.file for part in done for block in part.blocks.values()])

@@ -1,6 +1,7 @@
 """Raw files to bags and rejects: read and clean, shuffle by key, then settle ids and split."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, groupby
@@ -26,11 +27,13 @@ from wmil_jobs.sources.records.acceptance import accept
 from wmil_jobs.sources.records.cleaning import FileCleaner, candidate_schema
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.spark.runtime import tasks
+from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.ingest import Ingest, IngestResult
+from wmil_jobs.warehouse.attempts import Attempt, expect_rows
 from wmil_jobs.warehouse.bags import (
     REJECTS,
-    KeyedFiles,
     bag_schema,
+    part_file,
     range_of,
     rating_column,
     ratings_of,
@@ -40,7 +43,7 @@ from wmil_jobs.warehouse.writing import parquet_file
 
 TASK_BYTES = 24_000_000  # of text
 _ENCODER = "scratch/encoder.npz"
-ENCODING_COST = 16  # encoded text takes about so much more room
+ENCODING_COST = 16  # with its vectors, a text takes about this many times the room
 INFLATION = 4  # a guess at how much a compressed file grows
 
 
@@ -52,7 +55,7 @@ class Split:
 
 
 def _splits_of(source: SourceFile) -> list[Split]:
-    """Only Parquet can be read in parts: in text, a line break may lie inside a record."""
+    """Split Parquet by row group. Text stays whole, since a line break may lie inside a record."""
     file = source.location
     if source.size < TASK_BYTES / INFLATION:
         is_text = file.name.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl"))
@@ -70,7 +73,7 @@ def _splits_of(source: SourceFile) -> list[Split]:
 
 
 def plan_reading(sources: list[SourceFile]) -> list[list[Split]]:
-    """The splits of each reading task, in input order."""
+    """Group the splits into reading tasks, in input order."""
     plan: list[list[Split]] = [[]]
     size = 0
     for split in chain.from_iterable(map(_splits_of, sources)):
@@ -82,23 +85,54 @@ def plan_reading(sources: list[SourceFile]) -> list[list[Split]]:
     return plan
 
 
+def _shuffled_schema(config: Config) -> pa.Schema:
+    """Add to a candidate its range of keys, its place in the input, and a receipt's count."""
+    routing = [("part", pa.int32()), ("place", pa.int64()), ("records", pa.int64())]
+    return pa.schema([*candidate_schema(config), *routing])
+
+
 def _read(
     config: Config, columns: Columns, plan: list[list[Split]], parts: int, batches: tasks.Batches
 ) -> tasks.Batches:
+    """Yield each task's candidates, and then a receipt: a row that holds only their number.
+
+    The receipts travel through the shuffle to the driver, which checks them against the rows
+    that were written.
+    """
+    schema = _shuffled_schema(config)
     for task in tasks.numbers_in(batches):
-        place = task << 40
+        records = 0
         for split in plan[task]:
             for table in FileCleaner(config, columns, split.file).candidates(split.row_groups):
                 part = range_of(table["key"].to_numpy(), parts).astype(np.int32)
-                table = table.append_column("part", [part])
-                yield from table.append_column(
-                    "place", [place + np.arange(len(table))]
-                ).to_batches()
-                place += len(table)
+                place = (task << 40) + records + np.arange(len(table))
+                added = [part, place, pa.nulls(len(table), pa.int64())]
+                yield from pa.table([*table.columns, *added], schema=schema).to_batches()
+                records += len(table)
+        yield pa.RecordBatch.from_pylist([{"part": task % parts, "records": records}], schema)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What the task that wrote one range of keys reports."""
+
+    files: list[Location]
+    counts: Counter[str]
+    receipts: list[int]
+
+
+def _candidates_in(batches: tasks.Batches, receipts: list[int]) -> Iterator[pa.Table]:
+    """Yield the candidates, and set aside the receipts that are among them."""
+    for table in map(pa.table, batches):
+        if found := table["records"].drop_null().to_pylist():
+            receipts += found
+            table = table.filter(table["records"].is_null())
+        if len(table):
+            yield table
 
 
 def _digest(table: pa.Table, *more: np.ndarray) -> int:
-    """The same however the rows are ordered or grouped."""
+    """Hash the rows by summing, so that their order and grouping make no difference."""
     return int(hash_rows(*table.columns, *map(pa.array, more)).sum())
 
 
@@ -141,22 +175,24 @@ def _write(
     is_encoded = config.features.space == "encoder"
     encoder = _read_encoder(folder / _ENCODER) if is_encoded else None
     for part, group in groupby(filter(len, batches), lambda batch: batch["part"][0].as_py()):
-        counts: Counter[str] = Counter()
+        attempt, counts, receipts = Attempt(), Counter[str](), list[int]()
+        bag_path, reject_path = (
+            attempt.own(part_file(folder / name, part)) for name in ("bags", "rejects")
+        )
         with (
-            parquet_file(
-                KeyedFiles(folder / "bags", parts).file(part), bag_schema(config)
-            ) as bag_file,
-            parquet_file(KeyedFiles(folder / "rejects", parts).file(part), REJECTS) as reject_file,
+            parquet_file(bag_path, bag_schema(config)) as bag_file,
+            parquet_file(reject_path, REJECTS) as reject_file,
         ):
-            for bags, rejects in accept(config, map(pa.table, group), id_prefix, encoder):
+            candidates = _candidates_in(group, receipts)
+            for bags, rejects in accept(config, candidates, id_prefix, encoder):
                 for writer, table in ((bag_file, bags), (reject_file, rejects)):
                     if len(table):
                         writer.write_table(table)
                 counts += _count(config, bags, rejects)
-        yield tasks.result_row(part, counts)
+        yield tasks.result_row(part, _Part(attempt.files, counts, receipts))
 
 
-def run(spark: SparkSession, stage: Ingest, progress: Progress) -> IngestResult:
+def run(spark: SparkSession, stage: Ingest, progress: Progress) -> Output[IngestResult]:
     stage.require_files()
     config, plan = stage.config, plan_reading(stage.files)
     size = sum(split.size for split in chain.from_iterable(plan))
@@ -167,23 +203,22 @@ def run(spark: SparkSession, stage: Ingest, progress: Progress) -> IngestResult:
         size *= ENCODING_COST
     parts = 1 if size < TASK_BYTES / 8 else 2 * -(-size // (2 * TASK_BYTES))
     columns = Columns.of(config, stage.is_for_training)
-    schema = pa.schema([*candidate_schema(config), ("part", pa.int32()), ("place", pa.int64())])
 
     progress.step(
         f"{len(stage.files):,} files" if len(stage.files) > 1 else stage.files[0].location.name
     )
     read = tasks.on_executors(partial(_read, config, columns, plan, parts))
     write = tasks.on_executors(partial(_write, config, stage.folder, parts, stage.id_prefix))
-    results = tasks.gather(
+    written: list[_Part] = tasks.gather(
         tasks.numbered(spark, len(plan))
-        .mapInArrow(read, from_arrow_schema(schema))
+        .mapInArrow(read, from_arrow_schema(_shuffled_schema(config)))
         .repartitionById(parts, "part")
         .sortWithinPartitions("key", "review_id", "place")
         .mapInArrow(write, tasks.RESULT)
     )
-    total = sum(map(Counter, results), Counter[str]())
+    total = sum((part.counts for part in written), Counter[str]())
     reasons = sorted(name for name in total if name.startswith("rejects:"))
-    return IngestResult(
+    result = IngestResult(
         parts=parts,
         reviews=total["reviews"],
         sentences=total["sentences"],
@@ -193,3 +228,7 @@ def run(spark: SparkSession, stage: Ingest, progress: Progress) -> IngestResult:
         ratings={name: total[f"ratings:{name}"] for name in rated(config.aspects)},
         rejects={name.removeprefix("rejects:"): total[name] for name in reasons},
     )
+    receipts = [records for part in written for records in part.receipts]
+    expect_rows("receipts of reading tasks", len(receipts), len(plan))
+    expect_rows("records", result.reviews + sum(result.rejects.values()), sum(receipts))
+    return Output(result, [file for part in written for file in part.files])

@@ -5,6 +5,7 @@ whole corpus, which gives rare words their place. The driver holds only the samp
 """
 
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 from pyspark.sql import SparkSession
@@ -25,6 +26,7 @@ from wmil_jobs.progress import Progress
 from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.tasks import run_tasks
+from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.outputs import read_rater, read_vocabulary
 from wmil_jobs.stages.segment import (
     AspectProfile,
@@ -33,7 +35,10 @@ from wmil_jobs.stages.segment import (
     SegmentationReport,
     SegmentResult,
 )
-from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
+from wmil_jobs.warehouse.attempts import Attempt, expect_rows
+from wmil_jobs.warehouse.bags import KeyRange, part_file
+from wmil_jobs.warehouse.exchange import Sent
+from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
 from wmil_jobs.warehouse.writing import parquet_file
 
@@ -46,48 +51,56 @@ def _tasks_for(slices: int) -> int:
     return min(-(-slices // SLICES_PER_TASK), MAX_COUNTING_TASKS)
 
 
-def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) -> int:
-    """Note which reviews the model has trained on, for `in_training`."""
-    files = KeyedFiles(stage.folder / "trained", corpus.slices())
-    share, count = stage.training.result.validation_share, _tasks_for(files.count)
+def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) -> list[Location]:
+    """Write down which reviews the model has trained on, for the column `in_training`."""
+    folder, slices, training = stage.folder / "trained", corpus.slices(), stage.training.result
+    share, tasks = training.validation_share, _tasks_for(slices)
 
-    def record(task: int) -> None:
-        for index in range(task, files.count, count):
-            if reviews := corpus.read(KeyRange(index, files.count), ("fingerprint",)):
+    def record(task: int) -> tuple[list[Location], int]:
+        attempt, rows = Attempt(), 0
+        for index in range(task, slices, tasks):
+            if reviews := corpus.read(KeyRange(index, slices), ("fingerprint",)):
                 is_trained = is_rated(targets_of(reviews, corpus.aspects))
                 is_trained &= ~is_held_out(reviews["key"].to_numpy(), share)
                 if trained := reviews.select(["key", "fingerprint"]).filter(is_trained):
-                    with parquet_file(files.file(index), trained.schema) as writer:
+                    file = attempt.own(part_file(folder, index))
+                    with parquet_file(file, trained.schema) as writer:
                         writer.write_table(trained)
+                    rows += len(trained)
+        return attempt.files, rows
 
-    run_tasks(spark, count, record)
-    return files.count
+    files, rows = zip(*run_tasks(spark, tasks, record), strict=True)
+    expect_rows("training reviews", sum(rows), training.training_reviews)
+    return list(chain.from_iterable(files))
 
 
 def _count_corpus(
     spark: SparkSession, stage: Segment, corpus: TrainingSet, lexicon: Lexicon, hmm: Hmm
 ) -> np.ndarray:
+    """Take the expectation step of EM over every review."""
     slices = corpus.slices()
     counts = StateFolder(stage.scratch, _tasks_for(slices))
     shape = np.vstack([hmm.lift, *hmm.chain]).shape
 
-    def count(task: int) -> None:
-        total = np.zeros(shape)
+    def count(task: int) -> tuple[Sent, int]:
+        total, rows_read = np.zeros(shape), 0
         for index in range(task, slices, counts.tasks):
-            if reviews := corpus.read(KeyRange(index, slices)):
+            reviews, rows = corpus.read_counting(KeyRange(index, slices))
+            rows_read += rows
+            if reviews:
                 total += hmm.expected_counts(lexicon.read(TextBags.from_reviews(reviews)))
-        counts.submit(task, {"counts": total.ravel()})
+        return counts.submit(task, {"counts": total.ravel()}), rows_read
 
     def add_up(_block: int, results: Iterable[State]) -> State:
         return {"counts": sum((result["counts"] for result in results), np.zeros(1))}
 
-    run_tasks(spark, counts.tasks, count)
-    counts.merge(spark, add_up)
-    return counts.read()["counts"].reshape(shape)
+    submitted, rows_read = zip(*run_tasks(spark, counts.tasks, count), strict=True)
+    corpus.expect_all_read(rows_read)
+    return counts.merge(spark, submitted, add_up).read()["counts"].reshape(shape)
 
 
 def _unused_keywords(spec: ModelSpec, lexicon: Lexicon, sample: TextBags) -> list[str]:
-    """Warnings about keywords that do not occur, and aspects that have nothing to start from."""
+    """Warn of keywords that do not occur, and of aspects that have nothing to start from."""
     pairs = [(name, word) for name, aspect in spec.aspects.items() for word in aspect.keywords]
     found = Keywords([variants(word, lexicon.vocabulary) for _, word in pairs]).hits(sample.tokens)
     where = (
@@ -150,7 +163,7 @@ def _learn(
     )
 
 
-def run(spark: SparkSession, stage: Segment, progress: Progress) -> SegmentResult:
+def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[SegmentResult]:
     # How to summarise is decided when scoring, so it is no part of the stored model.
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
     corpus, rater = TrainingSet.of(stage), read_rater(stage.training, spec)
@@ -158,9 +171,9 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> SegmentResul
     result = SegmentResult(
         **dict(stage.training.result),
         segmentation=report,
-        trained_slices=_record_trained(spark, stage, corpus),
+        trained_slices=corpus.slices(),
     )
     card = result.model_dump(exclude={"trained_slices"}, exclude_none=True)
     for name, data in model_folder.to_files(Model(stage.key, rater, segmenter), card).items():
         (stage.folder / f"model/{name}").write_bytes(data)
-    return result
+    return Output(result, _record_trained(spark, stage, corpus))

@@ -8,6 +8,7 @@ from wmil.errors import DataError
 from wmil.text.vocabulary import COUNTS, commonest, count_terms, merge_counts
 from wmil_jobs.progress import Progress
 from wmil_jobs.spark.runtime.tasks import run_tasks
+from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.vocabulary import CountTerms, VocabularyResult
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import KeyRange
@@ -17,40 +18,46 @@ MAX_SLICES = 512  # five million reviews at random are plenty to find the common
 SLICES_PER_BUCKET = 4
 
 
-def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> VocabularyResult:
+def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[VocabularyResult]:
     corpus, settings, scratch = TrainingSet.of(stage), stage.config.features, stage.scratch
     slices = min(corpus.slices(), MAX_SLICES)
     buckets = -(-slices // SLICES_PER_BUCKET)
 
-    def count(index: int) -> int:
-        counts, reviews = COUNTS.empty_table(), corpus.read(KeyRange(index, corpus.slices()))
+    def count(index: int) -> tuple[exchange.Sent, int, int]:
+        reviews, rows_read = corpus.read_counting(KeyRange(index, corpus.slices()))
+        counts = COUNTS.empty_table()
         if reviews:
             text = TextBags.from_reviews(reviews)
             counts = count_terms(text.tokens, text.offsets, settings.ngrams)
         pieces = exchange.by_hash(counts, counts["hash"].to_numpy(), buckets)
-        exchange.write(scratch / f"slice-{index}", pieces)
-        return len(reviews or ())
-
-    progress.step("counting terms")
-    reviews = sum(run_tasks(spark, slices, count))
-    min_reviews = settings.min_reviews_among(reviews)
-
-    def add_up(bucket: int) -> None:
-        counts = merge_counts(exchange.read(scratch / f"slice-{i}", bucket) for i in range(slices))
-        exchange.write(
-            scratch / f"bucket-{bucket}", [commonest(counts, min_reviews, settings.max_terms)]
+        return (
+            exchange.send(scratch / f"slice-{index}.arrow", pieces),
+            len(reviews or ()),
+            rows_read,
         )
 
+    progress.step("counting terms")
+    counted, slice_reviews, rows_read = zip(*run_tasks(spark, slices, count), strict=True)
+    if slices == corpus.slices():
+        corpus.expect_all_read(rows_read)
+    reviews = sum(slice_reviews)
+    min_reviews = settings.min_reviews_among(reviews)
+
+    def add_up(bucket: int) -> tuple[exchange.Sent, int]:
+        inbox = exchange.Inbox(counted, bucket)
+        kept = commonest(merge_counts(inbox), min_reviews, settings.max_terms)
+        return exchange.send(scratch / f"bucket-{bucket}.arrow", [kept]), inbox.rows
+
     progress.step("adding up")
-    run_tasks(spark, buckets, add_up)
+    added_up, counts_read = zip(*run_tasks(spark, buckets, add_up), strict=True)
+    exchange.expect_delivered("counts of terms", counted, counts_read)
     terms = COUNTS.empty_table()
-    for bucket in range(buckets):
-        both = pa.concat_tables([terms, exchange.read(scratch / f"bucket-{bucket}")])
-        terms = commonest(both, min_reviews, settings.max_terms)
+    for bucket in added_up:
+        terms = commonest(pa.concat_tables([terms, bucket.read()]), min_reviews, settings.max_terms)
     if not terms["word"].null_count < len(terms):
         raise DataError(
             f"No word occurs in {min_reviews} reviews. Check that `input.text` names the review "
             "text, or lower `features.min_reviews`."
         )
     exchange.write(stage.terms_file, [terms])
-    return VocabularyResult(reviews=reviews, terms=len(terms))
+    return Output(VocabularyResult(reviews=reviews, terms=len(terms)))

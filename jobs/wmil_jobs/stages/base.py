@@ -1,7 +1,9 @@
 """What all stages have in common: a key, a folder, and a manifest that is written last."""
 
 import datetime as dt
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Generic, Self, TypeVar
@@ -10,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from wmil.errors import DataError
 from wmil_jobs.config import Config
+from wmil_jobs.warehouse.attempts import discard, is_from_an_attempt, missing_file_error
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.storage import Location
 
@@ -23,6 +26,14 @@ class Result(BaseModel):
 
 
 R = TypeVar("R", bound=Result, covariant=True)
+
+
+@dataclass(frozen=True)
+class Output(Generic[R]):
+    """What a job returns: its result, and the files to keep of those that its tasks reported."""
+
+    result: R
+    task_files: Sequence[Location] = ()
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,16 @@ def is_intact(folder: Location) -> bool:
 def read_result(folder: Location, result_type: type[R]) -> R:
     """Read what the job that filled this folder reported."""
     return result_type.model_validate((folder / MANIFEST).read_json()["stats"])
+
+
+def numbered_files(folder: Location, subfolder: str) -> dict[int, Location]:
+    """Find the committed files of a subfolder, by the number that their names begin with.
+
+    This asks the manifest: a listing could also show files that a killed attempt wrote later.
+    """
+    pattern = re.compile(rf"{re.escape(subfolder)}/\D*(\d+)")
+    names = (folder / MANIFEST).read_json()["files"]
+    return {int(found[1]): folder / name for name in names if (found := pattern.match(name))}
 
 
 @dataclass(frozen=True)
@@ -124,12 +145,19 @@ class Stage(ABC, Generic[R]):
                 f"Run the job '{self.name}' first: its output is missing or out of date."
             )
 
-    def commit(self, result: Result) -> None:
-        """Mark the stage as done, by listing its files and its result in the manifest."""
-        self.scratch.delete()
-        for name in self.folder.files():
-            if name.endswith(".draft"):  # left by a task that was killed
-                (self.folder / name).delete()
-        sizes = {name: size for name, size in self.folder.sizes().items() if name != MANIFEST}
-        manifest = {"stats": result.model_dump(), "files": sizes}
-        (self.folder / MANIFEST).write_json(manifest)
+    def commit(self, output: Output[Result]) -> None:
+        """Mark the stage as done, by listing its files and its result in the manifest.
+
+        Its files are those that the driver wrote, and those that tasks reported to the driver.
+        """
+        discard(self.scratch)
+        found = {self.folder / name: (name, size) for name, size in self.folder.sizes().items()}
+        reported, sizes = set(output.task_files), {}
+        if missing := reported - found.keys():
+            raise missing_file_error(min(missing))
+        for file, (name, size) in found.items():
+            if is_from_an_attempt(name) and file not in reported:
+                discard(file)
+            elif name != MANIFEST and not file.uri.startswith(f"{self.scratch}/"):
+                sizes[name] = size
+        (self.folder / MANIFEST).write_json({"stats": output.result.model_dump(), "files": sizes})

@@ -11,10 +11,12 @@ from wmil.core.interfaces import Featuriser
 from wmil.models.rating import Rater
 from wmil.settings import ModelSpec
 from wmil.text.vocabulary import Vocabulary
+from wmil_jobs.stages.base import numbered_files
 from wmil_jobs.stages.features import Featurise, Use
 from wmil_jobs.stages.train import Train
 from wmil_jobs.stages.vocabulary import CountTerms
 from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.attempts import expect_rows
 from wmil_jobs.warehouse.storage import Location
 
 
@@ -33,20 +35,17 @@ def read_featuriser(file: Location, spec: ModelSpec) -> Featuriser:
     return _read_featuriser(file, spec.model_dump_json())
 
 
-def block_file(folder: Location, use: Use, index: int) -> Location:
-    return folder / f"{use}/{index:06d}.arrow"
-
-
-def shard_files(features: Featurise, use: Use) -> list[list[Location]]:
+def shard_files(features: Featurise, use: Use) -> list[list[exchange.Sent]]:
     """List the blocks of each shard that has any."""
-    sizes = features.result.block_sizes(use)
+    sizes, files = features.result.block_sizes(use), numbered_files(features.folder, use)
+    blocks = {index: exchange.Sent(file, sizes[index]) for index, file in files.items()}
+    expect_rows(f"{use} reviews", sum(block.rows for block in blocks.values()), sum(sizes))
     shards = np.split(np.arange(len(sizes)), features.result.shards)
-    files = ([block_file(features.folder, use, i) for i in shard if sizes[i]] for shard in shards)
-    return list(filter(None, files))
+    return list(filter(None, ([blocks[i] for i in shard if sizes[i]] for shard in shards)))
 
 
-def read_block(file: Location) -> Block:
-    return Block.from_arrow(exchange.read(file))
+def read_block(file: exchange.Sent) -> Block:
+    return Block.from_arrow(file.read())
 
 
 def read_rater(training: Train, spec: ModelSpec) -> Rater:

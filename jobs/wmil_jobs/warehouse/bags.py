@@ -5,7 +5,7 @@ order. So any range of keys is a random sample that is cheap to read, and a trai
 such a range, however the batch happens to be split into files.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from wmil.tables import schemas
 from wmil.text.hashing import hash_rows
 from wmil.text.sentences import SPAN
 from wmil_jobs.config import Config
+from wmil_jobs.warehouse.attempts import must_exist
 from wmil_jobs.warehouse.storage import Location
 
 KEYS = 2**63
@@ -24,6 +25,7 @@ REJECTS = schemas.REJECTS
 
 
 def key_of(*columns: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Hash each row to a key."""
     return pa.array((hash_rows(*columns) >> np.uint64(1)).astype(np.int64))
 
 
@@ -43,14 +45,14 @@ def review_fields(config: Config) -> list[pa.Field]:
 
 
 def bag_schema(config: Config) -> pa.Schema:
-    """The fingerprint, of id and text, tells later whether a model has trained on a review."""
+    """Lay out a bag. Its fingerprint, a hash of id and text, shows if a model trained on it."""
     name = config.features.vector_column
     vectors = [(name, pa.list_(pa.float32()))] if name else []
     return pa.schema([*review_fields(config), ("fingerprint", pa.int64()), *vectors])
 
 
 def ratings_of(reviews: pa.Table, aspects: list[str]) -> np.ndarray:
-    """A column per aspect, NaN where not rated."""
+    """Gather the ratings in a matrix with a column per aspect, and NaN where there is none."""
     unrated = np.full(len(reviews), np.nan)
     names = map(rating_column, aspects)
     return np.column_stack(
@@ -60,7 +62,7 @@ def ratings_of(reviews: pa.Table, aspects: list[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class KeyRange:
-    """Range `index` of `count` equal ones."""
+    """One of the `count` equal ranges into which all possible keys are divided."""
 
     index: int
     count: int
@@ -73,42 +75,44 @@ class KeyRange:
 
 
 def range_of(keys: np.ndarray, count: int) -> np.ndarray:
+    """Find the index of each key's range, among `count` ranges."""
     return keys.astype(np.uint64) // np.uint64(-(-KEYS // count))
+
+
+def part_file(folder: Location, index: int) -> Location:
+    return folder / f"part-{index:05d}.parquet"
 
 
 @dataclass(frozen=True)
 class KeyedFiles:
-    """Parquet files in order of `key`, one per range. An empty range may have no file."""
+    """Parquet files in order of `key`, one for each of `count` ranges that is not empty."""
 
-    folder: Location
+    files: Mapping[int, Location]  # by the index of the range
     count: int
 
-    def file(self, index: int) -> Location:
-        return self.folder / f"part-{index:05d}.parquet"
+    def _open(self, first: int, last: int) -> Iterator[pq.ParquetFile]:
+        for file in filter(None, map(self.files.get, range(first, last + 1))):
+            with must_exist(file), file.open() as stream:
+                yield pq.ParquetFile(stream)
 
     def read_all(self, index: int) -> Iterator[pa.Table]:
-        if self.file(index).exists():
-            with self.file(index).open() as stream:
-                parquet = pq.ParquetFile(stream)
-                yield from map(parquet.read_row_group, range(parquet.num_row_groups))
+        """Read one range's file, a row group at a time."""
+        for parquet in self._open(index, index):
+            yield from map(parquet.read_row_group, range(parquet.num_row_groups))
 
     def read(self, keys: KeyRange, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        """The column `VECTORS` stands for whatever sentence vectors there are."""
+        """Read any range of keys. The column `VECTORS` stands for all sentence vectors."""
         low, high = keys.bounds
-        first, last = range_of(np.array([low, high]), self.count).tolist()
-        for file in filter(Location.exists, map(self.file, range(first, last + 1))):
-            with file.open() as stream:
-                parquet = pq.ParquetFile(stream)
-                stored = parquet.schema_arrow.names
-                wanted = columns and [
-                    n
-                    for n in stored
-                    if n in {"key", *columns} or (VECTORS in columns and n.startswith(VECTORS))
-                ]
-                for group in range(parquet.num_row_groups):
-                    held = parquet.metadata.row_group(group).column(0).statistics
-                    if held.min <= high and held.max >= low:
-                        table = parquet.read_row_group(group, wanted)
-                        key = table["key"].to_numpy()
-                        start = np.searchsorted(key, low)
-                        yield table.slice(start, np.searchsorted(key, high, side="right") - start)
+        for parquet in self._open(*range_of(np.array([low, high]), self.count).tolist()):
+            wanted = columns and [
+                name
+                for name in parquet.schema_arrow.names
+                if name in {"key", *columns} or (VECTORS in columns and name.startswith(VECTORS))
+            ]
+            for group in range(parquet.num_row_groups):
+                held = parquet.metadata.row_group(group).column(0).statistics
+                if held.min <= high and held.max >= low:
+                    table = parquet.read_row_group(group, wanted)
+                    key = table["key"].to_numpy()
+                    start = np.searchsorted(key, low)
+                    yield table.slice(start, np.searchsorted(key, high, side="right") - start)

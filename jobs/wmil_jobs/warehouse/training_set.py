@@ -1,5 +1,6 @@
 """The reviews that a model learns from, over all its batches."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,36 +11,40 @@ from wmil.settings import VECTORS, Aspect, rated
 from wmil.training.in_process import BLOCK_REVIEWS
 from wmil_jobs.config import Config
 from wmil_jobs.stages import Ingest, TrainingStage
+from wmil_jobs.stages.base import numbered_files
+from wmil_jobs.warehouse.attempts import expect_rows
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, rating_column, ratings_of
 
-DENSE_FACTOR = 8  # dense rows take about so much more
+DENSE_FACTOR = 8  # dense features take about this many times the memory of sparse ones
 MIN_RATINGS = 20
 TEXT = ("text", "spans")
 MODEL_INPUT = (*TEXT, VECTORS)
 
 
 def bag_files(batch: Ingest) -> KeyedFiles:
-    return KeyedFiles(batch.folder / "bags", batch.result.parts)
+    return KeyedFiles(numbered_files(batch.folder, "bags"), batch.result.parts)
 
 
 def targets_of(reviews: pa.Table, aspects: dict[str, Aspect]) -> np.ndarray:
-    """The rated aspects' ratings, from 0 to 1."""
+    """Scale the ratings of the rated aspects to lie between 0 and 1."""
     low, high = np.transpose([aspect.bounds for aspect in rated(aspects).values()])
     return ((ratings_of(reviews, list(rated(aspects))) - low) / (high - low)).astype(np.float32)
 
 
 def is_held_out(keys: np.ndarray, share: float) -> np.ndarray:
-    """By the key's low digits, so a review stays in validation from one model to the next."""
+    """Choose the validation reviews by their keys, so that every model holds out the same."""
     return keys % 100_003 < share * 100_003
 
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """It is read in slices: ranges of keys, each small enough for one task's memory."""
+
     batches: tuple[KeyedFiles, ...]  # oldest first
     aspects: dict[str, Aspect]
     reviews: int  # an edited review counts twice
     rated_reviews: int
-    slice_reviews: int
+    slice_reviews: int  # the most that a slice should hold
 
     @classmethod
     def of(cls, stage: TrainingStage) -> "TrainingSet":
@@ -60,24 +65,35 @@ class TrainingSet:
         return cls(tuple(map(bag_files, batches)), config.aspects, reviews, rated_reviews, size)
 
     def slices(self, shards: int = 1) -> int:
-        """A number of key ranges that is a multiple of `shards`."""
+        """Choose the number of slices, as a multiple of `shards`."""
         return shards * -(-self.reviews // (shards * self.slice_reviews))
 
     def read(self, keys: KeyRange, columns: tuple[str, ...] = TEXT) -> pa.Table | None:
-        """In order of key, with the ratings, and only the latest version of a review."""
+        """Read the latest version of each review, with its ratings, in order of key."""
+        return self.read_counting(keys, columns)[0]
+
+    def read_counting(
+        self, keys: KeyRange, columns: tuple[str, ...] = TEXT
+    ) -> tuple[pa.Table | None, int]:
+        """Like `read`, and also count the stored rows, for `expect_all_read`."""
         wanted = ["review_id", *columns, *map(rating_column, rated(self.aspects))]
         tables = [table for files in reversed(self.batches) for table in files.read(keys, wanted)]
-        if not any(map(len, tables)):
-            return None
+        if not (rows := sum(map(len, tables))):
+            return None, 0
         reviews = pa.concat_tables(tables)
         if len(self.batches) == 1:
-            return reviews
+            return reviews, rows
         ids = reviews["review_id"].combine_chunks().dictionary_encode().indices
         _, latest = np.unique(ids.to_numpy(), return_index=True)
-        return reviews.take(latest).sort_by([("key", "ascending"), ("review_id", "ascending")])
+        order = [("key", "ascending"), ("review_id", "ascending")]
+        return reviews.take(latest).sort_by(order), rows
+
+    def expect_all_read(self, rows: Iterable[int]) -> None:
+        """Check that a pass over all the slices has met every review that was ingested."""
+        expect_rows("ingested reviews", sum(rows), self.reviews)
 
     def sample(self, size: int) -> pa.Table:
-        """About so many reviews, at random."""
+        """Draw about `size` reviews at random."""
         ranges = max(1, round(self.reviews / size))
         tables = (self.read(KeyRange(index, ranges), MODEL_INPUT) for index in range(ranges))
         return next(table for table in tables if table is not None)

@@ -27,7 +27,7 @@ from wmil_jobs.config import load_config
 from wmil_jobs.spark import ingest
 from wmil_jobs.spark.train import trainer_for
 from wmil_jobs.stages.outputs import read_block, shard_files
-from wmil_jobs.warehouse import exchange, training_set
+from wmil_jobs.warehouse import training_set
 
 pytestmark = pytest.mark.usefixtures("spark")
 TRAINING = ["vocabulary", "features", "train", "segment"]
@@ -132,9 +132,7 @@ def test_spark_matches_the_same_averaging_in_one_process(rerun, cli, partitions,
     shards = [
         [partial(read_block, file) for file in files] for files in shard_files(features, "training")
     ]
-    held_out = [
-        exchange.read(file) for files in shard_files(features, "validation") for file in files
-    ]
+    held_out = [file.read() for files in shard_files(features, "validation") for file in files]
     validation = Block.from_arrow(pa.concat_tables(held_out))
     scorer, _ = in_process.fit(trainer_for(features), features.config.train, shards, validation, 1)
     assert (len(shards), len(scorer.weights)) == (partitions, 900)

@@ -4,19 +4,21 @@ Tasks read and write their Arrow data themselves. Passing it through the JVM wou
 batch into rows and back, which costs more than most of the work done on it.
 """
 
-import json
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from wmil.errors import WmilError
 from wmil_jobs import progress
+from wmil_jobs.warehouse.attempts import expect_rows
 
 Batches = Iterator[pa.RecordBatch]
-RESULT = "task long, result string"
+RESULT = "task long, result binary"
+T = TypeVar("T")
 
 
 @contextmanager
@@ -30,7 +32,9 @@ def _reporting() -> Iterator[None]:
         raise RuntimeError(progress.encode(type(error).__name__, str(error))) from error
 
 
-def on_executors(function: Callable[[Batches], Iterable[pa.RecordBatch]]) -> Any:
+def on_executors(
+    function: Callable[[Batches], Iterable[pa.RecordBatch]],
+) -> Callable[[Batches], Batches]:
     """Wrap a function for `mapInArrow`, so that `gather` can raise its errors on the driver."""
 
     def wrapped(batches: Batches) -> Batches:
@@ -40,23 +44,24 @@ def on_executors(function: Callable[[Batches], Iterable[pa.RecordBatch]]) -> Any
     return wrapped
 
 
-def result_row(task: int, result: Any) -> pa.RecordBatch:
-    return pa.record_batch({"task": [task], "result": [json.dumps(result)]})
+def result_row(task: int, result: object) -> pa.RecordBatch:
+    """Pack a task's result as a row of `RESULT`."""
+    return pa.record_batch({"task": [task], "result": [pickle.dumps(result)]})
 
 
 def gather(results: DataFrame) -> list[Any]:
-    """Collect rows of `RESULT`, in task order."""
+    """Collect the results in task order. Spark delivers those of one attempt of each task."""
     try:
         table = results.toArrow()
     except Exception as error:
         if event := progress.decode(str(error)):
             raise progress.as_error(*event) from error
         raise
-    return [json.loads(text) for text in table.sort_by("task")["result"].to_pylist()]
+    return [pickle.loads(data) for data in table.sort_by("task")["result"].to_pylist()]
 
 
 def numbered(spark: SparkSession, count: int) -> DataFrame:
-    """One partition for each number below `count`."""
+    """Make a DataFrame with one partition for each number below `count`."""
     return spark.range(count, numPartitions=count)
 
 
@@ -64,10 +69,15 @@ def numbers_in(batches: Batches) -> Iterator[int]:
     return (number for batch in batches for number in batch["id"].to_pylist())
 
 
-def run_tasks(spark: SparkSession, count: int, task: Callable[[int], Any]) -> list[Any]:
-    """`task(0)`, `task(1)`, ... in parallel. Results are small, and JSON can hold them."""
+def run_tasks(spark: SparkSession, count: int, task: Callable[[int], T]) -> list[T]:
+    """Run `task(0)`, `task(1)`, ... in parallel, and return their results, which must be small.
+
+    A task may run twice, so it writes files only through `Attempt.own` or `exchange.send`.
+    """
 
     def run(batches: Batches) -> Batches:
         return (result_row(number, task(number)) for number in numbers_in(batches))
 
-    return gather(numbered(spark, count).mapInArrow(on_executors(run), RESULT))
+    results = gather(numbered(spark, count).mapInArrow(on_executors(run), RESULT))
+    expect_rows("results of tasks", len(results), count)
+    return results

@@ -6,7 +6,7 @@ import numpy as np
 
 from wmil import model_folder
 from wmil.model import Model
-from wmil_jobs.stages.base import MANIFEST, read_result
+from wmil_jobs.stages.base import MANIFEST, numbered_files, read_result
 from wmil_jobs.stages.segment import SegmentResult
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
 from wmil_jobs.warehouse.layout import read_manifest
@@ -27,5 +27,5 @@ def trained_on(stored: Location, keys: KeyRange) -> np.ndarray:
     if not read_manifest(stored / MANIFEST):  # a model folder that was copied in
         return np.zeros(0, np.int64)
     slices = read_result(stored, SegmentResult).trained_slices
-    tables = KeyedFiles(stored / "trained", slices).read(keys, ["fingerprint"])
+    tables = KeyedFiles(numbered_files(stored, "trained"), slices).read(keys, ["fingerprint"])
     return np.concatenate([np.zeros(0, np.int64), *(t["fingerprint"].to_numpy() for t in tables)])

@@ -1,0 +1,95 @@
+"""What becomes of the files of several attempts at one task. No Spark is needed."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from wmil.errors import FormatError
+from wmil_jobs.config import load_config
+from wmil_jobs.spark.runtime.merging import StateFolder
+from wmil_jobs.stages import Ingest
+from wmil_jobs.stages.base import Output, Result, is_intact, numbered_files
+from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.attempts import Attempt
+from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, part_file
+from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.warehouse.writing import parquet_file
+
+ROWS = pa.table({"key": [1, 2, 3, 4]})
+
+
+@pytest.fixture
+def stage(project):
+    return Ingest.of(load_config(project.config), "all")
+
+
+def write_bags(stage, rows, then=lambda: None):
+    attempt = Attempt()
+    with parquet_file(attempt.own(part_file(stage.folder / "bags", 0)), rows.schema) as writer:
+        writer.write_table(rows)
+        then()
+    return attempt.files
+
+
+def committed_bags(stage):
+    files = KeyedFiles(numbered_files(stage.folder, "bags"), 1)
+    return pa.concat_tables(files.read(KeyRange(0, 1)))
+
+
+@pytest.mark.parametrize("can_rename", [True, False])
+def test_neither_a_short_nor_a_failing_attempt_touches_the_winner(stage, monkeypatch, can_rename):
+    (stage.folder / "bags").make_folder()
+    monkeypatch.setattr(Location, "can_rename", can_rename)
+    winner = write_bags(stage, ROWS)
+    write_bags(stage, ROWS[:1])
+    with pytest.raises(ZeroDivisionError):
+        write_bags(stage, ROWS, then=lambda: 1 / 0)
+    stage.commit(Output(Result(), winner))
+    assert (stage.folder / "bags").children() == winner
+    write_bags(stage, ROWS[:2])  # it ends only after the commit
+    assert is_intact(stage.folder)
+    assert committed_bags(stage) == ROWS
+
+
+def test_a_missing_file_is_neither_committed_nor_read_as_empty(stage):
+    (file,) = write_bags(stage, ROWS)
+    stage.commit(Output(Result(), [file]))
+    file.delete()
+    with pytest.raises(FormatError, match="is now missing"):
+        committed_bags(stage)
+    with pytest.raises(FormatError, match="is now missing"):
+        stage.commit(Output(Result(), [file]))
+
+
+def test_files_under_the_names_of_format_1_are_found(stage):
+    with parquet_file(stage.folder / "bags/part-00000.parquet", ROWS.schema) as writer:
+        writer.write_table(ROWS)
+    stage.commit(Output(Result()))
+    assert committed_bags(stage) == ROWS
+
+
+def test_an_exchanged_file_must_hold_the_rows_that_were_sent(stage):
+    sent = exchange.send(stage.scratch / "a.arrow", [ROWS])
+    assert sent.read() == ROWS
+    exchange.write(sent.file, [ROWS[:3]])
+    with pytest.raises(FormatError, match=r"Expected 4 rows in .*, but found 3"):
+        sent.read()
+    sent.file.delete()
+    with pytest.raises(FormatError, match="is now missing"):
+        sent.read()
+
+
+def test_a_merge_takes_the_reported_states_and_all_of_them(stage):
+    folder, ones = StateFolder(stage.scratch, tasks=2), {"w": np.ones(3)}
+
+    def add(_block, states):
+        return {"w": sum(state["w"] for state in states)}
+
+    submitted = [folder.submit(task, ones) for task in range(2)]
+    folder.submit(1, {"w": np.zeros(3)})
+    assert folder.merge(None, submitted, add).read()["w"].tolist() == [2, 2, 2]
+
+    submitted = [folder.submit(task, ones) for task in range(2)]
+    exchange.write(submitted[1].file, [pa.table({"w": [1.0]})])  # NumPy would broadcast it
+    with pytest.raises(FormatError, match="Expected 6 parameters"):
+        folder.merge(None, submitted, add)
