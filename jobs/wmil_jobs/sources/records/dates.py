@@ -8,7 +8,7 @@ from contextlib import suppress
 from dateutil import parser
 
 from wmil.errors import DataError
-from wmil_jobs.sources.records.values import NOT_RATED, UnusableValueError
+from wmil_jobs.sources.records.values import MAX_VALUE_CHARS, NOT_RATED, UnusableValueError, narrow
 
 _TIME = r"(?:[T\s,].*)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})\s?[-/.年]\s?(\d\d?)\s?[-/.月]\s?(\d\d?)[日.Z]?{_TIME}")
@@ -19,9 +19,9 @@ _SPREADSHEET_DAYS = range(30_000, 60_000)  # 1982 to 2064
 
 
 def shows_day_first(texts: Iterable[str]) -> bool | None:
-    """What the first date that can be read only one way says; None if there is none."""
+    """Tell whether the day comes first, from the first date that can be read only one way."""
     for text in texts:
-        if match := _YEAR_LAST.fullmatch(text.strip()):
+        if match := _YEAR_LAST.fullmatch(narrow(text[:MAX_VALUE_CHARS]).strip()):
             first, second = int(match[1]), int(match[2])
             if 1 <= min(first, second) <= 12 < max(first, second) <= 31:
                 return first > 12
@@ -39,11 +39,12 @@ def _from_number(digits: str) -> dt.date:
 
 
 def _from_words(text: str) -> dt.date:
+    """Parse with two different defaults, to notice when dateutil fills in a year or a month."""
     one, other = (
         parser.parse(text, default=dt.datetime(year, year % 12 + 1, 1), ignoretz=True).date()
         for year in (2000, 2004)
     )
-    if one != other:  # the year or the month was not there
+    if one != other:
         raise ValueError(text)
     return one
 
@@ -63,7 +64,9 @@ def _parse(text: str, is_day_first: Callable[[str], bool]) -> dt.date:
 
 
 def parse_date(text: str, form: str | None, is_day_first: Callable[[str], bool]) -> dt.date | None:
-    """`is_day_first` is asked about dates like 03/04/2024, unless `form` settles them."""
+    """Read a date. `is_day_first` is asked about one like 03/04/2024, unless `form` settles it."""
+    if len(text) > MAX_VALUE_CHARS:
+        raise UnusableValueError("unreadable date")
     text = " ".join(text.split())
     if text.lower() in NOT_RATED:
         return None
@@ -73,10 +76,12 @@ def parse_date(text: str, form: str | None, is_day_first: Callable[[str], bool])
     order = re.findall("%[dm]", form or "")
     try:
         # A time of day that the format leaves out does not change the order of day and month.
-        return _parse(text, (lambda _: order[0] == "%d") if len(order) == 2 else is_day_first)
+        return _parse(
+            narrow(text), (lambda _: order[0] == "%d") if len(order) == 2 else is_day_first
+        )
     except AmbiguousDateError:
         raise
-    except (ValueError, OverflowError, OSError):
+    except (ValueError, ArithmeticError, OSError):
         raise UnusableValueError("unreadable date") from None
 
 

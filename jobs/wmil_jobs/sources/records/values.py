@@ -2,19 +2,35 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import pyarrow as pa
 
 from wmil.settings import Aspect
 
 NOT_RATED = {"", "n/a", "na", "#n/a", "n.a.", "nan", "null", "none", "\\n", "-", "–", "—"}
-YES, NO = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n"}
+MAX_VALUE_CHARS = 200  # no rating or date is longer, and parsing a long text would be slow
+_YES, _NO = {"true", "t", "yes", "y"}, {"false", "f", "no", "n"}
 
-_NUMBER = r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?"
+# East Asian keyboards type ASCII's characters in a full-width form.
+_TO_ASCII = str.maketrans(
+    {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {"−": "-", "\ufe0f": None}
+)
+# `1,000` could be one or a thousand, so it is no number here.
+_NUMBER = r"[+-]?(?![1-9]\d{0,2},\d{3}(?!\d))(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?"
+# What may follow a rating. Any other word, as in `3 days`, shows that the number is none.
+_UNIT = (
+    r"[★⭐*]|stars?|sterne?n?|ster(?:ren)?|étoiles?|etoiles?|estrell?as?|stell[ae]|stj[äe]rn\w+"
+    r"|gwiazd\w+|hvězd\w+|зв[её]зд\w*|yıldız|bintang|sao|tähte?[iä]|csillag|stele|[颗顆つ]?星"
+    r"|points?|pts?|punkte?|pun[tk]\w+|pontos?|балл\w*|[分点點점]|bubbles?"
+)
+_VERDICT = (
+    r"excellent|outstanding|exceptional|amazing|perfect|great|best|good|fair|average|ok|okay"
+    r"|neutral|poor|bad|worst|terrible|awful|(?:dis|un)?satisfied|(?:dis)?agree|(?:un)?likely"
+)
 _RATING = re.compile(
-    rf"(?:rated\s*)?({_NUMBER})(?:\s*stars?)?"
-    rf"(?:\s*(?:/|out of|of|von|sur|de|su|van)\s*({_NUMBER}))?(?:[\s-]*(?:[^\W\d]+|[★⭐*]))?\.?"
+    rf"(?:rated\s*)?(?P<value>{_NUMBER})(?:\s*stars?)?"
+    rf"(?:\s*(?:/|out of|of|von|sur|de|su|van)\s*(?P<top>{_NUMBER}))?"
+    rf"(?:[\s-]*(?:{_UNIT}|{_VERDICT})|\s+-\s*[^\W\d]+)?\.?"  # any label may follow a dash
 )
 
 
@@ -22,32 +38,52 @@ class UnusableValueError(ValueError):
     """Its message is the reason that the record is rejected with."""
 
 
+def narrow(text: str) -> str:
+    """Replace full-width digits, letters and signs with ASCII's."""
+    return text if text.isascii() else text.translate(_TO_ASCII)
+
+
+def _plain(text: str) -> str:
+    return narrow(text).strip().lower()
+
+
 def _number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
 def split_rating(text: str) -> tuple[float, float | None] | None:
-    """The value, and the top of the scale if the text names one."""
-    text = text.strip().lower().removeprefix("'").replace("−", "-").replace("\ufe0f", "")
+    """Return a rating's value, and the top of the scale if the text names one, as `4/5` does."""
+    if len(text) > MAX_VALUE_CHARS:
+        return None
+    text = _plain(text).removeprefix("'")
     if re.fullmatch("[★⭐]+☆*", text):
         return len(text.rstrip("☆")), None
-    match = _RATING.fullmatch(text)
-    return (_number(match[1]), _number(match[2]) if match[2] else None) if match else None
+    if not (match := _RATING.fullmatch(text)):
+        return None
+    return _number(match["value"]), _number(match["top"]) if match["top"] else None
+
+
+def read_label(text: str) -> bool | None:
+    """Read a word for yes or no, or 1 or 0 with any decimals. Return None for anything else."""
+    word = _plain(text[:MAX_VALUE_CHARS])
+    if re.fullmatch(_NUMBER, word):
+        return {0.0: False, 1.0: True}.get(_number(word))
+    return word in _YES if word in _YES | _NO else None
 
 
 def rating_parser(aspect: Aspect, not_rated: tuple[str, ...]) -> Callable[[str], float | None]:
-    markers = NOT_RATED | {marker.strip().lower() for marker in not_rated}
+    """Return the function that reads one cell of an aspect's column, giving None for not rated."""
+    markers = NOT_RATED | set(map(_plain, not_rated))
     marked_numbers = {_number(marker) for marker in markers if re.fullmatch(_NUMBER, marker)}
 
     def parse(text: str) -> float | None:
-        word = text.strip().lower()
         rating = split_rating(text)
-        if word in markers or (rating and rating[0] in marked_numbers):
+        if _plain(text[:MAX_VALUE_CHARS]) in markers or (rating and rating[0] in marked_numbers):
             return None
         if aspect.label:
-            if word not in YES | NO:
+            if (label := read_label(text)) is None:
                 raise UnusableValueError("unreadable label")
-            return float(word in YES)
+            return float(label)
         if not rating:
             raise UnusableValueError("unreadable rating")
         (value, top), (low, high) = rating, aspect.scale
@@ -59,11 +95,11 @@ def rating_parser(aspect: Aspect, not_rated: tuple[str, ...]) -> Callable[[str],
 
 
 def parse_distinct(
-    column: pa.Array, parse: Callable[[str], Any], kind: pa.DataType
+    column: pa.Array, parse: Callable[[str], object], kind: pa.DataType
 ) -> tuple[pa.Array, pa.Array]:
-    """The values, and why each unusable one is. Every distinct text is parsed once."""
+    """Parse each distinct text once. Return the values, and the reasons of the unusable ones."""
     encoded = column.dictionary_encode()
-    values: list[Any] = []
+    values: list[object] = []
     reasons: list[str | None] = []
     for text in encoded.dictionary.to_pylist():
         try:
@@ -72,6 +108,5 @@ def parse_distinct(
             value, reason = None, str(error)
         values.append(value)
         reasons.append(reason)
-    return pa.array(values, kind).take(encoded.indices), pa.array(reasons, pa.string()).take(
-        encoded.indices
-    )
+    rows = encoded.indices
+    return pa.array(values, kind).take(rows), pa.array(reasons, pa.string()).take(rows)

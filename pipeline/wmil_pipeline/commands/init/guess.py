@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from wmil_jobs.sources.records.dates import parse_date, shows_day_first
-from wmil_jobs.sources.records.values import NO, NOT_RATED, YES, UnusableValueError, split_rating
+from wmil_jobs.sources.records.values import NOT_RATED, UnusableValueError, read_label, split_rating
 
 
 def _words(text: str) -> set[str]:
@@ -43,7 +43,7 @@ class Column:
 
     @cached_property
     def words(self) -> list[str]:
-        """Of the name: `reviewerID` has reviewer and id."""
+        """The words of the column's name, in lower case: `reviewerID` has reviewer and id."""
         return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", self.name).lower())
 
     def is_called(self, names: set[str]) -> bool:
@@ -60,7 +60,7 @@ class Column:
 
     @cached_property
     def prose(self) -> float:
-        """Characters per record, counting a repeated value once, and an id not at all."""
+        """How much running text the column holds, in characters per record. Repeats count once."""
         is_prose = (text for text in self.distinct if " " in text or not text.isascii())
         return sum(len(text) for text in is_prose if not split_rating(text[:40])) / len(self.cells)
 
@@ -72,7 +72,7 @@ class Column:
 
     @cached_property
     def scale(self) -> tuple[float, float] | None:
-        """None unless the values could be ratings. -1 is taken for 'not rated'."""
+        """The lowest and highest rating, if the values could be ratings. -1 means not rated."""
         known = self.numbers[~np.isnan(self.numbers)]
         if len(known) < 0.9 * len(self.values) or not len(known := known[known != -1]):
             return None
@@ -83,15 +83,16 @@ class Column:
 
 
 def _best(columns: list[Column], merit: Callable[[Column], float]) -> Column | None:
+    """Return the column with the highest merit, unless none has any."""
     best = max(columns, key=merit, default=None)
     return best if best and merit(best) > 0 else None
 
 
 def text_columns(columns: list[Column]) -> list[Column]:
     def merit(column: Column) -> float:
-        is_foreign = column.is_called(NOT_THE_REVIEW | {"description", "address", "url", "tags"})
+        is_other_text = column.is_called(NOT_THE_REVIEW | {"description", "address", "url", "tags"})
         is_named = column.is_called(TEXT) and column.words[-1] in TEXT | TEXT_PARTS
-        return (column.prose + is_named) * (4 if is_named else 1) * (0.1 if is_foreign else 1)
+        return (column.prose + is_named) * (4 if is_named else 1) * (0.1 if is_other_text else 1)
 
     best = _best(columns, merit)
     return [c for c in columns if c is best or (c.is_called(TEXT_PARTS) and c.prose > 5)]
@@ -104,7 +105,7 @@ def _correlation(one: Column, other: Column) -> float:
 
 
 def rating_columns(columns: list[Column]) -> list[Column]:
-    """The overall rating first."""
+    """Return the column of the overall rating, and then those of the aspects' ratings."""
     possible = [c for c in columns if not c.is_called(NOT_A_RATING) and c.scale]
 
     def merit(column: Column) -> float:
@@ -129,8 +130,7 @@ def rating_columns(columns: list[Column]) -> list[Column]:
 
 def label_columns(columns: list[Column]) -> list[Column]:
     def is_label(column: Column) -> bool:
-        values = {value.lower() for value in column.distinct}
-        return bool(values <= YES | NO and values & YES and values & NO)
+        return set(map(read_label, column.distinct[:200])) == {True, False}
 
     return [c for c in columns if not c.is_called(NOT_A_LABEL | NOT_A_RATING) and is_label(c)]
 
@@ -161,6 +161,7 @@ def item_column(columns: list[Column]) -> Column | None:
 
 
 def is_ambiguous(dates: Column) -> bool:
+    """Tell whether the dates could be day first or month first, with none to settle it."""
     asked: list[str] = []
 
     def note(text: str) -> bool:
