@@ -29,10 +29,14 @@ Sentence = dict[str, Any]  # its `text`, and its cell of each column that the fi
 
 
 def _rows(file: Location, columns: list[str]) -> Iterator[dict[str, Any]]:
+    texts = ("sentences", "text")
+    request = Request((*columns, *texts, "review_id", "position"), text=texts)
     try:
-        for batch in read(file, Request((*columns, "sentences", "text", "review_id", "position"))):
+        for batch in read(file, request):
             if batch.broken:
-                raise DataError(f"{file} has a broken row: {batch.broken[0][:80]!r}. Correct it.")
+                raise DataError(
+                    f"{file} has a broken row: {batch.broken[0].text[:80]!r}. Correct it."
+                )
             if batch.size:
                 yield from pa.table(batch.columns).to_pylist()
     except DataError as error:
@@ -53,7 +57,7 @@ def _from_lists(row: dict[str, Any], columns: list[str], file: Location) -> list
 
 
 def _place(row: dict[str, Any]) -> float:
-    """People sort their spreadsheets."""
+    """Return a sentence's position in its review, since its row may have been sorted elsewhere."""
     return float(row["position"]) if (row.get("position") or "").isdecimal() else np.inf
 
 
@@ -73,7 +77,7 @@ def _reviews(file: Location, columns: list[str]) -> Iterator[list[Sentence]]:
 
 
 def _read(files: list[Location], columns: list[str]) -> tuple[TextBags, dict[str, list[str]]]:
-    """The reviews that have any label, and each column's cells, which may be empty."""
+    """Return the reviews that have any label, and each column's cells, which may be empty."""
 
     def cell(sentence: Sentence, name: str) -> str:
         return (sentence.get(name) or "").strip().lower()
@@ -136,15 +140,15 @@ class Attention:
 
 
 def read_attention(files: list[Location], aspects: list[str]) -> Attention:
-    """A column of scores per aspect, named like it, and optionally `<aspect>_confidence`."""
-    sure = [f"{name}_confidence" for name in aspects]
-    text, cells = _read(files, aspects + sure)
+    """Read a column of scores named like each aspect, and `<aspect>_confidence` if it is there."""
+    confidences = [f"{name}_confidence" for name in aspects]
+    text, cells = _read(files, aspects + confidences)
     try:
         scores, confidence = (
             np.array(
                 [[float(cell.replace(",", ".") or empty) for cell in cells[n]] for n in names]
             ).T
-            for names, empty in ((aspects, np.nan), (sure, 0))
+            for names, empty in ((aspects, np.nan), (confidences, 0))
         )
         if not len(text) or not np.isin(scores[~np.isnan(scores)], range(1, 6)).all():
             raise ValueError

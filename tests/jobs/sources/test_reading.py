@@ -1,121 +1,29 @@
 """Files to accepted reviews and rejects, without Spark."""
 
-import csv
 import datetime as dt
 import gzip
-import io
 import json
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-import openpyxl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.corpora import DATA
+from tests.jobs.sources.samples import (
+    EXPECTED,
+    FORMS,
+    HEADER,
+    OBJECTS,
+    as_csv,
+    as_parquet,
+    as_workbook,
+    ingest,
+    triples,
+)
 from wmil.errors import DataError
-from wmil_jobs.config import parse_config
-from wmil_jobs.sources.records.acceptance import accept
-from wmil_jobs.sources.records.cleaning import FileCleaner
-from wmil_jobs.sources.records.columns import Columns
-from wmil_jobs.warehouse.storage import Location
-
-ROWS = [
-    (1, 'Said "quiet", is loud', 2),
-    (2, "Line one\nline two; café", 5),
-    (3, "Ends in \\", 1),
-    (4, "Fine", None),
-]
-HEADER = ("id", "text", "stars")
-OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
-EXPECTED = [(str(number), text, stars) for number, text, stars in ROWS]
-
-
-def ingest(file, rating="stars", scale=(1, 5), **given):
-    """The job's steps, with a sort in place of the shuffle. Reviews come back in order of id."""
-    settings = {"input": {"path": str(file), "text": "text", "id": "id"} | given}
-    config = parse_config(
-        settings | {"aspects": {"a": {"rating": rating, "scale": scale}}}, "/", ""
-    )
-    columns = Columns.of(config, needs_ratings=True)
-    columns.check_start_of([Location(str(file))])
-    tables = list(FileCleaner(config, columns, Location(str(file))).candidates())
-    ordered = (
-        pa.concat_tables(tables)
-        .sort_by([("key", "ascending")])
-        .to_batches(3 if file.stat().st_size < 9000 else 500)
-        if tables
-        else []
-    )
-    parts = list(accept(config, map(pa.table, ordered)))
-    reviews, rejects = (
-        [row for part in parts for row in part[side].to_pylist()] for side in (0, 1)
-    )
-    return sorted(reviews, key=lambda row: row["review_id"]), rejects
-
-
-@pytest.fixture
-def load(tmp_path):
-    def write_and_ingest(content, name="reviews.csv", **given):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return ingest(tmp_path / name, **given)
-
-    return write_and_ingest
-
-
-def triples(reviews):
-    return [(row["review_id"], row["text"], row["rating_a"]) for row in reviews]
-
-
-def as_csv(rows=ROWS, header=HEADER, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows([header, *rows])
-    return text.getvalue()
-
-
-def as_workbook():
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    book.active.append(["Read me first"])
-    sheet = book.create_sheet()
-    for row in [["Export"], [], HEADER, *ROWS[:2], [], *ROWS[2:]]:
-        sheet.append(row)
-    book.save(file)
-    return file.getvalue()
-
-
-def as_parquet(rows):
-    file = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(rows), file)
-    return file.getvalue()
-
-
-FORMS = {
-    "plain.csv": as_csv(),
-    "semicolon.csv": as_csv(delimiter=";"),
-    "quoted.tsv": as_csv(delimiter="\t", quoting=csv.QUOTE_ALL),
-    "bom.csv": "\ufeff" + as_csv(),
-    "cr.csv": as_csv().replace("\r\n", "\n").replace("\n", "\r"),
-    "title.csv": "sep=,\nReviews, text and more,\n,,\n" + as_csv().replace("\r\n", "\n\n,,\n"),
-    "spelled.csv": as_csv(header=(" ID", "Text ", "STARS")),
-    "floats.csv": as_csv([(float(n), text, s and float(s)) for n, text, s in ROWS]),
-    "commas.json": ",\n".join(map(json.dumps, OBJECTS)),
-    "joined.csv": as_csv(ROWS[:2]) + as_csv(ROWS[2:]),
-    "zipped.csv.gz": gzip.compress(as_csv().encode()),
-    "lines.json": "\n".join(map(json.dumps, OBJECTS)),
-    "mixed.jsonl": "\n\n".join(
-        json.dumps({"ID": str(n), "Text": t} | ({"stars": f"{s}"} if s else {})) for n, t, s in ROWS
-    ),
-    "array.json": json.dumps(OBJECTS, indent=2),
-    "array.json.gz": gzip.compress(json.dumps(OBJECTS).encode()),
-    "literals.json": "\n".join(map(repr, OBJECTS)),
-    "blocks.txt": "\n".join(f"id: {n}\ntext: {t}\nstars: {s or ''}\n" for n, t, s in ROWS),
-    "book.xlsx": as_workbook(),
-    "table.parquet": as_parquet([row | {"id": float(row["id"])} for row in OBJECTS]),
-}
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -162,6 +70,12 @@ def test_a_python_literal_is_never_run(load, tmp_path):
         ("4/5", 4),
         ("4.0 out of 5 stars", 4),
         ("★★★☆☆", 3),
+        ("４．５／５", 4.5),
+        ("4,0 von 5 Sternen", 4),
+        ("5 estrellas", 5),
+        ("5星", 5),
+        ("2 - Schlecht", 2),
+        ("1.000", 1),
         ("", None),
         ("N/A", None),
         ("NaN", None),
@@ -170,6 +84,11 @@ def test_a_python_literal_is_never_run(load, tmp_path):
 )
 def test_ratings_as_people_write_them(load, cell, rating):
     assert triples(load(as_csv([(1, "Hi", cell)]), not_rated=[-1])[0]) == [("1", "Hi", rating)]
+
+
+@pytest.mark.parametrize("cell", ["3 days", "2-night", "4th", "5k", "1,000", "4/1,000", "4" * 999])
+def test_another_kind_of_number_is_no_rating(load, cell):
+    assert [row["reason"] for row in load(as_csv([(1, "Hi", cell)]))[1]] == ["unreadable rating"]
 
 
 def test_rejects_have_reasons_and_the_first_of_an_id_stays(load):
@@ -229,6 +148,7 @@ def dates(load, cells, **given):
         "1711368000",
         "1711368000000",
         "45376",
+        "２０２４／０３／２５",
     ],
 )
 def test_dates_in_the_usual_spellings(load, cell):
@@ -280,6 +200,34 @@ def test_half_an_emoji_rejects_one_record(load):
     assert (triples(reviews), len(rejects)) == ([("2", "b", 1)], 1)
 
 
+CELLS = st.sampled_from(["It came. It broke.", "4", "", None, "\ud83d", ["a. B", "c"], [], ["5"]])
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(CELLS, CELLS, CELLS, CELLS), min_size=2, max_size=4))
+def test_a_record_is_read_alike_alone_and_among_others(cells):
+    def outcome(records):
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "a.jsonl")
+            file.write_text("\n".join(map(json.dumps, records)))
+            reviews, rejects = ingest(file, text=["title", "body"], keep=["tag"])
+        return [*map(str, reviews), *(str((row["reason"], row["record"])) for row in rejects)]
+
+    records = [
+        {"id": at, "title": title, "body": body, "stars": 4, "tag": tag, "unused": unused}
+        for at, (title, body, tag, unused) in enumerate(cells)
+    ]
+    assert sorted(outcome(records)) == sorted(row for one in records for row in outcome([one]))
+
+
+def test_languages_by_code_or_name(load):
+    names = ["de", "de-DE", "DE", "german", "", "Klingonese"]
+    rows = [(at, "Wir kamen am 3. Mai an.", 5, name) for at, name in enumerate(names)]
+    reviews, _ = load(as_csv(rows, (*HEADER, "in")), language_column="in", language="de_AT")
+    assert [row["language"] for row in reviews] == ["de"] * 5 + ["klingonese"]
+    assert [len(row["spans"]) for row in reviews[:5]] == [1] * 5
+
+
 @given(
     st.lists(
         st.tuples(
@@ -306,7 +254,7 @@ def test_records_read_are_reviews_plus_rejects(rows, delimiter):
 
 @pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")
 @pytest.mark.parametrize(
-    ("name", "records", "settings"),
+    ("name", "records", "given"),
     [
         ("yelp_review.json", 500, {}),
         ("amazon_2018.json.gz", 2375, {"text": "reviewText", "rating": "overall"}),
@@ -334,7 +282,7 @@ def test_records_read_are_reviews_plus_rejects(rows, delimiter):
         ("beer_python_dicts.json", 500, {"text": "review/text", "rating": "review/overall"}),
     ],
 )
-def test_files_as_their_sources_publish_them(name, records, settings):
-    reviews, rejects = ingest(DATA / "formats" / name, id=None, **settings)
+def test_files_as_their_sources_publish_them(name, records, given):
+    reviews, rejects = ingest(DATA / "formats" / name, id=None, **given)
     assert len(reviews) + len(rejects) == records
     assert {row["reason"] for row in rejects} <= {"no text"}

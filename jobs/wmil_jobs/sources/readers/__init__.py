@@ -11,9 +11,11 @@ import pyarrow as pa
 
 from wmil.errors import DataError
 from wmil_jobs.sources.readers import objects
-from wmil_jobs.sources.readers.batch import RawBatch, Request
+from wmil_jobs.sources.readers.batch import BrokenRecord, RawBatch, Request
 from wmil_jobs.sources.readers.delimited import read_delimited
+from wmil_jobs.sources.readers.limits import bounded_lines
 from wmil_jobs.sources.readers.parquet import read_parquet
+from wmil_jobs.sources.readers.partitions import partition_values, with_partitions
 from wmil_jobs.warehouse.storage import Location
 
 _SIGNATURES = {
@@ -25,7 +27,7 @@ _SIGNATURES = {
 
 
 def container_of(file: Location) -> str:
-    """By the first bytes, since names mislead."""
+    """Tell a file's outer format from its first bytes, since names mislead."""
     with file.open() as stream:
         start = stream.read(4)
     return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
@@ -37,7 +39,13 @@ def open_text(file: Location, encoding: str) -> TextIO:
     return io.TextIOWrapper(stream, encoding)
 
 
+def _is_whole_record(line: str) -> bool:
+    record = objects.parse_line(line)
+    return record.reason == objects.TOO_DEEP if isinstance(record, BrokenRecord) else bool(record)
+
+
 def format_of(file: Location, encoding: str) -> str:
+    """Tell a file's format from its first lines."""
     if (container := container_of(file)) not in {"text", "gzip"}:
         return container
     with open_text(file, encoding) as text:
@@ -53,7 +61,7 @@ def format_of(file: Location, encoding: str) -> str:
     if head[0].startswith("["):
         return "json"
     if any(line.startswith("{") for line in head):
-        return "lines" if any(map(objects.parse_line, head)) else "json"
+        return "lines" if any(map(_is_whole_record, head)) else "json"
     return "blocks" if all(map(objects.BLOCK_FIELD.fullmatch, head)) else "delimited"
 
 
@@ -65,31 +73,27 @@ def _read(file: Location, request: Request, row_groups: range | None) -> Iterato
         with file.open() as stream:
             yield from read_parquet(stream, request, row_groups)
     elif kind == "xlsx":
-        from wmil_jobs.sources.readers.spreadsheet import (
-            read_workbook,  # openpyxl is slow to import
-        )
+        from wmil_jobs.sources.readers import spreadsheet  # openpyxl is slow to import
 
         with file.open() as stream:
-            if not any(name.startswith("xl/") for name in zipfile.ZipFile(stream).namelist()):
-                raise ValueError("it is a zip archive but no xlsx workbook; unpack it first")
-            yield from read_workbook(stream, request)
+            yield from spreadsheet.read_workbook(stream, request)
     elif kind != "empty":
         with open_text(file, request.encoding) as text:
             if kind == "delimited":
-                yield from read_delimited(text, request)
+                yield from read_delimited(bounded_lines(text), request)
+            elif kind == "json":
+                yield from objects.read_objects(objects.json_values(text), request)
             else:
-                split = {
-                    "json": objects.json_values,
-                    "lines": objects.one_per_line,
-                    "blocks": objects.blocks,
-                }
-                yield from objects.read_objects(split[kind](text), request)
+                split = objects.blocks if kind == "blocks" else objects.one_per_line
+                yield from objects.read_objects(split(bounded_lines(text)), request)
 
 
 def read(file: Location, request: Request, row_groups: range | None = None) -> Iterator[RawBatch]:
-    """`row_groups` limits a Parquet file."""
+    """Yield a file's records, or only those in `row_groups` of a Parquet file."""
+    partitions = partition_values(file)
     try:
-        yield from _read(file, request, row_groups)
+        for batch in _read(file, request, row_groups):
+            yield with_partitions(batch, partitions, request) if partitions else batch
     except UnicodeError as error:
         raise DataError(
             f"{file} is not {request.encoding} text ({error}). Set `input.encoding` (for "

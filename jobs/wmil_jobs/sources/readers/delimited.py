@@ -11,36 +11,40 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from wmil_jobs.sources.readers.batch import RawBatch, Request, from_rows
+from wmil_jobs.sources.readers.batch import BrokenRecord, RawBatch, Request, from_rows
 from wmil_jobs.sources.readers.header import (
     ROWS_SEARCHED,
     header_by_name,
     header_by_shape,
     is_number,
 )
+from wmil_jobs.sources.readers.limits import MAX_RECORD_CHARS, MAX_RECORD_VALUES, too_large
 
 DELIMITERS = "\t;,"
-MAX_CELL_CHARS = 32_000_000  # far above the longest review, which is rejected by name instead
+_HEAD_CHARS = 1_000_000  # the header is looked for in no more than this
+# A line is read again this often at most, on average. Stray quotation marks cause up to 1, but
+# lines that each close a cell and open another would take quadratic time.
+_MAX_REREADING = 10
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _width_of(head: list[str], delimiter: str) -> int:
-    """How well a delimiter explains the lines: many lines with the same number of cells."""
+def _regularity(head: list[str], delimiter: str) -> int:
+    """Score a delimiter: the more lines it cuts into the same number of cells, the better."""
     widths = Counter(map(len, csv.reader(head, delimiter=delimiter)))
     return max((lines**2 * width for width, lines in widths.items() if width > 1), default=0)
 
 
 def _find_header(head: list[str], request: Request) -> tuple[str, int]:
-    """The delimiter, and the position of the header's line."""
+    """Return the delimiter, and the position of the header's line."""
     rows = {delimiter: [_cells(line, delimiter) for line in head] for delimiter in DELIMITERS}
     named = {d: found for d in DELIMITERS if (found := header_by_name(rows[d], request))}
     if named:
         delimiter = max(named, key=lambda d: (named[d][0], len(rows[d][named[d][1]])))
         return delimiter, named[delimiter][1]
-    delimiter = max(DELIMITERS, key=lambda d: _width_of(head, d))
+    delimiter = max(DELIMITERS, key=lambda d: _regularity(head, d))
     # Parsed as a whole, so that the lines inside a quoted cell do not count as rows.
     reader = csv.reader(head, delimiter=delimiter)
     ends, records = zip(*((reader.line_num, record) for record in reader), strict=True)
@@ -48,38 +52,72 @@ def _find_header(head: list[str], request: Request) -> tuple[str, int]:
 
 
 class _Records:
-    """Yields (cells, size) per record, or (line, size) for a line that makes no record."""
+    """Yields each record's cells, or a line that makes no record, with its size in characters.
 
-    def __init__(self, lines: Iterator[str], delimiter: str, header: list[str]) -> None:
+    A record is first parsed with quoting. If that fails, or swallows lines that look like rows,
+    its first line is split with the quotation marks as plain text, and the others are read again.
+    """
+
+    def __init__(
+        self, lines: Iterator[str], delimiter: str, header: list[str], lines_above: int
+    ) -> None:
         self._lines, self._delimiter, self._header = lines, delimiter, header
-        self._unread: deque[str] = deque()
-        self._taken: list[str] = []  # by the record being parsed
+        self._named = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
+        self._line_number = lines_above + 1  # of the record being parsed
+        self._taken: list[str] = []  # the lines of that record
+        self._put_back: deque[str] = deque()
+        self._rereading_left = MAX_RECORD_CHARS * 2  # characters; grows with every record
 
     def _feed(self) -> Iterator[str]:
-        while line := self._unread.popleft() if self._unread else next(self._lines, ""):
+        """Yield lines to the parser, up to the limits of one record."""
+        chars = values = 0
+        while line := self._put_back.popleft() if self._put_back else next(self._lines, ""):
             self._taken.append(line)
+            chars += len(line)
+            if len(self._taken) > 1:  # a line alone was checked when it was read
+                values += line.count(self._delimiter) + 1
+                if chars > MAX_RECORD_CHARS or values > MAX_RECORD_VALUES:
+                    if self._look_like_rows(numbers=[]):
+                        return  # the parser fails, as on any quotation mark that never closes
+                    raise too_large(f"line {self._line_number:,}")
             yield line
 
     def _fitted(self, cells: list[str]) -> list[str] | None:
-        """As many cells as the header has, allowing for delimiters at the end of either."""
+        """Return the cells if they fit the header. Either may end in spare delimiters."""
         width = len(self._header)
         if len(cells) == width:
             return cells
-        if any(map(str.strip, chain(cells[width:], self._header[len(cells) :]))):
+        if len(cells) < self._named or any(map(str.strip, cells[width:])):
             return None
-        return (cells + [""] * width)[:width]
+        return cells[:width]
 
-    def _literally(self, line: str) -> list[str] | None:
+    def _split_literally(self, line: str) -> list[str] | None:
         return self._fitted(line.removesuffix("\n").split(self._delimiter))
 
+    def _look_like_rows(self, numbers: list[int]) -> bool:
+        """Tell whether most taken lines fit the header, with numbers in the given columns."""
+        rows = [self._split_literally(line) for line in self._taken[:1000] if line.strip()]
+        fitting = sum(
+            all(at < len(row) and is_number(row[at]) for at in numbers) for row in rows if row
+        )
+        return fitting > max(1, len(rows) / 2)
+
     def _swallowed_rows(self, cells: list[str]) -> bool:
-        """Whether the lines of a record each look like a row: same width, numbers in place."""
+        """Tell whether a record of several lines is really several rows and a stray mark."""
         numbers = [at for at, cell in enumerate(cells) if is_number(cell)]
-        rows = [self._literally(line) for line in self._taken if line.strip()]
-        fitting = [row for row in rows if row and all(is_number(row[at]) for at in numbers)]
         # Text often holds commas and hardly ever tabs.
         can_tell = len(cells) > 1 and (bool(numbers) or self._delimiter == "\t")
-        return can_tell and len(fitting) > max(1, len(rows) / 2)
+        return can_tell and self._look_like_rows(numbers)
+
+    def _put_back_later_lines(self) -> None:
+        if self._rereading_left < 0:
+            raise ValueError(
+                f"its quotation marks do not pair up, at line {self._line_number:,} and above; "
+                "export it again with quoted cells"
+            )
+        self._rereading_left -= sum(map(len, self._taken[1:]))
+        self._put_back.extendleft(reversed(self._taken[1:]))
+        del self._taken[1:]
 
     def _parse(self) -> list[str] | None:
         with suppress(csv.Error):
@@ -92,26 +130,40 @@ class _Records:
                 return cells
         if not self._taken:
             return None
-        self._unread.extendleft(reversed(self._taken[1:]))
-        del self._taken[1:]
-        return self._literally(self._taken[0])
+        self._put_back_later_lines()
+        return self._split_literally(self._taken[0])
 
-    def __iter__(self) -> Iterator[tuple[list[str] | str, int]]:
+    def __iter__(self) -> Iterator[tuple[list[str] | BrokenRecord, int]]:
         blank = f'{self._delimiter}" \t\n\x1a'
         while True:
+            self._line_number += len(self._taken)
             self._taken = []
             cells = self._parse()
             if not self._taken:
                 return
             raw = "".join(self._taken)
-            if raw.strip(blank) and cells != self._header:  # joined files repeat their header
-                yield cells or raw.removesuffix("\n"), len(raw)
+            self._rereading_left += _MAX_REREADING * len(raw)
+            # Files that were joined repeat their header.
+            is_header = cells and cells[: self._named] == self._header[: self._named]
+            if raw.strip(blank) and not is_header:
+                yield cells or BrokenRecord(raw.removesuffix("\n")), len(raw)
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    """Take the lines in which the header is looked for."""
+    head, chars = [], 0
+    for line in islice(lines, ROWS_SEARCHED):
+        head.append(line)
+        if (chars := chars + len(line)) > _HEAD_CHARS:
+            break
+    return head
 
 
 def read_delimited(lines: Iterable[str], request: Request) -> Iterator[RawBatch]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_CHARS))
     lines = iter(lines)
-    head = list(islice(lines, ROWS_SEARCHED))
+    head = _head(lines)
     delimiter, at = _find_header(head, request)
     header = _cells(head[at], delimiter)
-    return from_rows(header, _Records(chain(head[at + 1 :], lines), delimiter, header), request)
+    records = _Records(chain(head[at + 1 :], lines), delimiter, header, lines_above=at + 1)
+    return from_rows(header, records, request)

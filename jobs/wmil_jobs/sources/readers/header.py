@@ -17,14 +17,14 @@ def _filled(row: Sequence[str]) -> list[str]:
 
 
 def header_by_name(rows: Sequence[Sequence[str]], request: Request) -> tuple[int, int] | None:
-    """How many of the requested columns the best row names, and its position."""
+    """Find the row that names the most requested columns; return how many, and its position."""
     wanted = {fold(name) for name in request.columns or ()}
     named = [len(wanted & {fold(cell) for cell in row}) for row in rows]
     return (max(named), named.index(max(named))) if any(named) else None
 
 
 def header_by_shape(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that is about as full as the usual one and holds no number."""
+    """Find the first row that has about as many filled cells as most rows, and no number."""
     widths = Counter(len(_filled(row)) for row in rows if _filled(row))
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
     for at, row in enumerate(rows):

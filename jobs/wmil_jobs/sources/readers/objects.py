@@ -6,124 +6,197 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any, TextIO
+from itertools import chain, islice
+from typing import TextIO
 
-from wmil_jobs.sources.readers.batch import RawBatch, Request, as_column, in_batches, match_columns
+import pyarrow as pa
+
+from wmil_jobs.sources.readers.batch import (
+    BrokenRecord,
+    RawBatch,
+    Request,
+    as_column,
+    in_batches,
+    match_columns,
+)
+from wmil_jobs.sources.readers.limits import (
+    MAX_DEPTH,
+    MAX_LITERAL_CHARS,
+    MAX_NAME_CHARS,
+    MAX_NAMES,
+    MAX_RECORD_CHARS,
+    MAX_RECORD_VALUES,
+    is_too_large,
+    too_large,
+)
 
 BLOCK_FIELD = re.compile(r"([\w./-]+):(?: (.*))?")
-MAX_RECORD_CHARS = 64_000_000
-MAX_NAMES = 2000  # keys that are really data, such as dates, must not fill memory
+TOO_DEEP = "nested too deeply"
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder(strict=False)
+_PIECE_CHARS = 1_000_000
 
-Records = Iterator[tuple[dict[str, Any] | str, int]]  # a string is a broken record
+Record = dict[str, object]
+SizedRecords = Iterator[tuple[Record | BrokenRecord, int]]  # each with its size in characters
 
 
-def parse_line(line: str) -> dict[str, Any] | None:
-    line, value = line.strip().removesuffix(","), None
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
+        ]
+        if not containers:
+            return False
+        level = list(chain.from_iterable(containers))
+    return True
+
+
+def _as_record(value: object, text: str) -> Record | BrokenRecord:
+    """Check the value that `text` was parsed to."""
+    if not isinstance(value, dict):
+        return BrokenRecord(text)
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
+        return BrokenRecord(text, TOO_DEEP)
+    return value
+
+
+def _parse_literal(line: str) -> object:
+    """Parse a Python literal to JSON's types. `literal_eval` builds data and never runs code."""
+    faults = (ValueError, SyntaxError, TypeError, OverflowError, RecursionError, MemoryError)
+    with suppress(*faults), warnings.catch_warnings(action="ignore"):
+        return json.loads(json.dumps(ast.literal_eval(line), default=str))
+    return None
+
+
+def parse_line(line: str) -> Record | BrokenRecord:
+    """Parse a line that holds one JSON object or Python dictionary."""
+    line = line.removesuffix("\n")
+    bare = line.strip().removesuffix(",")
     try:
-        value = _DECODER.decode(line)
-    except (ValueError, RecursionError):
-        # literal_eval builds data and never runs code.
-        faults = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
-        with suppress(*faults), warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(line)
-    return value if isinstance(value, dict) else None
+        return _as_record(_DECODER.decode(bare), line)
+    except RecursionError:
+        return BrokenRecord(line, TOO_DEEP)
+    except ValueError:
+        return _as_record(_parse_literal(bare) if len(bare) <= MAX_LITERAL_CHARS else None, line)
 
 
-def one_per_line(lines: Iterable[str]) -> Records:
-    for line in filter(str.strip, lines):
-        record = parse_line(line)
-        yield line.removesuffix("\n") if record is None else record, len(line)
+def one_per_line(lines: Iterable[str]) -> SizedRecords:
+    return ((parse_line(line), len(line)) for line in lines if not line.isspace())
 
 
-def json_values(file: TextIO) -> Records:
-    """The objects of a JSON array, or objects one after another, a piece of the file at a time."""
-    buffer, at, depth = "", 0, 0
+def json_values(file: TextIO) -> SizedRecords:
+    """Yield the objects of a JSON array, or objects one after another, reading piece by piece."""
+    buffer, at, open_arrays, number = "", 0, 0, 1
     while True:
         gap = _BETWEEN_RECORDS.match(buffer, at)
         assert gap
-        at, depth = gap.end(), depth + gap[0].count("[") - gap[0].count("]")
+        at, open_arrays = gap.end(), open_arrays + gap[0].count("[") - gap[0].count("]")
         try:
             value, end = _DECODER.raw_decode(buffer, at)
+        except RecursionError:
+            raise ValueError(
+                f"its record {number:,} is nested over {MAX_DEPTH} levels deep; remove it"
+            ) from None
         except json.JSONDecodeError as error:
+            # Where a piece ends inside a record, the error is at its end or at the string's start.
+            is_cut_off = len(buffer) - error.pos < 20 or error.msg.startswith("Unterminated")
             rest = buffer[at:]
-            more = file.read(max(len(rest), 1_000_000)) if len(rest) < MAX_RECORD_CHARS else ""
-            if more:
+            if is_cut_off and is_too_large(rest):
+                raise too_large(f"position {number:,}") from None
+            if is_cut_off and (more := file.read(_PIECE_CHARS)):
                 buffer, at = rest + more, 0
                 continue
-            if not (rest or depth):
+            if not (rest or open_arrays):
                 return
             near = buffer[max(error.pos - 40, 0) : error.pos + 20]
             raise ValueError(f"its JSON breaks off near {near!r}; export it again") from None
-        yield value if isinstance(value, dict) else buffer[at:end], end - at
-        at = end
+        if is_too_large(text := buffer[at:end]):
+            raise too_large(f"position {number:,}")
+        yield _as_record(value, text), len(text)
+        at, number = end, number + 1
 
 
-def blocks(lines: Iterable[str]) -> Records:
-    """An empty line ends a record, and so does a key that it already has."""
-    record: dict[str, Any] = {}
-    size, key = 0, ""
-    for line in lines:
-        field = BLOCK_FIELD.fullmatch(line.rstrip())
+def _joined(fields: dict[str, list[str]]) -> Record:
+    return {key: "\n".join(lines) or None for key, lines in fields.items()}
+
+
+def blocks(lines: Iterable[str]) -> SizedRecords:
+    """Yield `key: value` blocks. An empty line ends one, and so does a key that it already has."""
+    fields: dict[str, list[str]] = {}  # the lines of each value
+    key, size, first_line = "", 0, 1
+    for number, line in enumerate(map(str.rstrip, lines), 1):
+        field = BLOCK_FIELD.fullmatch(line)
         if field and "/" in key and "/" not in field[1]:
             field = None  # "Pros: light" in the text of a review/text
-        if record and (not line.strip() or (field and field[1] in record)):
-            yield record, size
-            record, size = {}, 0
+        if fields and (not line or (field and field[1] in fields)):
+            yield _joined(fields), size
+            fields = {}
+        if not fields:
+            size, first_line = 0, number
         if field:
             key = field[1]
-            record[key] = field[2]
-        elif record:
-            record[key] = f"{record[key] or ''}\n{line.rstrip()}"
-        elif line.strip():
-            yield line.rstrip(), len(line)
-        size += len(line)
-    if record:
-        yield record, size
+            fields[key] = [field[2] or ""]
+        elif fields:
+            fields[key].append(line)
+        elif line:
+            yield BrokenRecord(line), len(line)
+        size += len(line) + 1
+        if size > MAX_RECORD_CHARS or number - first_line >= MAX_RECORD_VALUES:
+            raise too_large(f"line {first_line:,}")
+    if fields:
+        yield _joined(fields), size
 
 
-def _flatten(record: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def _flatten(record: Record, flat: Record, prefix: str = "") -> Record:
+    """Add the record's fields to `flat`, the nested ones under dotted names."""
     for key, value in record.items():
-        if isinstance(value, dict):
-            flat |= _flatten(value, f"{prefix}{key}.")
+        if isinstance(value, dict) and len(prefix) + len(key) < MAX_NAME_CHARS:
+            _flatten(value, flat, f"{prefix}{key}.")
         else:
-            flat[f"{prefix}{key}"] = value
+            flat[prefix + key] = value
     return flat
 
 
-def _tabulate(records: list[dict[str, Any]], request: Request) -> dict[str, Any]:
-    cells: dict[str, list[Any]] = {}
+def _tabulate(records: list[Record], request: Request) -> dict[str, pa.Array]:
+    cells: dict[str, list[object]] = {}
     # Records with the same keys are matched to the request once.
     matches: dict[tuple[str, ...], dict[str, int]] = {}
     for row, record in enumerate(records):
         keys, values = tuple(record), list(record.values())
         if keys not in matches:
-            matches[keys] = match_columns(keys, request)
-            cells |= {name: [None] * len(records) for name in matches[keys] if name not in cells}
+            found = match_columns(keys, request)
+            for name in islice((n for n in found if n not in cells), MAX_NAMES - len(cells)):
+                cells[name] = [None] * len(records)
+            matches[keys] = {name: at for name, at in found.items() if name in cells}
         for name, at in matches[keys].items():
             cells[name][row] = values[at]
     return {name: as_column(values) for name, values in cells.items()}
 
 
-def read_objects(records: Records, request: Request) -> Iterator[RawBatch]:
-    names: dict[str, Any] = {}
+def _is_unicode(record: Record, request: Request) -> bool:
+    """Tell whether the requested fields are text. JSON can spell half an emoji, which is not."""
+    try:
+        _tabulate([record], request)
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def read_objects(records: SizedRecords, request: Request) -> Iterator[RawBatch]:
+    names: dict[str, None] = {}
     for group in in_batches(records):
-        whole = [_flatten(record) for record in group if isinstance(record, dict)]
-        broken = [record for record in group if isinstance(record, str)]
+        whole = [_flatten(record, {}) for record in group if isinstance(record, dict)]
+        broken = [record for record in group if isinstance(record, BrokenRecord)]
         try:
             columns = _tabulate(whole, request)
-        except UnicodeEncodeError:  # half of an escaped emoji is no text
-            is_bad = [
-                _SURROGATE.search(json.dumps(r, ensure_ascii=False, default=str)) for r in whole
-            ]
-            broken += [
-                json.dumps(r, default=str) for r, bad in zip(whole, is_bad, strict=True) if bad
-            ]
-            whole = [record for record, bad in zip(whole, is_bad, strict=True) if not bad]
+        except UnicodeEncodeError:
+            checked = [(record, _is_unicode(record, request)) for record in whole]
+            broken += [BrokenRecord(json.dumps(record)) for record, ok in checked if not ok]
+            whole = [record for record, ok in checked if ok]
             columns = _tabulate(whole, request)
         if len(names) < MAX_NAMES:
-            names |= dict.fromkeys(key for record in whole for key in record)
+            names |= dict.fromkeys(chain.from_iterable(whole))
+        else:
+            names |= dict.fromkeys(columns)
         yield RawBatch(columns, len(whole), broken, list(names), has_header=False)

@@ -1,7 +1,6 @@
 """Candidates to bags and rejects: settle repeated ids, derive missing ones, split sentences."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 from wmil.core.ragged import contiguous
 from wmil.features.encoder import SentenceEncoder
 from wmil.settings import rated
+from wmil.text.languages import standard_language
 from wmil.text.reviews import complete_spans
 from wmil_jobs.config import Config
 from wmil_jobs.sources.records.vectors import sentence_vectors
@@ -19,13 +19,13 @@ from wmil_jobs.warehouse.bags import REJECTS, bag_schema, key_of, rating_column
 
 
 class _Runs:
-    """Follows runs of equal values across batches."""
+    """Numbers the members of each run of equal values, also where a run spans two batches."""
 
     def __init__(self) -> None:
         self._last: tuple[object, int, int] = (None, 0, 0)
 
     def advance(self, values: list[object], contents: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Each value's number in its run, from 0, and the content of the run's first member."""
+        """Return each value's number in its run, from 0, and the content of the run's first."""
         numbers, firsts = [], []
         previous, number, first = self._last
         for value, content in zip(values, contents, strict=True):
@@ -39,7 +39,7 @@ class _Runs:
 
 
 def _repeats(config: Config, candidates: pa.Table, is_exact: np.ndarray) -> pa.Table:
-    """As rejects. Their raw cells were not carried along, so the record shows the cleaned ones."""
+    """Turn repeated ids into rejects. Their raw cells are gone, so they show the cleaned ones."""
     given = config.input
     names = {
         "review_id": given.id,
@@ -60,9 +60,9 @@ def _repeats(config: Config, candidates: pa.Table, is_exact: np.ndarray) -> pa.T
 
 
 def _languages(given: pa.ChunkedArray, default: str) -> pa.Array:
-    """en-GB and en_US are en."""
+    """Return each review's language as a code, so that `en-GB` and `English` are both `en`."""
     encoded = contiguous(given).fill_null(default).dictionary_encode()
-    codes = [re.split("[-_]", code)[0][:20] for code in encoded.dictionary.to_pylist()]
+    codes = list(map(standard_language, encoded.dictionary.to_pylist()))
     return pa.array(codes, pa.string()).take(encoded.indices)
 
 
@@ -72,7 +72,11 @@ def accept(
     id_prefix: str = "",
     encoder: SentenceEncoder | None = None,
 ) -> Iterator[tuple[pa.Table, pa.Table]]:
-    """(bags, rejects) per batch of candidates, sorted by key, id and then place in the input."""
+    """Yield the bags and the rejects of each batch of candidates.
+
+    The candidates must be sorted by key, id and then place in the input, so that the records with
+    one id are adjacent and the earliest comes first.
+    """
     runs, schema = _Runs(), bag_schema(config)
     for candidates in batches:
         is_rejected = candidates["reason"].is_valid()

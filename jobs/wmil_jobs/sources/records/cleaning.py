@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from wmil.settings import rated
 from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, is_blank
 from wmil_jobs.config import Config
 from wmil_jobs.sources.readers import read
-from wmil_jobs.sources.readers.batch import RawBatch, Request, as_text
+from wmil_jobs.sources.readers.batch import RawBatch, as_text, strings_and_lists
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.records.dates import AmbiguousDateError, parse_date, shows_day_first
 from wmil_jobs.sources.records.values import parse_distinct, rating_parser
@@ -22,34 +22,39 @@ from wmil_jobs.stages.ingest import NO_TEXT
 from wmil_jobs.warehouse.bags import key_of, rating_column, review_fields
 from wmil_jobs.warehouse.storage import Location
 
+MAX_REJECT_CHARS = 1_000_000  # of the record that a reject shows
+
 
 def candidate_schema(config: Config) -> pa.Schema:
+    """Return the columns of a candidate. `content` hashes its text, ratings, item and date."""
     strings = [(name, pa.string()) for name in ("supplied", "source", "reason", "record")]
     return pa.schema([*review_fields(config), ("content", pa.int64()), *strings])
 
 
-def _joined_lists(parts: list[pa.Array]) -> pa.Array:
-    """Row by row, one list of all the parts' sentences; a string counts as a sentence."""
+def _all_sentences(columns: list[tuple[pa.Array, pa.Array]]) -> pa.Array:
+    """Join the (strings, lists) of the text columns to one list a row. A string is one sentence."""
     flat, rows = [], []
-    for part in parts:
-        if pa.types.is_list(part.type):
-            values, offsets = unnest(part)
-        else:
-            is_filled = ~is_blank(part.fill_null(""))
-            values, offsets = part.filter(is_filled), offsets_of(is_filled)
-        flat.append(values)
-        rows.append(owners(offsets))
+    for strings, lists in columns:
+        is_filled = ~is_blank(strings.fill_null(""))
+        sentences, offsets = unnest(lists)
+        flat += [strings.filter(is_filled), sentences]
+        rows += [np.flatnonzero(is_filled), owners(offsets)]
     row = np.concatenate(rows)
     sentences = pa.concat_arrays(flat).take(np.argsort(row, kind="stable"))
-    return nest(sentences, offsets_of(np.bincount(row, minlength=len(parts[0]))))
+    return nest(sentences, offsets_of(np.bincount(row, minlength=len(columns[0][0]))))
 
 
-def _raw_text(parts: list[pa.Array]) -> pa.Array:
-    if len(parts) == 1:
-        return parts[0]
-    if any(pa.types.is_list(part.type) for part in parts):
-        return _joined_lists(parts)
-    return pc.binary_join_element_wise(*(part.fill_null("") for part in parts), "\n")
+def _text_and_spans(batch: RawBatch, names: tuple[str, ...]) -> tuple[pa.Array, pa.Array]:
+    """Join and clean the text columns. A record with a list in any of them is already split."""
+    absent = pa.nulls(batch.size, pa.string())
+    columns = [strings_and_lists(batch.columns.get(name, absent)) for name in names]
+    joined = pc.binary_join_element_wise(*(strings.fill_null("") for strings, _ in columns), "\n")
+    text, spans = clean_reviews(joined)
+    is_split = reduce(pc.or_, (lists.is_valid() for _, lists in columns))
+    if not is_split.true_count:
+        return text, spans
+    split_text, split_spans = clean_reviews(_all_sentences(columns))
+    return pc.if_else(is_split, split_text, text), pc.if_else(is_split, split_spans, spans)
 
 
 @dataclass(frozen=True)
@@ -66,8 +71,8 @@ class FileCleaner:
             if batch.size:
                 yield self._table(self._clean(batch), batch.size, schema)
             if batch.broken:
-                record = pa.array(batch.broken)
-                reason = pa.repeat("broken row", len(record))
+                record = pa.array([_shortened(broken.text) for broken in batch.broken])
+                reason = pa.array([broken.reason for broken in batch.broken])
                 cells = {"key": key_of(record), "reason": reason, "record": record}
                 yield self._table(cells, len(record), schema)
 
@@ -79,7 +84,7 @@ class FileCleaner:
     def _shows_day_first(self) -> bool | None:
         name = self.config.input.date
         assert name
-        batches = read(self.file, Request((name, *self.columns.settings), self.columns.encoding))
+        batches = read(self.file, self.columns.request)
         dates = (_cell(batch, name).drop_null().unique().to_pylist() for batch in batches)
         return shows_day_first(text for texts in dates for text in texts)
 
@@ -90,8 +95,7 @@ class FileCleaner:
 
     def _clean(self, batch: RawBatch) -> dict[str, pa.Array]:
         given = self.config.input
-        absent = pa.nulls(batch.size, pa.string())
-        text, spans = clean_reviews(_raw_text([batch.columns.get(n, absent) for n in given.text]))
+        text, spans = _text_and_spans(batch, given.text)
         parse = partial(parse_date, form=given.date_format, is_day_first=self._is_day_first)
         date, date_fault = parse_distinct(_cell(batch, given.date), parse, pa.date32())
         cells = {"item_id": _identifier(batch, given.item), "date": date, "text": text}
@@ -116,7 +120,9 @@ class FileCleaner:
         has_id = pc.and_(cells["review_id"].is_valid(), reason.is_null())
         return cells | {
             "key": pc.if_else(has_id, key_of(cells["review_id"]), cells["content"]),
-            "spans": spans,
+            # A reject's text is in its record, and may be too long to carry twice.
+            "text": pc.if_else(reason.is_null(), text, ""),
+            "spans": pc.if_else(reason.is_null(), spans, None),
             "supplied": _cell(batch, self.config.supplied_vectors),
             "language": pc.utf8_lower(_cell(batch, given.language_column)),
             **{f"keep_{at}": _cell(batch, name) for at, name in enumerate(given.keep)},
@@ -126,18 +132,18 @@ class FileCleaner:
 
 
 def _cell(batch: RawBatch, name: str | None) -> pa.Array:
-    """A column as trimmed strings, null where empty."""
+    """Return a column as trimmed strings, null where empty. A list is spelled as JSON."""
     if name not in batch.columns:
         return pa.nulls(batch.size, pa.string())
     column = batch.columns[name]
-    if pa.types.is_list(column.type):
+    if not pa.types.is_string(column.type):
         column = pa.array(map(as_text, column.to_pylist()), pa.string())
     trimmed = pc.utf8_trim_whitespace(column)
     return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
 
 
 def _identifier(batch: RawBatch, name: str | None) -> pa.Array:
-    """pandas writes 101 as 101.0 once a column has an empty cell."""
+    """Return a column of ids. 101.0 is 101: pandas writes it so once a cell is empty."""
     return pc.replace_substring_regex(_cell(batch, name), r"^(\d+)\.0$", r"\1")
 
 
@@ -145,7 +151,12 @@ def _where(condition: pa.Array | np.ndarray, reason: str) -> pa.Array:
     return pc.if_else(condition, reason, None)
 
 
+def _shortened(record: str) -> str:
+    return record if len(record) <= MAX_REJECT_CHARS else f"{record[:MAX_REJECT_CHARS]}…"
+
+
 def _records(batch: RawBatch, is_rejected: pa.Array) -> pa.Array:
+    """Return the raw cells of each rejected record as JSON, and null for the others."""
     columns = {
         name: column.filter(is_rejected).to_pylist() for name, column in batch.columns.items()
     }
@@ -154,4 +165,6 @@ def _records(batch: RawBatch, is_rejected: pa.Array) -> pa.Array:
         for row in range(is_rejected.true_count)
     ]
     absent = pa.nulls(batch.size, pa.string())
-    return pc.replace_with_mask(absent, is_rejected, pa.array(records, pa.string()))
+    return pc.replace_with_mask(
+        absent, is_rejected, pa.array(map(_shortened, records), pa.string())
+    )

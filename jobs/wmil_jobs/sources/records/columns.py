@@ -18,6 +18,7 @@ class Columns:
     settings: dict[str, str]  # the setting that names each column; the text comes first
     optional: frozenset[str]
     encoding: str
+    text: tuple[str, ...]
 
     @classmethod
     def of(cls, config: Config, needs_ratings: bool) -> "Columns":
@@ -31,11 +32,11 @@ class Columns:
             settings[config.supplied_vectors] = "features.source"
         ratings = {a.column: f"aspects.{name}" for name, a in config.aspects.items() if a.column}
         optional = frozenset() if needs_ratings else frozenset(ratings) - frozenset(settings)
-        return cls(settings | ratings, optional, given.encoding)
+        return cls(settings | ratings, optional, given.encoding, given.text)
 
     @property
     def request(self) -> Request:
-        return Request(tuple(self.settings), self.encoding)
+        return Request(tuple(self.settings), self.encoding, self.text, self.optional)
 
     def missing_from(self, names: Iterable[str]) -> list[str]:
         present = {fold(name) for name in names}

@@ -13,8 +13,8 @@ from wmil.features.encoder import SentenceEncoder
 
 
 def _parse(cell: str | None, sentences: int, review_id: str) -> np.ndarray:
-    """The readers give a list of lists as JSON, in which the inner ones may be JSON again."""
-    with suppress(ValueError, TypeError):
+    """Read one review's vectors. A cell is a JSON list, whose rows may be JSON text again."""
+    with suppress(ValueError, TypeError, OverflowError, RecursionError):
         rows = [json.loads(row) if isinstance(row, str) else row for row in json.loads(cell or "")]
         vectors = np.array(rows, np.float32)
         if (
@@ -33,7 +33,7 @@ def _parse(cell: str | None, sentences: int, review_id: str) -> np.ndarray:
 def sentence_vectors(
     bags: pa.Table, supplied: pa.ChunkedArray, encoder: SentenceEncoder | None
 ) -> pa.Array:
-    """Per review, its sentences' vectors one after another."""
+    """Return one list per review, which holds its sentences' vectors one after another."""
     if not len(bags):
         return pa.array([], pa.list_(pa.float32()))
     text = TextBags.from_reviews(bags)

@@ -7,8 +7,6 @@ import tomllib
 import unicodedata
 from pathlib import Path
 
-import pyarrow as pa
-
 from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil_jobs.config import Config, known_encoding, parse_config
 from wmil_jobs.sources.files import find_files
@@ -46,9 +44,10 @@ def _sample(files: list[Location], encoding: str) -> list[Column]:
     records = 0
     for batch in (batch for file in files for batch in read(file, Request(None, encoding))):
         for name, column in batch.columns.items():
-            values = column.to_pylist()
-            if pa.types.is_list(column.type):
-                values = [" ".join(filter(None, parts or ())) for parts in values]
+            values = [
+                " ".join(filter(None, cell)) if isinstance(cell, list) else cell
+                for cell in column.to_pylist()
+            ]
             known = cells.setdefault(name.strip(), [])
             known[len(known) :] = [None] * (records - len(known)) + values
         if (records := records + batch.size) >= SAMPLE_RECORDS:
