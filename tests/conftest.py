@@ -4,10 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from pyarrow import fs
 
 import wmil
 from tests.helpers import FIXTURE, QUICK_START, Project, reviews
+from tests.object_store import ObjectStore
+from wmil.core import uris
 from wmil_jobs.config import SparkSettings
+from wmil_jobs.warehouse import lock
 from wmil_pipeline.cli import main
 from wmil_pipeline.runners import environment
 
@@ -41,6 +45,21 @@ def cli(capsys):
         return SimpleNamespace(out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def object_store(tmp_path, monkeypatch):
+    """Every URI of this process then leads to one simulated bucket."""
+    store = ObjectStore(tmp_path / "bucket")
+
+    def connect(uri):
+        store.connections.add(uri)
+        return fs.PyFileSystem(store), ""
+
+    monkeypatch.setattr(uris, "_connect", connect)
+    monkeypatch.setattr(uris, "secrets", {})
+    monkeypatch.setattr(lock, "SETTLING_SECONDS", 0)
+    return store
 
 
 @pytest.fixture

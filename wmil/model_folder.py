@@ -7,9 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from wmil.core import uris
 from wmil.core.arrays import pack, unpack
 from wmil.core.interfaces import Scorer
-from wmil.errors import FormatError, InputMissingError, WmilError
+from wmil.errors import FormatError, InputMissingError, StorageError, WmilError
 from wmil.model import Model
 from wmil.models.rating import Rater
 from wmil.segment.segmenters import load_segmenter
@@ -58,6 +59,8 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
         featuriser = spec.model.traits.load().load_featuriser(spec, unpack(read("featuriser.npz")))
         scorer = read_scorer(spec, read)
         segmenter = load_segmenter(spec.segment, unpack(read("segmenter.npz")))
+        if json.loads(read("model.json"))["model_id"] != card["model_id"]:
+            raise FormatError(f"The model in {where} was replaced while it was read. Try again.")
     except WmilError:
         raise
     except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
@@ -69,10 +72,26 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model folder, such as `warehouse/model`. Needs neither Spark nor Java."""
-    folder = Path(path).expanduser()
-    if not any(folder.glob("*.npz")) and not (folder / "model.json").exists():
-        raise InputMissingError(
-            f"There is no model in {folder}. `wmil run` writes one to <output.path>/model."
-        )
-    return from_files(lambda name: (folder / name).read_bytes(), str(folder))
+    """Open a model folder. This needs neither Spark nor Java.
+
+    Parameters
+    ----------
+    path
+        A path such as `warehouse/model`, or a URI such as `s3://bucket/warehouse/model`.
+    """
+    folder = uris.absolute_uri(os.fspath(path), str(Path.cwd()))
+    try:
+        system, root = uris.file_system(folder)
+
+        def read(name: str) -> bytes:
+            with system.open_input_file(f"{root}/{name}") as file:
+                return bytes(file.read())
+
+        found = system.get_file_info([f"{root}/model.json", f"{root}/featuriser.npz"])
+        if not any(info.is_file for info in found):
+            raise InputMissingError(
+                f"There is no model in {folder}. `wmil run` writes one to <output.path>/model."
+            )
+        return from_files(read, folder)
+    except OSError as error:
+        raise StorageError.of(error) from error

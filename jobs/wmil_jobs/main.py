@@ -12,14 +12,14 @@ from types import ModuleType
 
 from pyspark.sql import SparkSession
 
-from wmil.errors import WmilError
+from wmil.errors import StorageError, WmilError
 from wmil_jobs.config import load_config
-from wmil_jobs.progress import PARENT, PrintedProgress, Progress, encode
+from wmil_jobs.progress import ACCESS, PARENT, PrintedProgress, Progress, encode
 from wmil_jobs.stages import STAGES, Stage
 from wmil_jobs.stages.base import MANIFEST, JobArguments
 from wmil_jobs.stages.ingest import UNDATED
 from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.storage import locate
+from wmil_jobs.warehouse.storage import import_access, locate
 
 
 def job_module(name: str) -> ModuleType:
@@ -67,12 +67,15 @@ def _end_with(parent: int) -> None:
 def main(arguments: list[str] | None = None) -> None:
     if parent := os.environ.get(PARENT):
         threading.Thread(target=_end_with, args=[int(parent)], daemon=True).start()
+    if access := os.environ.pop(ACCESS, None):
+        import_access(access)
     try:
         stage = _stage_from(arguments)
         for earlier in stage.inputs:
             earlier.require_done()
         with SparkSession.builder.appName(f"wmil {stage.name}").getOrCreate() as spark:
             run_job(spark, stage, PrintedProgress())
-    except WmilError as error:
+    except (WmilError, OSError) as raised:
+        error = raised if isinstance(raised, WmilError) else StorageError.of(raised)
         print(encode(type(error).__name__, str(error)), flush=True)
         sys.exit(error.exit_status)

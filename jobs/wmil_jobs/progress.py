@@ -7,6 +7,7 @@ from typing import Protocol
 from wmil import errors
 
 PARENT = "WMIL_PARENT_PID"  # a submitted job ends when this process does
+ACCESS = "WMIL_STORAGE_SECRETS"  # how a submitted job receives `storage.export_access()`
 _MARK = "wmil-event "
 
 
@@ -34,13 +35,6 @@ def decode(log: str) -> tuple[str, str] | None:
 
 def as_error(kind: str, text: str) -> errors.WmilError:
     return getattr(errors, kind, errors.WmilError)(text)
-
-
-def explain_os_error(error: OSError) -> errors.WmilError:
-    return errors.WmilError(
-        f"Storage failed: {error}. Check the free space and the permissions, then run again; "
-        "the published tables are intact."
-    )
 
 
 class PrintedProgress:

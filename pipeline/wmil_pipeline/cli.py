@@ -5,11 +5,11 @@ import gc
 import io
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 import typer
 
-from wmil.errors import SettingsError, WmilError
+from wmil.errors import SettingsError, StorageError, WmilError
 
 app = typer.Typer(
     help="Learn from star ratings which sentence caused which rating.",
@@ -234,6 +234,13 @@ def clean(
     clean_warehouse(config, dry_run)
 
 
+def _fail(error: WmilError) -> NoReturn:
+    from wmil.core.uris import hide_secrets
+
+    print(f"Error: {hide_secrets(str(error))}", file=sys.stderr)
+    sys.exit(error.exit_status)
+
+
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(100_000)  # or collecting takes a fifth of the imports' time
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -241,9 +248,6 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="wmil")
     except OSError as error:
-        from wmil_jobs.progress import explain_os_error
-
-        sys.exit(f"Error: {explain_os_error(error)}")
+        _fail(StorageError.of(error))
     except WmilError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
+        _fail(error)

@@ -1,4 +1,4 @@
-"""One writer per warehouse. A lock never outlives its holder for long."""
+"""Let one run at a time write to a warehouse: by a file lock, or in remote storage by a lease."""
 
 import fcntl
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 from wmil.errors import WarehouseBusyError
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.publishing import finish_publishing
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.warehouse.storage import LEASE_FILE, Location, lease_tokens
 
 LEASE_SECONDS = 90
 SETTLING_SECONDS = 1.0
@@ -33,7 +33,7 @@ def _busy(warehouse: Warehouse, holder: str) -> WarehouseBusyError:
 
 @contextmanager
 def _file_lock(warehouse: Warehouse) -> Iterator[None]:
-    """The kernel releases it when its holder dies."""
+    """Hold a lock on a local file, which the kernel releases when its holder dies."""
     warehouse.meta.make_folder()
     with Path((warehouse.meta / "lock").uri).open("a+") as file:
         try:
@@ -48,10 +48,14 @@ def _file_lock(warehouse: Warehouse) -> Iterator[None]:
 
 @contextmanager
 def _lease(warehouse: Warehouse) -> Iterator[None]:
-    """For stores without locks: a file that its holder keeps renewing."""
-    file, token, stopped = warehouse.meta / "lease.json", uuid.uuid4().hex, threading.Event()
+    """Hold a lease: a file with this run's token and an expiry time, which a thread keeps renewing.
 
-    def renew() -> None:
+    A run that is paused or cut off past that time may lose the lease to another. So `Location`
+    compares the token before every change to the warehouse, the lease's own file included.
+    """
+    file, token, stopped = warehouse.root / LEASE_FILE, uuid.uuid4().hex, threading.Event()
+
+    def write() -> None:
         file.write_json({"holder": _holder(), "token": token, "until": time.time() + LEASE_SECONDS})
 
     def refuse_if_taken() -> None:
@@ -60,14 +64,16 @@ def _lease(warehouse: Warehouse) -> Iterator[None]:
             raise _busy(warehouse, lease["holder"])
 
     def keep_renewing() -> None:
-        while not stopped.wait(LEASE_SECONDS / 4):
-            with suppress(OSError):  # there are three more chances
-                renew()
+        with suppress(WarehouseBusyError):  # the lease is lost, and the run's next write says so
+            while not stopped.wait(LEASE_SECONDS / 4):
+                with suppress(OSError):  # there are three more chances
+                    write()
 
     refuse_if_taken()
-    renew()
-    time.sleep(SETTLING_SECONDS)  # of two that started together, the later writer wins
+    write()
+    time.sleep(SETTLING_SECONDS)  # of two runs that started together, the later writer wins
     refuse_if_taken()
+    lease_tokens[warehouse.root.uri] = token
     renewer = threading.Thread(target=keep_renewing, daemon=True)
     renewer.start()
     try:
@@ -75,14 +81,22 @@ def _lease(warehouse: Warehouse) -> Iterator[None]:
     finally:
         stopped.set()
         renewer.join()
-        file.delete()
+        # A lost lease is the next holder's, and one that cannot be deleted runs out by itself.
+        with suppress(WarehouseBusyError, OSError):
+            file.delete()
+        del lease_tokens[warehouse.root.uri]
 
 
 @contextmanager
 def locked(warehouse: Warehouse, wait: bool = False) -> Iterator[None]:
-    """Hold the warehouse, and first complete what a stopped run was publishing. Re-entrant."""
+    """Hold the warehouse, and first complete what a stopped run was publishing.
+
+    A process that already holds it may enter again. If another does, this raises
+    `WarehouseBusyError`, or with `wait` tries until it is free.
+    """
     key = (os.getpid(), warehouse.root)
     if key in _held:
+        finish_publishing(warehouse)  # an earlier task of this run may have failed half-way
         yield
         return
     warehouse.check_format()

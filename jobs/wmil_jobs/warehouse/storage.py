@@ -1,36 +1,31 @@
 """The one way to reach storage: a path or URI, on the driver and on the executors alike."""
 
 import json
-import os
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pyarrow import fs
 
-from wmil.errors import SettingsError
+from wmil.core import uris
+from wmil.errors import WarehouseBusyError
 
-_LOCAL = fs.LocalFileSystem()
-_HADOOP_SCHEMES = {"s3a": "s3", "s3n": "s3"}
+if TYPE_CHECKING:
+    from pyarrow.dataset import Dataset
 
-
-@cache
-def _connect(scheme: str, authority: str) -> tuple[fs.FileSystem, str]:
-    try:
-        return fs.FileSystem.from_uri(f"{_HADOOP_SCHEMES.get(scheme, scheme)}://{authority}")
-    except (pa.ArrowException, OSError) as error:
-        raise SettingsError(
-            f"Cannot reach {scheme}:// storage: {error}. See 'Storage' in docs/cluster.md."
-        ) from error
+LEASE_FILE = "_meta/lease.json"
+# The token of each lease that this run has taken, by the URI of the warehouse. See lock.py.
+lease_tokens: dict[str, str] = {}
 
 
 @dataclass(frozen=True, order=True)
 class Location:
+    """A file or folder, on a local disk or in remote storage."""
+
     uri: str  # an absolute path, or scheme://authority/path
 
     def __str__(self) -> str:
@@ -53,16 +48,21 @@ class Location:
 
     @property
     def can_rename(self) -> bool:
-        """Object stores cannot, but they show a file only once it is whole."""
+        """Whether a rename is atomic. On an object store it is a copy and a deletion."""
         return self._resolve()[0].type_name in {"local", "hdfs"}
 
     def _resolve(self) -> tuple[fs.FileSystem, str]:
-        if self.is_local:
-            return _LOCAL, self.uri
-        scheme, _, rest = self.uri.partition("://")
-        authority, _, path = rest.partition("/")
-        system, root = _connect(scheme, authority)
-        return system, f"{root.rstrip('/')}/{path}".rstrip("/")
+        return uris.file_system(self.uri)
+
+    def _require_lease(self) -> None:
+        """Refuse to change a warehouse whose lease has passed from this run to another."""
+        for root, token in list(lease_tokens.items()):
+            if self.uri.startswith(f"{root}/") and lease_token(Location(root)) != token:
+                raise WarehouseBusyError(
+                    f"This run has lost its lease on {root} to another run, probably while it "
+                    "was paused or cut off, and has stopped writing. Run again when the other "
+                    "has finished."
+                )
 
     def info(self) -> fs.FileInfo:
         system, path = self._resolve()
@@ -86,7 +86,7 @@ class Location:
         return [self / name for name in self._list(recursive=False)]
 
     def files(self) -> dict[str, fs.FileInfo]:
-        """All the files below, by relative path, in order."""
+        """List all the files below this folder, by relative path, in order."""
         return {name: info for name, info in self._list(recursive=True).items() if info.is_file}
 
     def sizes(self) -> dict[str, int]:
@@ -97,7 +97,7 @@ class Location:
         return system.open_input_file(path)
 
     def map(self) -> pa.NativeFile:
-        """Like `open`, without copying where that can be done. For files that never change."""
+        """Open a file that never changes; a local one is mapped into memory."""
         return pa.memory_map(self.uri) if self.is_local else self.open()
 
     def read_bytes(self) -> bytes:
@@ -114,39 +114,81 @@ class Location:
 
     @contextmanager
     def create(self) -> Iterator[pa.NativeFile]:
-        """Write a file that appears whole or not at all, so a task may safely run twice."""
+        """Write a file that appears whole or not at all.
+
+        After a failure, a file that was already there is as it was.
+        """
+        with self._draft_and_rename() if self.can_rename else self._draft_and_upload() as file:
+            yield file
+
+    @contextmanager
+    def _draft_and_rename(self) -> Iterator[pa.NativeFile]:
+        self._require_lease()
         self.parent.make_folder()
-        draft = self.parent / f".{uuid.uuid4().hex}.draft" if self.can_rename else self
+        draft = self.parent / f".{uuid.uuid4().hex}.draft"
         system, path = draft._resolve()
         try:
             with system.open_output_stream(path, compression=None) as file:
                 yield file
-            if draft != self:
-                draft.rename(self)
+            draft.rename(self)
         except BaseException:
             with suppress(OSError):
-                draft.delete()
+                system.delete_file(path)
             raise
+
+    @contextmanager
+    def _draft_and_upload(self) -> Iterator[pa.NativeFile]:
+        # Arrow cannot abort an upload: closing the stream after an error would publish the part
+        # written so far. So the upload starts only when a local draft is complete.
+        system, path = self._resolve()
+        with tempfile.NamedTemporaryFile(prefix="wmil-") as draft:
+            with pa.OSFile(draft.name, "wb") as file:
+                yield file
+            self._require_lease()
+            fs.copy_files(draft.name, path, destination_filesystem=system, use_threads=False)
 
     def write_bytes(self, data: bytes) -> None:
         with self.create() as file:
             file.write(data)
 
-    def write_json(self, value: Any) -> None:
+    def write_json(self, value: object) -> None:
         self.write_bytes(json.dumps(value, indent=1, default=str).encode())
 
     def rename(self, target: "Location") -> None:
+        target._require_lease()
         system, path = self._resolve()
         target.parent.make_folder()
         system.move(path, target._resolve()[1])
 
     def delete(self) -> None:
-        """A file or a folder, if it is there."""
+        """Delete a file or a folder, if it is there."""
+        self._require_lease()
         system, path = self._resolve()
         if self.is_folder():
             system.delete_dir(path)
         elif self.exists():
             system.delete_file(path)
+
+
+def lease_token(root: Location) -> str | None:
+    """Read the token of the run that holds the lease on a warehouse, if any does."""
+    try:
+        return str((root / LEASE_FILE).read_json()["token"])
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def export_access() -> str:
+    """Pack this run's storage secrets and lease tokens, for another process that works for it."""
+    return json.dumps({"secrets": uris.secrets, "lease_tokens": lease_tokens})
+
+
+def import_access(exported: str) -> None:
+    """Adopt the result of `export_access`. A reused worker forgets the previous run's."""
+    access = json.loads(exported)
+    for own, given in ((uris.secrets, access["secrets"]), (lease_tokens, access["lease_tokens"])):
+        own.clear()
+        own.update(given)
 
 
 def arrow_dataset(files: list[Location], partition: str) -> Any:
@@ -165,8 +207,5 @@ def arrow_dataset(files: list[Location], partition: str) -> Any:
 
 
 def locate(path: str, base: str) -> Location:
-    """A relative path starts at the folder `base`."""
-    path = path.removeprefix("file://")
-    if "://" in path:
-        return Location(path.rstrip("/"))
-    return Location(os.path.normpath(Path(base, Path(path).expanduser())))
+    """Interpret a path or URI that a user gave. A relative path starts at the folder `base`."""
+    return Location(uris.absolute_uri(path, base))

@@ -6,7 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from wmil.errors import InputMissingError, SettingsError, WmilError
+from wmil.errors import InputMissingError, SettingsError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources.files import find_days
 from wmil_jobs.stages import Ingest
@@ -121,8 +121,8 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
                 done.append(task.batch)
             except WmilError as error:
                 # One bad day does not stop the others, but without a model all would fail alike.
-                is_general = isinstance(error, SettingsError) or not Serving(config).ledger.current
-                if is_general or len(tasks) == 1:
+                is_general = isinstance(error, SettingsError | WarehouseBusyError)
+                if is_general or len(tasks) == 1 or not Serving(config).ledger.current:
                     raise
                 print(f"{task.batch} failed: {error}", file=sys.stderr)
                 failures.append(error)

@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from wmil.core.uris import hide_secrets
 from wmil.errors import WmilError
 from wmil_jobs.config import SparkSettings
 
@@ -71,4 +72,4 @@ def redact(text: str, settings: SparkSettings) -> str:
     for key, value in {**os.environ, **settings.conf, **in_url}.items():
         if re.search(_SECRET, key, re.IGNORECASE) and len(value) > 5:  # not "true" or "256"
             text = text.replace(value, "[redacted]")
-    return text
+    return hide_secrets(text)

@@ -17,9 +17,9 @@ from typing import Any
 
 import luigi
 
-from wmil.errors import SparkError, WmilError
+from wmil.core.uris import hide_secrets
+from wmil.errors import SparkError, StorageError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config
-from wmil_jobs.progress import explain_os_error
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_pipeline.runners import context
@@ -69,7 +69,7 @@ def _explained(error: BaseException, config: Config, log: Path | None) -> BaseEx
     if isinstance(error, WmilError | KeyboardInterrupt):
         return error
     if isinstance(error, OSError) and not isinstance(error, ConnectionError):
-        return explain_os_error(error)
+        return StorageError.of(error)
     lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
     # A Python task's error is at the end of its trace, and the JVM's at the start.
     gist = lines[-1] if type(error).__name__ == "PythonException" else " ".join(lines[:2])
@@ -138,7 +138,7 @@ def _record(
         "started": started.isoformat(timespec="seconds"),
         "seconds": round((dt.datetime.now(dt.UTC) - started).total_seconds(), 2),
         "exit_status": exit_status(error),
-        "error": error and (str(error) or "interrupted"),
+        "error": error and (hide_secrets(str(error)) or "interrupted"),
         "stages": run.shared.stages,
         **run.facts,
         "versions": {
@@ -173,7 +173,7 @@ def running(config: Config, command: str, verbose: bool = False) -> Iterator[Run
         try:
             yield run
         finally:
-            with suppress(OSError):  # the run's own error says more
+            with suppress(OSError, WarehouseBusyError):  # the run's own error says more
                 record = _record(run, command, started, sys.exception())
                 (warehouse.meta / f"runs/{name}.json").write_json(record)
                 if not kept_log.is_local:

@@ -18,6 +18,7 @@ from wmil_jobs.stages import Stage
 from wmil_jobs.stages.base import MANIFEST
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.storage import export_access
 from wmil_pipeline.runners import environment
 from wmil_pipeline.terminal.display import Display
 
@@ -57,6 +58,7 @@ class SubmittingRunner:
         environment.require_java()
         display.step("submitting")
         added = environment.launch_environment(self._settings) | {progress.PARENT: str(os.getpid())}
+        added[progress.ACCESS] = export_access()
         # In a file that only this user can read: a command line shows in `ps`.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".conf") as properties:
             print(_properties(environment.launch_conf(self._settings)), file=properties, flush=True)

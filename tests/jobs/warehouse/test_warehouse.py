@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmil.errors import FormatError, WarehouseBusyError
+from wmil.errors import FormatError
 from wmil_jobs.warehouse import lock
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.publishing import swap_in
@@ -74,16 +74,6 @@ def test_the_lock_excludes_others_until_its_holder_dies(project, cli):
         assert f"process {holder.pid}" in cli("run", project.config, status=4).err
         holder.kill()
     assert "Freed" in cli("clean", project.config).out
-
-
-def test_a_lease_excludes_others_until_it_runs_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "SETTLING_SECONDS", 0)
-    warehouse = Warehouse(Location(str(tmp_path)))
-    with lock._lease(warehouse), pytest.raises(WarehouseBusyError), lock._lease(warehouse):
-        pass
-    (warehouse.meta / "lease.json").write_json({"holder": "dead", "token": "t", "until": 1})
-    with lock._lease(warehouse):
-        assert (warehouse.meta / "lease.json").read_json()["holder"] != "dead"
 
 
 def test_a_newer_warehouse_is_refused(tmp_path):

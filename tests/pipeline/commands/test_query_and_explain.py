@@ -11,10 +11,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from pyarrow import fs
 
 from tests.helpers import FIXTURE, Project, documented, reviews, write_csv
-from wmil_jobs.warehouse import storage
 from wmil_pipeline.cli import main
 
 REVIEW = "- The staff was rude.\x1b[2J\x07 The coffee was delicious."
@@ -73,10 +71,8 @@ def test_one_batch_has_the_same_views(finished, edited, ask):
         assert ask(finished, sql) == ask(edited, sql)
 
 
-def test_a_warehouse_in_an_object_store(finished, project, ask, monkeypatch):
-    monkeypatch.setattr(
-        storage, "_connect", lambda *_: (fs.LocalFileSystem(), str(finished.folder))
-    )
+def test_a_warehouse_in_an_object_store(finished, project, ask, object_store):
+    shutil.copytree(finished.warehouse, object_store.folder / "warehouse")
     project.configure(output={"path": "s3://bucket/warehouse"})
     sql = "SELECT batch, count(*) AS n FROM sentences GROUP BY batch"
     assert ask(project, sql) == ask(finished, sql)

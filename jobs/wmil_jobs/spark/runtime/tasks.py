@@ -12,9 +12,10 @@ from typing import Any, TypeVar
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from wmil.errors import WmilError
+from wmil.errors import StorageError, WmilError
 from wmil_jobs import progress
 from wmil_jobs.warehouse.attempts import expect_rows
+from wmil_jobs.warehouse.storage import export_access, import_access
 
 Batches = Iterator[pa.RecordBatch]
 RESULT = "task long, result binary"
@@ -27,7 +28,7 @@ def _reporting() -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise progress.explain_os_error(error) from error
+            raise StorageError.of(error) from error
     except WmilError as error:
         raise RuntimeError(progress.encode(type(error).__name__, str(error))) from error
 
@@ -36,8 +37,10 @@ def on_executors(
     function: Callable[[Batches], Iterable[pa.RecordBatch]],
 ) -> Callable[[Batches], Batches]:
     """Wrap a function for `mapInArrow`, so that `gather` can raise its errors on the driver."""
+    access = export_access()
 
     def wrapped(batches: Batches) -> Batches:
+        import_access(access)
         with _reporting():
             yield from function(batches)
 

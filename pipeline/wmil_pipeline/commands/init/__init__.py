@@ -166,6 +166,7 @@ def write_settings(source: str, output: Path, encoding: str, force: bool) -> Non
         raise InputMissingError(f"There is no input at {source}, or it is empty. Check the path.")
     is_relative = location.is_local and not Path(source).expanduser().is_absolute()
     path = os.path.relpath(location.uri, folder) if is_relative else location.uri
+    path = path if location.is_local else source  # with its login, which the run needs too
     text, can_learn = _draft(_sample(files, known_encoding(encoding)), path, encoding)
     folder.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")
