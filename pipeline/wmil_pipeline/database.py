@@ -1,20 +1,19 @@
 """The warehouse as a DuckDB database: its tables by name, and views over all batches."""
 
 import glob
+import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
 
 import duckdb
 import pyarrow as pa
 from duckdb.func import PythonUDFType
 
-from wmil.errors import InputMissingError
+from wmil.errors import FormatError, InputMissingError
 from wmil.tables.schemas import TABLES
-from wmil_jobs.stages.ingest import HISTORY, UNDATED
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.registry.serving import day_of
+from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_jobs.warehouse.storage import Location, arrow_dataset
 
 Connection = duckdb.DuckDBPyConnection
@@ -46,33 +45,27 @@ _ALL_ITEMS = """
       ON t.item_id IS NOT DISTINCT FROM s.item_id AND t.aspect = s.aspect"""
 
 
-def batches_oldest_first(warehouse: Warehouse) -> list[str]:
-    """The back catalogue, the days, and then what `wmil score` wrote, in the order it did."""
-
-    def age(batch: str) -> tuple[int, str]:
-        if day_of(batch) or batch in {HISTORY, UNDATED}:
-            return bool(day_of(batch)), batch
-        return 2, (warehouse.manifest(batch) or {}).get("published", "")
-
-    return sorted(warehouse.batches(), key=age)
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
-def table_files(warehouse: Warehouse, table: str) -> list[Location]:
-    names = (warehouse.root / table).files()
-    wanted = (name for name in names if PurePosixPath(name).match("batch=*/[!.]*.parquet"))
-    return [warehouse.root / table / name for name in wanted]
-
-
-def read_files(db: Connection, files: list[Location]) -> duckdb.DuckDBPyRelation:
-    """Files of one table, with the column `batch`."""
-    if not files[0].is_local:  # through pyarrow, which has the credentials
-        return db.from_arrow(arrow_dataset(files, partition="batch"))
+def read_files(db: Connection, files: dict[Location, str]) -> duckdb.DuckDBPyRelation:
+    """Read files of one table, each given with its batch's name, which goes in a column `batch`."""
+    if not next(iter(files)).is_local:  # through pyarrow, which has the credentials
+        return db.from_arrow(arrow_dataset(files, "batch"))
     # Not DuckDB's own partitions, which would also take a `date=` further up in the path.
-    paths = ", ".join("'" + glob.escape(file.uri).replace("'", "''") + "'" for file in files)
-    return db.sql(f"""
-        SELECT * EXCLUDE _file, regexp_extract(_file, 'batch=([^/]+)/[^/]+$', 1) AS batch
-        FROM read_parquet(
-            [{paths}], filename = '_file', hive_partitioning = false, union_by_name = true)""")
+    from_path = "regexp_extract(_file, 'batch=([^/]+)/[^/]+$', 1)"
+    paths_by_expression = defaultdict(list)
+    for file, batch in files.items():
+        is_in_place = file.parent.name == f"batch={batch}"  # or it is still waiting in `_work/`
+        expression = from_path if is_in_place else _literal(batch)
+        paths_by_expression[expression].append(_literal(glob.escape(file.uri)))
+    parts = (
+        f"""SELECT * EXCLUDE _file, {expression} AS batch FROM read_parquet([{", ".join(paths)}],
+            filename = '_file', hive_partitioning = false, union_by_name = true)"""
+        for expression, paths in paths_by_expression.items()
+    )
+    return db.sql(" UNION ALL BY NAME ".join(parts))
 
 
 def _pick_quotes(candidates: pa.ChunkedArray) -> pa.ListArray:
@@ -98,23 +91,41 @@ def _create_views(db: Connection, batches: list[str]) -> None:
         db.execute(f"CREATE VIEW {name} AS {sql}")
 
 
+def _require_whole_batches(snapshot: Snapshot) -> None:
+    """Warn of each batch that is left out, and raise if that leaves none."""
+    faults = [
+        f"The batch {batch.name} is damaged: {batch.damage}. `wmil run` writes it again"
+        for batch in snapshot.damaged
+    ]
+    if not snapshot.batches:
+        if faults:
+            raise FormatError(f"{faults[0]}.")
+        raise InputMissingError(
+            f"{snapshot.warehouse.root} has no tables yet. Run `wmil run` first."
+        )
+    for fault in faults:
+        print(f"Warning: {fault}; until then it is left out.", file=sys.stderr)
+
+
 @contextmanager
-def connect(warehouse: Warehouse) -> Iterator[Connection]:
-    warehouse.check_format()
-    if not (batches := batches_oldest_first(warehouse)):
-        raise InputMissingError(f"{warehouse.root} has no tables yet. Run `wmil run` first.")
+def connect(snapshot: Snapshot) -> Iterator[Connection]:
+    """Open a database in memory, whose tables and views read the snapshot's whole batches."""
+    _require_whole_batches(snapshot)
     with (
         tempfile.TemporaryDirectory(prefix="wmil-") as spill,
         duckdb.connect(config={"temp_directory": spill}) as db,
     ):
         db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
-        for table in (*TABLES, "models"):
-            if files := table_files(warehouse, table):
-                read_files(db, files).create_view(table)
-            elif table in TABLES and TABLES[table].is_optional:  # every batch is older than it
-                columns = pa.schema([*TABLES[table].schema, ("batch", pa.string())])
-                db.from_arrow(columns.empty_table()).create_view(table)
-            elif table in TABLES:
-                raise InputMissingError(f"The table {table} is gone. `wmil run` writes it again.")
-        _create_views(db, batches)
+        try:
+            for table in (*TABLES, "models"):
+                if files := snapshot.files(table):
+                    read_files(db, files).create_view(table)
+                elif table in TABLES:  # every batch is older than this table
+                    columns = pa.schema([*TABLES[table].schema, ("batch", pa.string())])
+                    db.from_arrow(columns.empty_table()).create_view(table)
+            _create_views(db, [batch.name for batch in snapshot.batches])
+        except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
+            raise FormatError(
+                f"The tables cannot be read: {error}. If a run was publishing, try again."
+            ) from error
         yield db

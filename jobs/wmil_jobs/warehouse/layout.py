@@ -9,6 +9,8 @@ from wmil_jobs.warehouse.storage import Location
 
 FORMAT_VERSION = 1
 
+Manifest = dict[str, Any]  # the contents of a JSON file that describes stored files
+
 
 @dataclass(frozen=True)
 class Warehouse:
@@ -20,12 +22,12 @@ class Warehouse:
 
     @property
     def work(self) -> Location:
-        """Everything here can be made again from the input."""
+        """The folder of intermediate results, which can all be made again from the input."""
         return self.root / "_work"
 
     @property
     def meta(self) -> Location:
-        """History, which cannot."""
+        """The folder of the models, manifests and run records, which cannot be made again."""
         return self.root / "_meta"
 
     @property
@@ -46,7 +48,7 @@ class Warehouse:
     def manifest_file(self, batch: str) -> Location:
         return self.meta / "batches" / f"{batch}.json"
 
-    def manifest(self, batch: str) -> dict[str, Any] | None:
+    def manifest(self, batch: str) -> Manifest | None:
         return read_manifest(self.manifest_file(batch))
 
     def batches(self) -> list[str]:
@@ -66,8 +68,8 @@ class Warehouse:
             marker.write_json({"format_version": FORMAT_VERSION})
 
 
-def read_manifest(file: Location) -> dict[str, Any] | None:
-    """None if it is missing or damaged: either way, what it vouched for must be made again."""
+def read_manifest(file: Location) -> Manifest | None:
+    """Return None for a missing or damaged file: either way, what it lists must be made again."""
     try:
         return dict(file.read_json())
     except (FileNotFoundError, NotADirectoryError, ValueError):

@@ -1,21 +1,54 @@
 """Swap finished folders into place.
 
 A journal is written before the first swap and removed after the last, and every step can be
-repeated. So whatever stops a run, the next one completes the swap.
+repeated. So whatever stops a run, the next one completes the swap. Until then, readers
+find the files through snapshot.py.
 """
 
 import datetime as dt
 import json
-from typing import Any
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from pydantic import BaseModel
 
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import Config
 from wmil_jobs.stages import Score
-from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
 from wmil_jobs.warehouse.storage import Location
 
 
-def _journal(warehouse: Warehouse) -> Location:
+class Swap(NamedTuple):
+    """A finished folder, the folder that it replaces, and the names of its files."""
+
+    new: str
+    target: str
+    names: list[str]
+
+
+class Journal(BaseModel):
+    """The publication in progress. Its paths are relative, since a warehouse may be moved."""
+
+    swaps: list[Swap] = []
+    manifests: dict[str, Manifest] = {}
+
+    @classmethod
+    def read(cls, warehouse: Warehouse) -> "Journal":
+        """Return an empty journal if nothing is being published."""
+        return cls.model_validate(read_manifest(_journal_file(warehouse)) or {})
+
+    @property
+    def batches(self) -> dict[str, Manifest]:
+        """The manifests of the batches that are being published, by batch."""
+        paths = {PurePosixPath(name): content for name, content in self.manifests.items()}
+        return {path.stem: content for path, content in paths.items() if path.match("batches/*")}
+
+    def swap_to(self, warehouse: Warehouse, folder: Location) -> Swap | None:
+        return next((swap for swap in self.swaps if warehouse.root / swap.target == folder), None)
+
+
+def _journal_file(warehouse: Warehouse) -> Location:
     return warehouse.meta / "publishing.json"
 
 
@@ -26,47 +59,43 @@ def _swap(new: Location, target: Location, names: list[str], trash: Location) ->
                 target.rename(trash)
             new.rename(target)
         return
-    # Old files go first: for a moment a reader may miss rows, but never sees two generations.
-    for name in set(target.files()) - set(names):
+    # Every old file goes first, even one that a new file of its name would replace. A reader of
+    # the folder may then find files missing, but never old ones beside new ones.
+    waiting = list(new.files())
+    already_moved = set(names) - set(waiting)
+    for name in sorted(set(target.files()) - already_moved):
         (target / name).delete()
-    for name in new.files():
+    for name in waiting:
         (new / name).rename(target / name)
 
 
 def finish_publishing(warehouse: Warehouse) -> None:
-    journal, root, trash = (
-        read_manifest(_journal(warehouse)),
-        warehouse.root,
-        warehouse.work / "trash",
-    )
-    if not journal:
+    """Carry out what the journal holds, if there is one."""
+    journal, root, trash = Journal.read(warehouse), warehouse.root, warehouse.work / "trash"
+    if not (journal.swaps or journal.manifests):
         return
     trash.delete()
-    for number, (new, target, names) in enumerate(journal["swaps"]):
-        _swap(root / new, root / target, names, trash / str(number))
-    for name, content in journal["manifests"].items():
+    for number, swap in enumerate(journal.swaps):
+        _swap(root / swap.new, root / swap.target, swap.names, trash / str(number))
+    for name, content in journal.manifests.items():
         (root / name).write_json(content)
-    _journal(warehouse).delete()
+    _journal_file(warehouse).delete()
     trash.delete()
 
 
 def swap_in(
-    warehouse: Warehouse, swaps: dict[Location, Location], manifests: dict[Location, Any]
+    warehouse: Warehouse, swaps: dict[Location, Location], manifests: dict[Location, Manifest]
 ) -> None:
     """Move each new folder to its target, then write the manifests."""
 
-    def relative(location: Location) -> str:  # a warehouse may be moved
+    def relative(location: Location) -> str:
         return location.uri.removeprefix(warehouse.root.uri).lstrip("/")
 
-    _journal(warehouse).write_json(
-        {
-            "swaps": [
-                (relative(new), relative(target), list(new.files()))
-                for new, target in swaps.items()
-            ],
-            "manifests": {relative(file): content for file, content in manifests.items()},
-        }
+    journal = Journal(
+        swaps=[Swap(relative(new), relative(to), list(new.files())) for new, to in swaps.items()],
+        manifests={relative(file): content for file, content in manifests.items()},
     )
+    _journal_file(warehouse).write_json(journal.model_dump())
     finish_publishing(warehouse)
 
 
@@ -104,7 +133,7 @@ def publish_batch(scored: Score) -> None:
 
 
 def _card(config: Config, stored: Location) -> bytes:
-    """The published model summarises as the tables do."""
+    """Return `model.json` with today's summary settings, so that `analyze` matches the tables."""
     card = (stored / "model/model.json").read_json()
     card["settings"]["summaries"] = config.summaries.model_dump()
     return json.dumps(card, indent=2).encode()

@@ -191,19 +191,18 @@ def import_access(exported: str) -> None:
         own.update(given)
 
 
-def arrow_dataset(files: list[Location], partition: str) -> Any:
-    """Parquet files as one table, with the text after `partition=` in their paths as a column."""
+def arrow_dataset(files: Mapping[Location, str], column: str) -> "Dataset":
+    """Open Parquet files as one table, with a further column that holds each file's given value."""
     from pyarrow import dataset  # slow to import
 
-    (system, *_), paths = zip(*(file._resolve() for file in files), strict=True)
-    named = pa.schema([(partition, pa.string())])
-    schemas = [
-        part.physical_schema
-        for part in dataset.dataset(list(paths), filesystem=system).get_fragments()
+    system, parquet = next(iter(files))._resolve()[0], dataset.ParquetFileFormat()
+    fragments = [
+        parquet.make_fragment(file._resolve()[1], system, dataset.field(column) == value)
+        for file, value in files.items()
     ]
-    partitioning = dataset.partitioning(named, flavor="hive")
-    schema = pa.unify_schemas([*schemas, named])
-    return dataset.dataset(list(paths), schema, filesystem=system, partitioning=partitioning)
+    schemas = [fragment.physical_schema for fragment in fragments]
+    schema = pa.unify_schemas([*schemas, pa.schema([(column, pa.string())])])
+    return dataset.FileSystemDataset(fragments, schema, parquet, system)
 
 
 def locate(path: str, base: str) -> Location:

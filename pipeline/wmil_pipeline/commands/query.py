@@ -14,6 +14,7 @@ import duckdb
 from wmil.errors import SettingsError
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline.database import Connection, connect
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, print_table, printable
 
@@ -101,7 +102,7 @@ def _form_of(form: str | None, output: Path | None) -> str:
 
 def query(path: str, sql: str, form: str | None, output: Path | None) -> None:
     form = _form_of(form, output)
-    with connect(Warehouse.of(load_config(path))) as db:
+    with connect(Snapshot.of(Warehouse.of(load_config(path)))) as db:
         try:
             if (result := db.sql(sql)) is None:  # a statement such as COPY
                 return

@@ -29,9 +29,11 @@ def _scheduled(config: Config, published: list[str]) -> list[str]:
     return [HISTORY] * bool(config.input.history) + [day.isoformat() for day in between]
 
 
-def _state(serving: Serving, batch: str) -> tuple[str, str | None]:
+def _state(serving: Serving, journal: publishing.Journal, batch: str) -> tuple[str, str | None]:
     config, manifest = serving.config, serving.warehouse.manifest(batch)
     ingest = Ingest.of(config, batch) if is_scheduled(config, batch) else None
+    if batch in journal.batches:
+        return "pending", "a run is publishing it, or stopped while it did; `wmil run` completes it"
     if not manifest:
         return ("pending", "not scored yet") if ingest and ingest.files else ("missing", "no input")
     if damaged := publishing.damaged_tables(serving.warehouse, batch):
@@ -52,12 +54,13 @@ def status_of(config: Config) -> dict[str, Any]:
     serving = Serving(config)
     warehouse = serving.warehouse
     warehouse.check_format()
-    published = warehouse.batches()
+    journal = publishing.Journal.read(warehouse)
+    published = sorted({*warehouse.batches(), *journal.batches})
     scheduled = dict.fromkeys(_scheduled(config, published))
     batches = []
     for batch in scheduled | dict.fromkeys(published):
-        state, reason = _state(serving, batch)
-        manifest = warehouse.manifest(batch) or {}
+        state, reason = _state(serving, journal, batch)
+        manifest = journal.batches.get(batch) or warehouse.manifest(batch) or {}
         facts = {
             "model_id": manifest.get("model_id"),
             "reviews": ScoreResult.published_in(manifest).reviews if manifest else None,

@@ -2,22 +2,24 @@
 
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.snapshot import Snapshot
 
 
-def _stamp(warehouse: Warehouse) -> dict[str, object]:
-    """What a report is made from, and its size."""
-    manifests = [warehouse.manifest(batch) for batch in warehouse.batches()]
-    card = read_manifest(warehouse.current_model / "model.json")
-    return {"key": digest(manifests, card), "size": warehouse.report.info().size}
+def _stamp(snapshot: Snapshot, size: int | None) -> dict[str, object]:
+    """Describe a report by what it is made from, and by its size."""
+    manifests = [batch.manifest for batch in snapshot.batches]
+    return {"key": digest(manifests, snapshot.model_card), "size": size}
 
 
 def is_current(warehouse: Warehouse) -> bool:
-    return read_manifest(warehouse.meta / "report.json") == _stamp(warehouse)
+    stamp = _stamp(Snapshot.of(warehouse), warehouse.report.info().size)
+    return read_manifest(warehouse.meta / "report.json") == stamp
 
 
 def write(warehouse: Warehouse) -> None:
     from wmil_pipeline.report.page import render  # an idle run does not need DuckDB
 
-    stamp, page = _stamp(warehouse), render(warehouse)
+    snapshot = Snapshot.of(warehouse)
+    page = render(snapshot)
     warehouse.report.write_bytes(page)
-    (warehouse.meta / "report.json").write_json(stamp | {"size": len(page)})
+    (warehouse.meta / "report.json").write_json(_stamp(snapshot, len(page)))

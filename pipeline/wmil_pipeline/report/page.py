@@ -10,9 +10,9 @@ from jinja2 import PackageLoader
 from wmil.errors import InputMissingError, WmilError
 from wmil.render import picture
 from wmil.settings import ModelSpec, primary
-from wmil_jobs.stages.score import ScoreResult
-from wmil_jobs.warehouse.layout import Warehouse, read_manifest
-from wmil_pipeline.database import Connection, batches_oldest_first, connect
+from wmil_jobs.warehouse.layout import Manifest
+from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_pipeline.database import Connection, connect
 from wmil_pipeline.report import charts, figures
 from wmil_pipeline.report.figures import Figures
 from wmil_pipeline.report.sample import Sample
@@ -37,9 +37,9 @@ def _aspects(
     return found[:MAX_ASPECTS]
 
 
-def _gather(db: Connection, warehouse: Warehouse, card: dict[str, Any]) -> dict[str, Any]:
+def _gather(db: Connection, snapshot: Snapshot, card: Manifest) -> dict[str, Any]:
     spec, training = ModelSpec.model_validate(card["settings"]), card["training"]
-    exact, sample, main = Figures(db), Sample.draw(db, warehouse), primary(spec.aspects)
+    exact, sample, main = Figures(db), Sample.draw(db, snapshot), primary(spec.aspects)
     aspects, period = _aspects(spec, training, exact.totals()), exact.period()
     names = [aspect["name"] for aspect in aspects]
     # Where the primary aspect is a label, polarity is evidence of it, and not praise.
@@ -57,8 +57,7 @@ def _gather(db: Connection, warehouse: Warehouse, card: dict[str, Any]) -> dict[
         name = aspect["name"]
         aspect |= {key: of_aspects.get(name) or [] for key, of_aspects in columns.items()}
         aspect["agreement"] = exact.agreement(name, aspect["bounds"], aspect["is_label"])
-    batches = batches_oldest_first(warehouse)
-    manifests = list(filter(None, map(warehouse.manifest, batches)))
+    batches = snapshot.batches
     has_themes = has_opinions and len(spec.aspects) == 1
     return {
         "aspects": aspects,
@@ -70,24 +69,24 @@ def _gather(db: Connection, warehouse: Warehouse, card: dict[str, Any]) -> dict[
         "sample": sample,
         "examples": sample.examples(main, names, EXAMPLES, not has_opinions),
         "themes": sample.themes(main, spec.train.seed) if has_themes else [],
-        "batches": batches,
-        "models": {manifest["model_id"] for manifest in manifests},
-        "rejects": sum(
-            (Counter(ScoreResult.published_in(m).rejects) for m in manifests), Counter[str]()
-        ),
+        "batches": [batch.name for batch in batches],
+        "models": {batch.manifest["model_id"] for batch in batches},
+        "rejects": sum((Counter(batch.result.rejects) for batch in batches), Counter[str]()),
         "card": card,
         "training": training,
         "today": dt.date.today(),
     }
 
 
-def render(warehouse: Warehouse) -> bytes:
-    with connect(warehouse) as db:
-        if not (card := read_manifest(warehouse.current_model / "model.json")):
-            raise InputMissingError(f"{warehouse.root} has no model. Run `wmil run` first.")
+def render(snapshot: Snapshot) -> bytes:
+    with connect(snapshot) as db:
+        if not (card := snapshot.model_card):
+            raise InputMissingError(
+                f"{snapshot.warehouse.root} has no model. Run `wmil run` first."
+            )
         db.execute(f"SET memory_limit = '{MEMORY}'")
         try:
-            facts = _gather(db, warehouse, card)
+            facts = _gather(db, snapshot, card)
         except duckdb.Error as error:
             raise WmilError(
                 f"The report could not be made from the tables: {error}. If a run was publishing, "

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from wmil.errors import DataError
 from wmil.render.picture import Review, Row, gather_reviews
 from wmil.tables.quotes import pick_quotes, quote_strength
-from wmil_jobs.stages.score import ScoreResult
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_pipeline.database import Connection, batches_oldest_first, read_files
+from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_jobs.warehouse.storage import Location
+from wmil_pipeline.database import Connection, read_files
 from wmil_pipeline.report.figures import rows
 
 if TYPE_CHECKING:
@@ -44,17 +44,17 @@ class Sample:
     batches: int
 
     @classmethod
-    def draw(cls, db: Connection, warehouse: Warehouse) -> "Sample":
-        chosen, reviews = list[tuple[str, str]](), 0.0
-        for batch in reversed(batches_oldest_first(warehouse)):
-            if reviews < SAMPLE_REVIEWS and (manifest := warehouse.manifest(batch)):
-                names = sorted(manifest["files"]["sentences"])
-                per_file = ScoreResult.published_in(manifest).reviews / max(len(names), 1)
-                while names and reviews < SAMPLE_REVIEWS:
-                    chosen.append((batch, names.pop(0)))
-                    reviews += per_file
-        for table in ("ratings", "sentences"):
-            files = [warehouse.table(table, batch) / name for batch, name in chosen]
+    def draw(cls, db: Connection, snapshot: Snapshot) -> "Sample":
+        chosen: dict[str, dict[Location, str]] = {"ratings": {}, "sentences": {}}
+        reviews = 0.0
+        for batch in reversed(snapshot.batches):
+            # The two tables' files pair up in name order, and each pair holds the same reviews.
+            pairs = list(zip(batch.files["ratings"], batch.files["sentences"], strict=True))
+            for ratings, sentences in pairs:
+                if reviews < SAMPLE_REVIEWS:
+                    chosen["ratings"][ratings] = chosen["sentences"][sentences] = batch.name
+                    reviews += batch.result.reviews / len(pairs)
+        for table, files in chosen.items():
             read_files(db, files).create_view(f"_chosen_{table}")
         db.execute(f"""
             CREATE TEMP TABLE _sampled AS

@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.helpers import documented, reviews
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline.report import page as report_page
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -124,9 +125,9 @@ def test_the_food_poisoning_example(project, cli, visit):
 
 def test_lists_shrink_to_keep_the_size(finished, monkeypatch):
     warehouse = Warehouse.of(load_config(finished.config))
-    whole = len(report_page.render(warehouse))
+    whole = len(report_page.render(Snapshot.of(warehouse)))
     monkeypatch.setattr(report_page, "MAX_BYTES", whole * 0.6)
-    assert 0.2 * whole < len(report_page.render(warehouse)) < 0.6 * whole
+    assert 0.2 * whole < len(report_page.render(Snapshot.of(warehouse))) < 0.6 * whole
 
 
 def test_a_run_writes_the_report_only_when_it_is_stale_and_wanted(rerun, cli):

@@ -1,0 +1,107 @@
+"""What a reader sees of a warehouse: whole batches only, even after a run died while publishing.
+
+A batch counts as published from the moment its journal is written (see publishing.py). Each of its
+files is then either in its table's folder or still waiting in `_work/`, and a snapshot finds it in
+either place. Readers take no lock and change nothing.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+
+from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.stages.score import ScoreResult
+from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
+from wmil_jobs.warehouse.publishing import Journal
+from wmil_jobs.warehouse.registry.serving import day_of
+from wmil_jobs.warehouse.storage import Location
+
+_READS_AT_ONCE = 16  # a request to an object store mostly waits
+
+
+@dataclass(frozen=True)
+class PublishedBatch:
+    name: str
+    manifest: Manifest
+    files: dict[str, list[Location]]  # by table, in name order
+    damage: str | None  # what is wrong, if the batch is not whole
+
+    @property
+    def result(self) -> ScoreResult:
+        return ScoreResult.published_in(self.manifest)
+
+    @property
+    def age(self) -> tuple[int, str]:
+        """A sort key: the back catalogue, the days, then what `wmil score` wrote, as it came."""
+        if day_of(self.name) or self.name in {HISTORY, UNDATED}:
+            return bool(day_of(self.name)), self.name
+        return 2, self.manifest.get("published", "")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The published files as they were when this object first looked."""
+
+    warehouse: Warehouse
+
+    @classmethod
+    def of(cls, warehouse: Warehouse) -> "Snapshot":
+        warehouse.check_format()
+        snapshot = cls(warehouse)
+        # Files also seem to be missing if a run moved them while they were being listed.
+        return cls(warehouse) if snapshot.damaged else snapshot
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal.read(self.warehouse)
+
+    @cached_property
+    def _all_batches(self) -> list[PublishedBatch]:
+        names = {*self.journal.batches, *self.warehouse.batches()}
+        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+            return sorted(pool.map(self._read_batch, names), key=lambda batch: batch.age)
+
+    @property
+    def batches(self) -> list[PublishedBatch]:
+        """The whole batches, oldest first."""
+        return [batch for batch in self._all_batches if not batch.damage]
+
+    @property
+    def damaged(self) -> list[PublishedBatch]:
+        return [batch for batch in self._all_batches if batch.damage]
+
+    @property
+    def model_card(self) -> Manifest | None:
+        """The contents of the published model's `model.json`."""
+        for file in self._sizes(self.warehouse.current_model):
+            if file.name == "model.json":
+                return read_manifest(file)
+        return None
+
+    def files(self, table: str) -> dict[Location, str]:
+        """List a table's files, each with the name of its batch."""
+        if table == "models":  # the ledger's table belongs to no scored batch
+            found = self._sizes(self.warehouse.table(table, UNDATED))
+            return {file: UNDATED for file in found if file.name.endswith(".parquet")}
+        return {file: batch.name for batch in self.batches for file in batch.files.get(table, [])}
+
+    def _sizes(self, folder: Location) -> dict[Location, int]:
+        """List the files of a published folder, or those that are on their way to it."""
+        found = {name: (folder / name, size) for name, size in folder.sizes().items()}
+        if swap := self.journal.swap_to(self.warehouse, folder):
+            new = self.warehouse.root / swap.new
+            found |= {name: (new / name, size) for name, size in new.sizes().items()}
+            found = {name: found[name] for name in swap.names if name in found}
+        return dict(found.values())
+
+    def _read_batch(self, name: str) -> PublishedBatch:
+        manifest = self.journal.batches.get(name) or self.warehouse.manifest(name)
+        if not manifest:
+            return PublishedBatch(name, {}, {}, "its manifest cannot be read")
+        files = {}
+        for table, listed in manifest["files"].items():
+            present = self._sizes(self.warehouse.table(table, name))
+            files[table] = [file for file, size in present.items() if listed.get(file.name) == size]
+        short = [table for table in files if len(files[table]) < len(manifest["files"][table])]
+        damage = f"files of {', '.join(short)} are missing or changed" if short else None
+        return PublishedBatch(name, manifest, files, damage)
