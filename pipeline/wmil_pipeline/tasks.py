@@ -32,6 +32,7 @@ logger = logging.getLogger("luigi-interface")
 
 @lru_cache(maxsize=8)
 def _load(path: str, _modified: int | None, _folder: Path) -> Config:
+    """Read the settings, and again only when the file or the working folder has changed."""
     return load_config(path)
 
 
@@ -39,8 +40,8 @@ class _OptionalDate(luigi.parameter.OptionalParameterMixin, luigi.DateParameter)
     expected_type = dt.date
 
 
-class Condition(luigi.Target):
-    """A task's output, for tasks that depend on it: `path` is a table or a model folder."""
+class TaskTarget(luigi.Target):
+    """A target that exists when its task is complete. `path` is a table's or a model's folder."""
 
     def __init__(self, task: luigi.Task, path: str) -> None:
         self._task, self.path = task, path
@@ -59,11 +60,16 @@ class _Task(luigi.Task):
         return _load(str(self.config), file.info().mtime_ns, Path.cwd())
 
     def lock(self) -> AbstractContextManager[None]:
-        """Under several Luigi workers, tasks take turns. `wmil` holds the lock throughout."""
+        """Wait for the warehouse's lock, so that several Luigi workers take turns.
+
+        Under the `wmil` command, which holds the lock already, this does nothing.
+        """
         return locked(Warehouse.of(self.settings), wait=True)
 
 
 class _RedirectedTask(_Task):
+    """A task that can write to another warehouse than the configured one."""
+
     output_path = luigi.OptionalParameter(None, description="instead of `output.path`")
 
     @property
@@ -153,7 +159,8 @@ class Learn(_StageTask):
         ]
 
 
-def _learning(config: str, stage: stages.Segment) -> list[luigi.Task]:
+def _tasks_to_train(config: str, stage: stages.Segment) -> list[luigi.Task]:
+    """Return the task that makes a model, after the checks that would otherwise fail late."""
     stage.config.model.traits.require_installed()
     if stage.label_files and not stage.is_done():
         from wmil_jobs.sources.labels import read_labels
@@ -176,7 +183,12 @@ def _promote(serving: Serving, trained: stages.Segment, first_day: dt.date | Non
 
 
 class TrainModel(_Task):
-    """Train now, on all the input there is, and promote the model unless it is clearly worse."""
+    """Train now, on all the input there is, and promote the model unless it is clearly worse.
+
+    Parameters
+    ----------
+    config : the settings file.
+    """
 
     @property
     def stage(self) -> stages.Segment:
@@ -188,15 +200,15 @@ class TrainModel(_Task):
         )
 
     def requires(self) -> list[luigi.Task]:
-        return _learning(self.config, self.stage)
+        return _tasks_to_train(self.config, self.stage)
 
     def complete(self) -> bool:
         serving, stage = Serving(self.settings), self.stage
         latest = [entry.model_id for entry in serving.ledger.entries[-1:]]
         return stage.is_done() and latest == [stage.key] and serving.is_in_order()
 
-    def output(self) -> Condition:
-        return Condition(self, Warehouse.of(self.settings).current_model.uri)
+    def output(self) -> TaskTarget:
+        return TaskTarget(self, Warehouse.of(self.settings).current_model.uri)
 
     def run(self) -> None:
         with self.lock():
@@ -213,7 +225,7 @@ class ModelReady(_Task):
     def requires(self) -> list[luigi.Task]:
         serving = Serving(self.settings)
         if due := serving.training_due(day_of(self.batch), self.through):
-            return _learning(self.config, due)
+            return _tasks_to_train(self.config, due)
         # The same data and settings give the same model again.
         lost = serving.damaged(self.batch, self.rescore)
         return [
@@ -237,18 +249,27 @@ class ModelReady(_Task):
             serving.require_whole(serving.model_for(self.batch, self.rescore))
 
 
-def _score(stage: stages.Score) -> None:
+def _score_and_publish(stage: stages.Score) -> None:
     if not publishing.is_published(stage):
         _make(stage)
         publishing.publish_batch(stage)
 
 
-def _table_targets(task: luigi.Task, config: Config, batch: str) -> dict[str, Condition]:
-    return {name: Condition(task, Warehouse.of(config).table(name, batch).uri) for name in TABLES}
+def _table_targets(task: luigi.Task, config: Config, batch: str) -> dict[str, TaskTarget]:
+    return {name: TaskTarget(task, Warehouse.of(config).table(name, batch).uri) for name in TABLES}
 
 
 class Tables(_Task):
-    """One batch of every table, up to date: the undated input, one day, or the back catalogue."""
+    """One batch of every table, up to date: the undated input, one day, or the back catalogue.
+
+    Parameters
+    ----------
+    config : the settings file.
+    date : the day to score, where `input.path` holds `{date}`.
+    history : score `input.history` instead of a day.
+    rescore : use the current model, and not the one that the ledger gives the day.
+    through : if no model exists yet, the last day that the first one learns from.
+    """
 
     date = _OptionalDate(None)
     history = luigi.BoolParameter(description="the batch of `input.history`")
@@ -289,7 +310,7 @@ class Tables(_Task):
             self._stage(Serving(self.settings))
         )
 
-    def output(self) -> dict[str, Condition]:
+    def output(self) -> dict[str, TaskTarget]:
         return _table_targets(self, self.settings, self.batch)
 
     def run(self) -> None:
@@ -299,11 +320,19 @@ class Tables(_Task):
             if self.date and serving.ledger.model_for(self.date) != stage.model_id:
                 serving.ledger.assign(stage.model_id, self.date, self.date)
                 serving.ledger.publish(serving.warehouse)
-            _score(stage)
+            _score_and_publish(stage)
 
 
 class ScoreFile(_RedirectedTask):
-    """Score other reviews with the current model, as a batch of their own."""
+    """Score other reviews with the current model, as a batch of their own.
+
+    Parameters
+    ----------
+    config : the settings file.
+    path : the file, folder or glob to score.
+    batch : the name of the new batch.
+    output_path : another warehouse to write to, instead of `output.path`.
+    """
 
     path = luigi.Parameter(description="a file, folder or glob")
     batch = luigi.Parameter()
@@ -324,9 +353,9 @@ class ScoreFile(_RedirectedTask):
     def complete(self) -> bool:
         return publishing.is_published(self.stage)
 
-    def output(self) -> dict[str, Condition]:
+    def output(self) -> dict[str, TaskTarget]:
         return _table_targets(self, self.settings, self.batch)
 
     def run(self) -> None:
         with self.lock():
-            _score(self.stage)
+            _score_and_publish(self.stage)
