@@ -16,7 +16,8 @@ from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil.tables.schemas import TABLES
 from wmil_jobs import stages
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.sources.files import find_days, find_files
+from wmil_jobs.sources import source_of
+from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.layout import Warehouse
@@ -86,7 +87,7 @@ class Input(luigi.ExternalTask):
     path = luigi.Parameter()
 
     def complete(self) -> bool:
-        return bool(find_files(self.path, output="-"))
+        return FileSource(self.path, output="-").exists()
 
 
 def _make(stage: stages.Stage) -> None:
@@ -122,6 +123,11 @@ class Ingest(_StageTask, _RedirectedTask):
     @property
     def stage(self) -> stages.Ingest:
         return stages.Ingest.of(self.settings, self.batch, self.path)
+
+    def run(self) -> None:
+        for warning in self.stage.source.warnings():
+            logger.warning(warning)
+        super().run()
 
 
 class Learn(_StageTask):
@@ -195,9 +201,7 @@ class TrainModel(_Task):
         config = self.settings
         if not config.input.is_dated:
             return stages.Segment(config)
-        return stages.Segment(
-            config, max(find_days(config.input.path, config.output.path), default=dt.date.today())
-        )
+        return stages.Segment(config, max(source_of(config).days(), default=dt.date.today()))
 
     def requires(self) -> list[luigi.Task]:
         return _tasks_to_train(self.config, self.stage)
@@ -301,7 +305,7 @@ class Tables(_Task):
         return stages.Score(self.settings, stages.Ingest.of(self.settings, self.batch), model)
 
     def requires(self) -> list[luigi.Task]:
-        if not (ingest := stages.Ingest.of(self.settings, self.batch)).files:
+        if not (ingest := stages.Ingest.of(self.settings, self.batch)).source.exists():
             return [Input(path=ingest.path)]
         return [Ingest(config=self.config, batch=self.batch), self._model_ready]
 

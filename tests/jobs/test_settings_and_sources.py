@@ -1,4 +1,3 @@
-import datetime as dt
 import re
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import pytest
 from wmil.errors import DataError, SettingsError
 from wmil.settings import Aspect, Section
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.sources.files import find_days, find_files
 from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.warehouse.storage import Location
 
@@ -61,46 +59,6 @@ def test_every_setting_is_documented():
     ]
     names = {name for section in [*sections, Aspect] for name in section.model_fields}
     assert names <= set(re.findall(r"`(\w+)`", (ROOT / "docs/settings.md").read_text()))
-
-
-@pytest.mark.parametrize(
-    ("pattern", "found"),
-    [
-        ("", ["a.csv", "b[1].csv", "deep/er/c.csv"]),
-        ("*.csv", ["a.csv", "b[1].csv"]),
-        ("b[1].csv", ["b[1].csv"]),
-        ("**/*.csv", ["a.csv", "b[1].csv", "deep/er/c.csv"]),
-        ("d*", ["deep/er/c.csv"]),
-        ("none*", []),
-    ],
-)
-def test_files_folders_and_globs(tmp_path, pattern, found):
-    others = [
-        "_SUCCESS",
-        ".a.csv.crc",
-        "~$a.csv",
-        "notes.md",
-        "out/ratings/batch=all/p.parquet",
-        "out/model/model.json",
-    ]
-    for name in ["a.csv", "b[1].csv", "deep/er/c.csv", *others]:
-        Location(str(tmp_path / name)).write_bytes(b"x")
-    files = find_files(str(tmp_path / pattern), str(tmp_path / "out"))
-    assert [file.location.uri for file in files] == [str(tmp_path / name) for name in found]
-
-
-@pytest.mark.parametrize(
-    ("pattern", "name"),
-    [
-        ("r-{date}.csv", "r-2020-02-29.csv"),
-        ("{date:%Y/%m/%d}/*.csv", "2020/02/29/a.csv"),
-        ("dt={date}", "dt=2020-02-29/a.csv"),
-    ],
-)
-def test_days_are_found(tmp_path, pattern, name):
-    for file in (name, name.replace("29", "31")):
-        Location(str(tmp_path / file)).write_bytes(b"x")
-    assert find_days(str(tmp_path / pattern), "/out") == [dt.date(2020, 2, 29)]
 
 
 def test_both_forms_of_labels_mean_the_same(tmp_path):

@@ -2,29 +2,28 @@
 
 import datetime as dt
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+
+from pyarrow.fs import FileInfo
+from wcmatch import glob
 
 from wmil_jobs.config import DATE_FIELD
 from wmil_jobs.warehouse.storage import Location
 
-# In a folder, only these are taken for data. A glob takes whatever it matches.
-DATA_SUFFIXES = {
-    "",
-    ".parquet",
-    ".pq",
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".xlsx",
-    ".gz",
-}
+# In a folder, only these and files with no suffix are data. A glob takes whatever it matches.
+DATA_SUFFIXES = {".parquet", ".pq", ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"}
+DATA_SUFFIXES |= {".xlsx", ".gz"}
+
+_GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
 _DIGITS = {"%Y": 4, "%m": 2, "%d": 2}
+# The warehouse may also be the folder that holds the input, so only its own parts are left out.
+_WAREHOUSE_PARTS = r"/(models?/|evaluation\.parquet$|report\.html$|_work/|_meta/|\w+/batch=)"
+# These formats keep old files beside the present ones. Each has its log in a folder of this name.
+_TABLE_FORMATS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata": "Iceberg"}
+_TABLE_LOG = re.compile(r"(.*)/(_delta_log|\.hoodie|metadata(?=/[^/]*\.metadata\.json))/")
 
 
 @dataclass(frozen=True)
@@ -34,72 +33,130 @@ class SourceFile:
     modified_ns: int
 
 
-def _is_visible(name: str) -> bool:
-    """Not an editor's, Spark's or a spreadsheet's own file."""
-    return not name.startswith((".", "_", "~$"))
+@dataclass(frozen=True)
+class Listing:
+    """What was found for a pattern. Both lists are in name order."""
+
+    files: list[SourceFile]
+    skipped: list[Location]  # files that could hold reviews, but are not read
+    base: Location  # the part of the pattern before any wildcard
+    table_logs: list[Location]  # files in the logs of tables below it
+
+    def managed_tables(self) -> Iterator[tuple[Location, str]]:
+        """Yield the folder and format of each Delta, Iceberg or Hudi table that the files are in.
+
+        A file that the pattern names by itself is taken to be meant.
+        """
+        if [file.location for file in self.files] == [self.base]:
+            return
+        logs = map(_TABLE_LOG.match, map(str, [*self.table_logs, *_logs_above(self.base)]))
+        for folder, log in dict.fromkeys(match.groups() for match in logs if match):
+            if any(file.location.uri.startswith(f"{folder}/") for file in self.files):
+                yield Location(folder), _TABLE_FORMATS[log]
 
 
-def _expand(pattern: Location) -> list[Location]:
-    if pattern.exists():
-        return [pattern]
-    if not re.search(r"[*?[]", pattern.uri):
-        return []
-    found = _expand(pattern.parent)
-    if pattern.name == "**":
-        for folder in found:  # grows as it is walked
-            found += [c for c in folder.children() if c.is_folder() and _is_visible(c.name)]
-        return found
-    return [
-        child
-        for folder in found
-        for child in folder.children()
-        if child.name == pattern.name
-        or (fnmatchcase(child.name, pattern.name) and _is_visible(child.name))
-    ]
+def _logs_above(folder: Location) -> Iterator[Location]:
+    """List what may be a table's log in this folder and in those above it."""
+    while folder.name:
+        for name in _TABLE_FORMATS:
+            with suppress(OSError):  # access may be limited to the input itself
+                yield from (folder / name).children()
+        if folder.parent.uri.endswith(":/"):  # the top of a bucket
+            return
+        folder = folder.parent
+
+
+def _has_wildcard(text: str) -> bool:
+    return bool(re.search(r"[*?[]", text))
+
+
+def _split_at_wildcard(pattern: str) -> tuple[Location, str]:
+    """Return a pattern's fixed start and the glob below it. A name that exists is no glob."""
+    base = Location(pattern)
+    while _has_wildcard(base.uri) and not base.exists():
+        base = base.parent
+    below = pattern[len(base.uri) :].strip("/")
+    return base, re.sub(r"(^|/)\*\*$", "", below)  # a folder is read with its subfolders anyway
+
+
+def _files_below(base: Location, below: str) -> dict[str, FileInfo]:
+    """List, by their paths from `base`, all the files that the glob's first level lets through."""
+    first = below.partition("/")[0]
+    if first in {"", "**"}:
+        return base.files()
+    found = {}
+    for name in glob.globfilter([child.name for child in base.children()], first, flags=_GLOB):
+        if (info := (base / name).info()).is_file:
+            found[name] = info
+        else:
+            found |= {f"{name}/{inner}": info for inner, info in (base / name).files().items()}
+    return found
+
+
+def _is_hidden(name: str) -> bool:
+    """Tell the names that editors, Spark and spreadsheets give to their own files."""
+    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+
+
+def _spelled(pattern: str) -> str:
+    """Replace each `{date}` with its format."""
+    return DATE_FIELD.sub(lambda field: field[1] or "%Y-%m-%d", pattern)
+
+
+def _for_any_day(pattern: str) -> str:
+    if not DATE_FIELD.search(pattern):
+        return pattern
+    return re.sub("%[Ymd]", lambda field: "[0-9]" * _DIGITS[field[0]], _spelled(pattern))
+
+
+def list_files(pattern: str, output: str) -> Listing:
+    """Find a pattern's files; those of every day if it is dated.
+
+    A folder or glob never takes in files of the warehouse at `output`.
+    """
+    base, below = _split_at_wildcard(_for_any_day(pattern))
+    if not below and (info := base.info()).is_file:
+        return Listing([SourceFile(base, info.size, info.mtime_ns or 0)], [], base, [])
+    found = _files_below(base, below)
+    matched = set(glob.globfilter(list(found), below, flags=_GLOB)) if below else set()
+    in_folders = glob.globfilter(list(found), f"{below}/**", flags=_GLOB) if below else found
+    own = re.compile(re.escape(output) + _WAREHOUSE_PARTS)
+    files, skipped = [], []
+    for name in sorted(matched.union(in_folders)):
+        location, info, path = base / name, found[name], PurePosixPath(name)
+        if own.match(location.uri) and not own.match(pattern):
+            continue
+        suffix = path.suffix.lower()
+        hidden = [part for part in path.parts if _is_hidden(part) and part not in below.split("/")]
+        if not hidden and (name in matched or suffix in DATA_SUFFIXES or not suffix):
+            files.append(SourceFile(location, info.size, info.mtime_ns or 0))
+        elif not hidden or (suffix in DATA_SUFFIXES and all(h.startswith("_") for h in hidden)):
+            skipped.append(location)
+    logs = [base / name for name in found if _TABLE_LOG.match(f"/{name}")]
+    return Listing(files, sorted(set(skipped) - set(logs)), base, logs)
 
 
 def find_files(pattern: str, output: str) -> list[SourceFile]:
-    """In name order. A folder or glob never takes in files of the warehouse at `output`."""
-    found = {}
-    for match in _expand(Location(pattern)):
-        if not match.is_folder():
-            found[match] = match.info()
-            continue
-        for name, info in match.files().items():
-            path = PurePosixPath(name)
-            if all(map(_is_visible, path.parts)) and path.suffix.lower() in DATA_SUFFIXES:
-                found[match / name] = info
-    # The warehouse may also be the folder that holds the input, so only its own parts are skipped.
-    parts = r"/(model/|evaluation\.parquet$|report\.html$|_work/|_meta/|\w+/batch=)"
-    own = re.compile(re.escape(output) + parts)
-    return [
-        SourceFile(location, info.size, info.mtime_ns or 0)
-        for location, info in sorted(found.items())
-        if own.match(pattern) or not own.match(location.uri)
-    ]
+    return list_files(pattern, output).files
 
 
 def path_on(pattern: str, day: dt.date) -> str:
     return DATE_FIELD.sub(lambda field: day.strftime(field[1] or "%Y-%m-%d"), pattern)
 
 
-def find_days(pattern: str, output: str) -> list[dt.date]:
-    """The days for which a dated pattern has files, in order."""
-    spelled = DATE_FIELD.sub(lambda field: field[1] or "%Y-%m-%d", pattern)
-    fields = re.findall("%[Ymd]", spelled)
-    wildcard = re.sub("%[Ymd]", lambda field: "[0-9]" * _DIGITS[field[0]], spelled)
-    digits = "".join(
-        rf"(\d{{{_DIGITS[part]}}})"
-        if part in _DIGITS
-        else ".*?"
-        if part[0] in "*?["
-        else re.escape(part)
-        for part in re.findall(r"%[Ymd]|\*\*/|\[.*?]|.", spelled)
-    )
+def find_days(pattern: str, files: list[SourceFile]) -> list[dt.date]:
+    """Return, in order, the days that a dated pattern gives to the files found for it."""
+    base, _ = _split_at_wildcard(_for_any_day(pattern))
+    dated = "/".join(_spelled(pattern).split("/")[base.uri.rstrip("/").count("/") + 1 :])
+    (regex,), _ = glob.translate(dated.removesuffix("/**"), flags=_GLOB)
+    for field, digits in _DIGITS.items():
+        # The first use of a field captures its digits, and any other must repeat them.
+        regex = regex.replace(field, f"(?P<{field[1]}>[0-9]{{{digits}}})", 1)
+        regex = regex.replace(field, f"(?P={field[1]})")
     days = set()
-    for file in find_files(wildcard, output):
-        if match := re.match(digits, file.location.uri):
-            parts = dict(zip(fields, map(int, match.groups()), strict=True))
+    for file in files:
+        path = PurePosixPath(file.location.uri[len(base.uri) :].lstrip("/"))
+        for match in filter(None, (re.match(regex, str(name)) for name in (path, *path.parents))):
             with suppress(ValueError):  # digits that are no date
-                days.add(dt.date(parts["%Y"], parts["%m"], parts["%d"]))
-    return sorted(day for day in days if find_files(path_on(pattern, day), output))
+                days.add(dt.date(int(match["Y"]), int(match["m"]), int(match["d"])))
+    return sorted(days)

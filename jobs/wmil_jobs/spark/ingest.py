@@ -1,15 +1,14 @@
-"""Raw files to bags and rejects: read and clean, shuffle by key, then settle ids and split."""
+"""Raw records to bags and rejects: read and clean, shuffle by key, then settle ids and split."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import chain, groupby
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -18,14 +17,14 @@ from wmil.core.ragged import group_sums, positions, unnest
 from wmil.features.encoder import SentenceEncoder
 from wmil.settings import rated
 from wmil.text.hashing import hash_rows
+from wmil.text.languages import language_code, unknown_language_warning
 from wmil_jobs.config import Config
 from wmil_jobs.progress import Progress
-from wmil_jobs.sources.files import SourceFile
 from wmil_jobs.sources.pretrained import fetch_encoder
-from wmil_jobs.sources.readers import container_of
 from wmil_jobs.sources.records.acceptance import accept
-from wmil_jobs.sources.records.cleaning import FileCleaner, candidate_schema
+from wmil_jobs.sources.records.cleaning import Cleaner, candidate_schema
 from wmil_jobs.sources.records.columns import Columns
+from wmil_jobs.sources.source import TASK_BYTES, PartsIn
 from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.ingest import Ingest, IngestResult
@@ -41,48 +40,9 @@ from wmil_jobs.warehouse.bags import (
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.writing import parquet_file
 
-TASK_BYTES = 24_000_000  # of text
 _ENCODER = "scratch/encoder.npz"
 ENCODING_COST = 16  # with its vectors, a text takes about this many times the room
-INFLATION = 4  # a guess at how much a compressed file grows
-
-
-@dataclass(frozen=True)
-class Split:
-    file: Location
-    size: int
-    row_groups: range | None = None
-
-
-def _splits_of(source: SourceFile) -> list[Split]:
-    """Split Parquet by row group. Text stays whole, since a line break may lie inside a record."""
-    file = source.location
-    if source.size < TASK_BYTES / INFLATION:
-        is_text = file.name.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl"))
-        return [Split(file, source.size * (1 if is_text else INFLATION))]
-    container = container_of(file)
-    if container != "parquet":
-        return [Split(file, source.size * (1 if container == "text" else INFLATION))]
-    try:
-        with file.open() as stream:
-            footer = pq.read_metadata(stream)
-    except (pa.ArrowInvalid, OSError):
-        return [Split(file, source.size)]  # its reader will explain
-    groups = range(footer.num_row_groups)
-    return [Split(file, footer.row_group(g).total_byte_size, range(g, g + 1)) for g in groups]
-
-
-def plan_reading(sources: list[SourceFile]) -> list[list[Split]]:
-    """Group the splits into reading tasks, in input order."""
-    plan: list[list[Split]] = [[]]
-    size = 0
-    for split in chain.from_iterable(map(_splits_of, sources)):
-        if size and size + split.size > TASK_BYTES:
-            plan.append([])
-            size = 0
-        plan[-1].append(split)
-        size += split.size + 20_000  # opening a file costs about this much
-    return plan
+_MOST_LANGUAGES = 20  # per batch of reviews, in case the column holds something else
 
 
 def _shuffled_schema(config: Config) -> pa.Schema:
@@ -92,7 +52,7 @@ def _shuffled_schema(config: Config) -> pa.Schema:
 
 
 def _read(
-    config: Config, columns: Columns, plan: list[list[Split]], parts: int, batches: tasks.Batches
+    config: Config, columns: Columns, parts_in: PartsIn, parts: int, batches: tasks.Batches
 ) -> tasks.Batches:
     """Yield each task's candidates, and then a receipt: a row that holds only their number.
 
@@ -100,10 +60,10 @@ def _read(
     that were written.
     """
     schema = _shuffled_schema(config)
-    for task in tasks.numbers_in(batches):
+    for task, source_parts in parts_in(batches):
         records = 0
-        for split in plan[task]:
-            for table in FileCleaner(config, columns, split.file).candidates(split.row_groups):
+        for source_part in source_parts:
+            for table in Cleaner(config, columns, source_part).candidates():
                 part = range_of(table["key"].to_numpy(), parts).astype(np.int32)
                 place = (task << 40) + records + np.arange(len(table))
                 added = [part, place, pa.nulls(len(table), pa.int64())]
@@ -151,6 +111,7 @@ def _count(config: Config, bags: pa.Table, rejects: pa.Table) -> Counter[str]:
     reasons = {
         row["values"]: row["counts"] for row in pc.value_counts(rejects["reason"]).to_pylist()
     }
+    unknown = [name for name in bags["language"].unique().to_pylist() if not language_code(name)]
     return Counter(
         {
             "reviews": len(bags),
@@ -160,6 +121,7 @@ def _count(config: Config, bags: pa.Table, rejects: pa.Table) -> Counter[str]:
             "digest": _digest(plain, cuts) + _digest(rejects),
             **{f"ratings:{a}": int(n) for a, n in zip(aspects, is_rated.sum(axis=0), strict=True)},
             **{f"rejects:{reason}": count for reason, count in reasons.items()},
+            **{f"language:{name}": 1 for name in unknown[:_MOST_LANGUAGES]},
         }
     )
 
@@ -193,9 +155,9 @@ def _write(
 
 
 def run(spark: SparkSession, stage: Ingest, progress: Progress) -> Output[IngestResult]:
-    stage.require_files()
-    config, plan = stage.config, plan_reading(stage.files)
-    size = sum(split.size for split in chain.from_iterable(plan))
+    stage.source.check()
+    config, scan = stage.config, stage.source.scan(spark)
+    size = scan.text_bytes
     if config.features.space == "encoder":
         progress.step("fetching the encoder")  # here, since executors may not reach the hub
         encoder = fetch_encoder(str(config.features.source))
@@ -204,19 +166,19 @@ def run(spark: SparkSession, stage: Ingest, progress: Progress) -> Output[Ingest
     parts = 1 if size < TASK_BYTES / 8 else 2 * -(-size // (2 * TASK_BYTES))
     columns = Columns.of(config, stage.is_for_training)
 
-    progress.step(
-        f"{len(stage.files):,} files" if len(stage.files) > 1 else stage.files[0].location.name
-    )
-    read = tasks.on_executors(partial(_read, config, columns, plan, parts))
+    progress.step(scan.title)
+    read = tasks.on_executors(partial(_read, config, columns, scan.parts_in, parts))
     write = tasks.on_executors(partial(_write, config, stage.folder, parts, stage.id_prefix))
     written: list[_Part] = tasks.gather(
-        tasks.numbered(spark, len(plan))
-        .mapInArrow(read, from_arrow_schema(_shuffled_schema(config)))
+        scan.rows.mapInArrow(read, from_arrow_schema(_shuffled_schema(config)))
         .repartitionById(parts, "part")
         .sortWithinPartitions("key", "review_id", "place")
         .mapInArrow(write, tasks.RESULT)
     )
     total = sum((part.counts for part in written), Counter[str]())
+    languages = [name.removeprefix("language:") for name in total if name.startswith("language:")]
+    if warning := unknown_language_warning(languages):
+        progress.say(f"Warning: {warning}")
     reasons = sorted(name for name in total if name.startswith("rejects:"))
     result = IngestResult(
         parts=parts,
@@ -229,6 +191,6 @@ def run(spark: SparkSession, stage: Ingest, progress: Progress) -> Output[Ingest
         rejects={name.removeprefix("rejects:"): total[name] for name in reasons},
     )
     receipts = [records for part in written for records in part.receipts]
-    expect_rows("receipts of reading tasks", len(receipts), len(plan))
+    expect_rows("receipts of reading tasks", len(receipts), scan.partitions)
     expect_rows("records", result.reviews + sum(result.rejects.values()), sum(receipts))
     return Output(result, [file for part in written for file in part.files])

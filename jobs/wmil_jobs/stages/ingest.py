@@ -1,14 +1,16 @@
 """The stage `ingest`: one batch of raw input becomes bags and rejects."""
 
 import datetime as dt
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from wmil.errors import InputMissingError
 from wmil.settings import rated
 from wmil_jobs.config import Config
-from wmil_jobs.sources.files import SourceFile, find_files, path_on
+from wmil_jobs.sources import Source, source_of
+from wmil_jobs.sources.files import path_on
+from wmil_jobs.sources.source import Part
 from wmil_jobs.stages.base import JobArguments, Result, Stage
 from wmil_jobs.stages.keys import digest, hashed_settings, pretrained_files
 
@@ -67,11 +69,11 @@ class Ingest(Stage[IngestResult]):
         }
         features = self.config.features
         vectors = features.vector_column and (features.vector_column, pretrained_files(self.config))
-        return digest(self.files, reading, columns, self.is_for_training, vectors)
+        return digest(self.source.version(), reading, columns, self.is_for_training, vectors)
 
     @cached_property
-    def files(self) -> list[SourceFile]:
-        return find_files(self.path, self.config.output.path)
+    def source(self) -> Source:
+        return source_of(self.config, self.path)
 
     @property
     def is_for_training(self) -> bool:
@@ -85,18 +87,19 @@ class Ingest(Stage[IngestResult]):
         given = self.config.input
         return f"{self.batch}-" if given.is_dated and not (given.id or given.date) else ""
 
-    def require_files(self) -> None:
-        if not self.files:
-            raise InputMissingError(f"There is no input at {self.path}. Check the path.")
+    def _all_input(self) -> Iterator[Part]:
+        """Yield the parts of all the configured input, roughly the newest first."""
+        for address in filter(None, (self.config.input.path, self.config.input.history)):
+            yield from reversed(source_of(self.config, address).parts())
 
     def check(self) -> None:
         # Imported late, since a run with nothing to do needs no readers.
         from wmil_jobs.sources.records.columns import Columns
 
-        self.require_files()
+        self.source.check()
         self.config.model.traits.require_installed()
         columns = Columns.of(self.config, self.is_for_training)
-        columns.check_start_of([file.location for file in self.files])
+        columns.check(self.source.parts(), self._all_input())
 
     def fault(self) -> str | None:
         rejects, limit = self.result.rejects, self.config.input.max_reject_share

@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 
 from wmil.errors import SettingsError
 from wmil_jobs.config import Config
-from wmil_jobs.sources.files import find_days
+from wmil_jobs.sources import source_of
 from wmil_jobs.stages.base import JobArguments, R, Stage
 from wmil_jobs.stages.ingest import HISTORY, UNDATED, Ingest
 
@@ -20,7 +20,7 @@ def training_batches(config: Config, through: dt.date | None) -> tuple[Ingest, .
         return (Ingest.of(config, UNDATED),)
     assert through
     window = config.schedule.window_days or through.toordinal()
-    days = find_days(config.input.path, config.output.path)
+    days = source_of(config).days()
     names = [day.isoformat() for day in days if 0 <= (through - day).days < window]
     return tuple(Ingest.of(config, name) for name in [HISTORY] * bool(config.input.history) + names)
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from wmil.errors import InputMissingError, SettingsError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.sources.files import find_days
+from wmil_jobs.sources import source_of
+from wmil_jobs.sources.files import path_on
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.stages.score import ScoreResult
@@ -49,17 +50,17 @@ def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[
             raise SettingsError(
                 "Dates need {date} in `input.path`. Add it, or leave the dates out."
             )
-        Ingest.of(config, UNDATED).require_files()
+        Ingest.of(config, UNDATED).source.check()
         return [Tables(config=path)], ""
-    asked = days.each() if days else find_days(given.path, config.output.path)
-    present = [day for day in asked if Ingest.of(config, day.isoformat()).files]
+    asked = days.each() if days else source_of(config).days()
+    present = [day for day in asked if Ingest.of(config, day.isoformat()).source.exists()]
     through = max(present, default=days.last if days else None)
     tasks = [Tables(config=path, date=day, rescore=rescore, through=through) for day in present]
     if given.history:
         history = Ingest.of(config, HISTORY)
         if not Warehouse.of(config).manifest(HISTORY):
-            history.require_files()
-        if history.files:
+            history.source.check()
+        if history.source.exists():
             tasks.insert(
                 0, Tables(config=path, history=True, rescore=rescore and not days, through=through)
             )
@@ -113,6 +114,10 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
     config = load_config(path)
     with running(config, "run", verbose) as this:
         tasks, missing = _plan(path, config, days, rescore)
+        paths = (
+            [path_on(config.input.path, d) for d in days.each()] if days else [config.input.path]
+        )
+        summary.print_input_warnings(config, [*paths, config.input.history])
         known, done, worked = _known_models(config), [], False
         failures: list[WmilError] = []
         for task in tasks:
@@ -145,6 +150,7 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
 def train(path: str, verbose: bool = False) -> None:
     config = load_config(path)
     with running(config, "train", verbose) as this:
+        summary.print_input_warnings(config, [config.input.path, config.input.history])
         task, known = TrainModel(config=path), _known_models(config)
         if not this.build(task):
             print("The data and settings are those of the latest model, so nothing was trained.")
@@ -161,8 +167,9 @@ def score(path: str, source: str, batch: str, output: str | None, verbose: bool 
         )
     if is_scheduled(config, batch) and config.output == load_config(path).output:
         raise SettingsError(f"`wmil run` writes the batch '{batch}'. Choose another name.")
-    task.stage.ingest.require_files()
+    task.stage.ingest.source.check()
     with running(config, "score", verbose) as this:
+        summary.print_input_warnings(config, [task.stage.ingest.path])
         if not this.build(task):
             print("Everything is up to date.")
         summary.print_batches(config, _results(this, [batch]), with_errors=True)

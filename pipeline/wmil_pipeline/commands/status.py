@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.sources.files import find_days
+from wmil_jobs.sources import source_of
 from wmil_jobs.stages import Ingest, Score
 from wmil_jobs.stages.base import is_intact
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
@@ -22,7 +22,7 @@ def _scheduled(config: Config, published: list[str]) -> list[str]:
     if not config.input.is_dated:
         return [UNDATED]
     days = [
-        *find_days(config.input.path, config.output.path),
+        *source_of(config).days(),
         *filter(None, map(day_of, published)),
     ]
     between = Days(min(days), max(days)).each() if days else []
@@ -35,10 +35,14 @@ def _state(serving: Serving, journal: publishing.Journal, batch: str) -> tuple[s
     if batch in journal.batches:
         return "pending", "a run is publishing it, or stopped while it did; `wmil run` completes it"
     if not manifest:
-        return ("pending", "not scored yet") if ingest and ingest.files else ("missing", "no input")
+        return (
+            ("pending", "not scored yet")
+            if ingest and ingest.source.exists()
+            else ("missing", "no input")
+        )
     if damaged := publishing.damaged_tables(serving.warehouse, batch):
         return "damaged", f"files of {', '.join(damaged)} are missing or changed"
-    if not ingest or not ingest.files:
+    if not ingest or not ingest.source.exists():
         return "done", None
     if not ingest.is_done():
         return "stale", "the input or its settings changed"

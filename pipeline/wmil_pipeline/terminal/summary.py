@@ -3,6 +3,7 @@
 from collections import Counter
 
 from wmil_jobs.config import Config
+from wmil_jobs.sources import source_of
 from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.stages.train import RatingError
 from wmil_jobs.warehouse.layout import Warehouse
@@ -16,6 +17,13 @@ def _print_errors(by: str, errors: dict[str, RatingError]) -> None:
         for name, error in errors.items()
     )
     print_table([by, "reviews", "error", "always the mean"], rows, numeric=(1, 2, 3))
+
+
+def print_input_warnings(config: Config, addresses: list[str | None]) -> None:
+    """Name what will not be read at each address. Every run does, even one with nothing to do."""
+    for address in filter(None, addresses):
+        for warning in source_of(config, address).warnings():
+            print(f"Warning: {warning}")
 
 
 def print_model(folder: Location) -> None:

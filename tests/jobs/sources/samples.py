@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wmil_jobs.config import parse_config
+from wmil_jobs.sources import source_of
 from wmil_jobs.sources.records.acceptance import accept
-from wmil_jobs.sources.records.cleaning import FileCleaner
+from wmil_jobs.sources.records.cleaning import Cleaner
 from wmil_jobs.sources.records.columns import Columns
-from wmil_jobs.warehouse.storage import Location
 
 ROWS = [
     (1, 'Said "quiet", is loud', 2),
@@ -33,8 +33,10 @@ def ingest(file, rating="stars", scale=(1, 5), label=None, **given):
     aspect = {"label": label} if label else {"rating": rating, "scale": scale}
     config = parse_config(settings | {"aspects": {"a": aspect}}, "/", "")
     columns = Columns.of(config, needs_ratings=True)
-    columns.check_start_of([Location(str(file))])
-    tables = list(FileCleaner(config, columns, Location(str(file))).candidates())
+    source = source_of(config)
+    source.check()
+    columns.check(source.parts())
+    tables = [t for part in source.parts() for t in Cleaner(config, columns, part).candidates()]
     ordered = (
         pa.concat_tables(tables)
         .sort_by([("key", "ascending")])

@@ -1,13 +1,15 @@
 """Parquet's types, partition folders and workbooks."""
 
 import datetime as dt
+import io
 import uuid
 from decimal import Decimal
 
+import openpyxl
 import pyarrow as pa
 import pytest
 
-from tests.jobs.sources.samples import as_csv, as_parquet, as_workbook, triples, with_part
+from tests.jobs.sources.samples import HEADER, as_csv, as_parquet, as_workbook, triples, with_part
 from wmil.errors import DataError
 
 UUID = uuid.UUID("9f0c1d2e-aaaa-4bbb-8ccc-0123456789ab")
@@ -101,3 +103,14 @@ def strict(xml):
 def test_an_unreadable_workbook_is_refused_by_name(load, part, change, message):
     with pytest.raises(DataError, match=rf"book\.xlsx.*{message}"):
         load(with_part(as_workbook(), part, change), "book.xlsx")
+
+
+def test_a_sheet_that_lacks_only_a_kept_column_is_read(load):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for rows in ([HEADER, (1, "Old", 4)], [(*HEADER, "channel"), (2, "New", 5, "app")]):
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    reviews, _ = load(file.getvalue(), keep=["channel"])
+    assert [(row["text"], row["keep_0"]) for row in reviews] == [("Old", None), ("New", "app")]

@@ -5,7 +5,7 @@ import pytest
 from wmil.settings import ModelSettings
 from wmil_jobs import stages
 from wmil_jobs.config import parse_config
-from wmil_jobs.sources.files import SourceFile
+from wmil_jobs.sources.files import Listing, SourceFile
 from wmil_jobs.stages.base import JobArguments
 from wmil_jobs.stages.ingest import IngestResult
 from wmil_jobs.stages.keys import digest
@@ -29,8 +29,9 @@ def configured(changes):
 
 def keys_of(config):
     ingest = stages.Ingest.of(config, "all")
+    file = Location("/in/r.csv")
+    vars(ingest.source).update(_listing=Listing([SourceFile(file, 1, 2)], [], file, []))
     vars(ingest).update(
-        files=[SourceFile(Location("/in/r.csv"), 1, 2)],
         result=IngestResult.model_construct(digest="d", training_digest="t"),
     )
     segment, score = stages.Segment(config), stages.Score(config, ingest, Location("/m"))

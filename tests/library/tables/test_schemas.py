@@ -1,4 +1,3 @@
-
 import wmil
 from wmil.tables import schemas
 

@@ -13,7 +13,7 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
-from wmil_jobs.sources.readers.batch import RawBatch, Request, as_text, from_rows
+from wmil_jobs.sources.readers.batch import RawBatch, Request, as_text, fold, from_rows
 from wmil_jobs.sources.readers.header import ROWS_SEARCHED, header_by_name, header_by_shape
 from wmil_jobs.sources.readers.limits import MAX_RECORD_CHARS, too_large
 
@@ -123,7 +123,12 @@ def read_workbook(file: IO[bytes], request: Request) -> Iterator[RawBatch]:
     if not sheets:
         raise ValueError("it has no visible sheet; unhide the one with the reviews")
     heads = list(map(_head, sheets))
-    for number, at in _choose_sheets(heads, request):
+    chosen = _choose_sheets(heads, request)
+    # An optional column counts as the workbook's if any sheet has it.
+    optional = set(map(fold, request.optional))
+    shared = [name for n, at in chosen for name in heads[n][at] if fold(name) in optional]
+    for number, at in chosen:
         rows = islice(_rows(sheets[number]), at + 1, None)
         filled = ((cells, size) for cells, size in rows if any(map(str.strip, cells)))
-        yield from from_rows(heads[number][at], filled, request)
+        for batch in from_rows(heads[number][at], filled, request):
+            yield replace(batch, names=list(dict.fromkeys(batch.names + shared)))

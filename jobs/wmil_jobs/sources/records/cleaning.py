@@ -13,14 +13,13 @@ from wmil.core.ragged import nest, offsets_of, owners, unnest
 from wmil.settings import rated
 from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, is_blank
 from wmil_jobs.config import Config
-from wmil_jobs.sources.readers import read
 from wmil_jobs.sources.readers.batch import RawBatch, as_text, strings_and_lists
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.records.dates import AmbiguousDateError, parse_date, shows_day_first
 from wmil_jobs.sources.records.values import parse_distinct, rating_parser
+from wmil_jobs.sources.source import Part
 from wmil_jobs.stages.ingest import NO_TEXT
 from wmil_jobs.warehouse.bags import key_of, rating_column, review_fields
-from wmil_jobs.warehouse.storage import Location
 
 MAX_REJECT_CHARS = 1_000_000  # of the record that a reject shows
 
@@ -58,16 +57,18 @@ def _text_and_spans(batch: RawBatch, names: tuple[str, ...]) -> tuple[pa.Array, 
 
 
 @dataclass(frozen=True)
-class FileCleaner:
+class Cleaner:
+    """Turns the records of one part of a source into candidates."""
+
     config: Config
     columns: Columns
-    file: Location
+    part: Part
 
-    def candidates(self, row_groups: range | None = None) -> Iterator[pa.Table]:
+    def candidates(self) -> Iterator[pa.Table]:
         schema = candidate_schema(self.config)
-        for batch in read(self.file, self.columns.request, row_groups):
+        for batch in self.part.read(self.columns.request):
             if batch.has_header:
-                self.columns.require(batch.names, self.file)
+                self.columns.require(batch.names, self.part)
             if batch.size:
                 yield self._table(self._clean(batch), batch.size, schema)
             if batch.broken:
@@ -77,20 +78,20 @@ class FileCleaner:
                 yield self._table(cells, len(record), schema)
 
     def _table(self, cells: dict[str, pa.Array], size: int, schema: pa.Schema) -> pa.Table:
-        cells = cells | {"source": pa.repeat(self.file.uri, size)}
+        cells = cells | {"source": pa.repeat(self.part.name, size)}
         return pa.table([cells.get(f.name, pa.nulls(size, f.type)) for f in schema], schema=schema)
 
     @cached_property
     def _shows_day_first(self) -> bool | None:
         name = self.config.input.date
         assert name
-        batches = read(self.file, self.columns.request)
+        batches = self.part.whole.read(self.columns.request)
         dates = (_cell(batch, name).drop_null().unique().to_pylist() for batch in batches)
         return shows_day_first(text for texts in dates for text in texts)
 
     def _is_day_first(self, text: str) -> bool:
         if self._shows_day_first is None:
-            raise AmbiguousDateError(self.file.uri, text)
+            raise AmbiguousDateError(self.part.name, text)
         return self._shows_day_first
 
     def _clean(self, batch: RawBatch) -> dict[str, pa.Array]:

@@ -9,19 +9,20 @@ from pathlib import Path
 
 from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil_jobs.config import Config, known_encoding, parse_config
-from wmil_jobs.sources.files import find_files
-from wmil_jobs.sources.readers import format_of, read
+from wmil_jobs.sources.file_source import FilePart, FileSource
+from wmil_jobs.sources.readers import format_of
 from wmil_jobs.sources.readers.batch import Request
 from wmil_jobs.sources.records.acceptance import accept
-from wmil_jobs.sources.records.cleaning import FileCleaner
+from wmil_jobs.sources.records.cleaning import Cleaner
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.warehouse.bags import rating_column
-from wmil_jobs.warehouse.storage import Location, locate
+from wmil_jobs.warehouse.storage import locate
 from wmil_pipeline.commands.init import guess
 from wmil_pipeline.commands.init.guess import Column
 from wmil_pipeline.terminal.printing import print_table, printable
 
 SAMPLE_RECORDS = 20_000
+SAMPLE_BYTES = 100_000_000
 FORMAT_NAMES = {
     "delimited": "delimited text",
     "lines": "one record a line",
@@ -39,10 +40,10 @@ path = "warehouse"
 """
 
 
-def _sample(files: list[Location], encoding: str) -> list[Column]:
+def _sample(files: list[FilePart], encoding: str) -> list[Column]:
     cells: dict[str, list[str | None]] = {}
-    records = 0
-    for batch in (batch for file in files for batch in read(file, Request(None, encoding))):
+    records = size = 0
+    for batch in (batch for file in files for batch in file.read(Request(None, encoding))):
         for name, column in batch.columns.items():
             values = [
                 " ".join(filter(None, cell)) if isinstance(cell, list) else cell
@@ -50,10 +51,12 @@ def _sample(files: list[Location], encoding: str) -> list[Column]:
             ]
             known = cells.setdefault(name.strip(), [])
             known[len(known) :] = [None] * (records - len(known)) + values
-        if (records := records + batch.size) >= SAMPLE_RECORDS:
+        records += batch.size
+        size += sum(column.nbytes for column in batch.columns.values())
+        if records >= SAMPLE_RECORDS or size > SAMPLE_BYTES:
             break
     if not records:
-        raise DataError(f"Found no records in {files[0]}. docs/input.md lists the formats.")
+        raise DataError(f"Found no records in {files[0].name}. docs/input.md lists the formats.")
     return [Column(name, (known + [None] * records)[:records]) for name, known in cells.items()]
 
 
@@ -85,7 +88,7 @@ def _aspect_lines(ratings: list[Column], labels: list[Column]) -> list[str]:
 
 
 def _draft(columns: list[Column], path: str, encoding: str) -> tuple[str, bool]:
-    """The settings, and whether they have something to learn from."""
+    """Return the text of the settings, and whether they name a rating or label to learn from."""
     texts = guess.text_columns(columns)
     if not texts:
         names = ", ".join(printable(column.name, 30) for column in columns[:30])
@@ -131,8 +134,8 @@ def _draft(columns: list[Column], path: str, encoding: str) -> tuple[str, bool]:
     return "\n".join(lines), bool(ratings or labels)
 
 
-def _preview(config: Config, file: Location) -> None:
-    cleaner = FileCleaner(config, Columns.of(config, needs_ratings=True), file)
+def _preview(config: Config, file: FilePart) -> None:
+    cleaner = Cleaner(config, Columns.of(config, needs_ratings=True), file)
     candidates = next(cleaner.candidates(), None)
     if not candidates:
         return
@@ -159,11 +162,12 @@ def write_settings(source: str, output: Path, encoding: str, force: bool) -> Non
     if output.exists() and not force:
         raise SettingsError(f"{output} exists. Use --force to replace it, or --output for another.")
     folder, location = output.absolute().parent, locate(source, str(Path.cwd()))
-    files = [
-        file.location for file in find_files(location.uri, str(folder / "warehouse")) if file.size
-    ]
-    if not files:
-        raise InputMissingError(f"There is no input at {source}, or it is empty. Check the path.")
+    found_files = FileSource(location.uri, str(folder / "warehouse"))
+    found_files.check()
+    if not (files := [part for part in found_files.parts() if part.file.size]):
+        raise InputMissingError(f"The input at {location} is empty. Check the path.")
+    for warning in found_files.warnings():
+        print(f"Warning: {warning}")
     is_relative = location.is_local and not Path(source).expanduser().is_absolute()
     path = os.path.relpath(location.uri, folder) if is_relative else location.uri
     path = path if location.is_local else source  # with its login, which the run needs too
@@ -176,7 +180,7 @@ def write_settings(source: str, output: Path, encoding: str, force: bool) -> Non
             f"{output}: wmil learns from ratings, or from a yes/no `label`."
         )
     config = parse_config(tomllib.loads(text), str(folder), str(output))
-    kind, given = format_of(files[0], encoding), config.input
+    kind, given = format_of(files[0].file.location, encoding), config.input
     print(f"Format: {FORMAT_NAMES.get(kind, kind)}")
     found = {"text": ", ".join(given.text), "id": given.id, "item": given.item, "date": given.date}
     found |= {

@@ -1,0 +1,148 @@
+"""Files as a source. Each task opens its own files, since Spark misreads many text formats."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from wmil.errors import DataError, InputMissingError
+from wmil_jobs.sources.files import Listing, SourceFile, find_days, list_files
+from wmil_jobs.sources.source import TASK_BYTES, Scan
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from wmil_jobs.sources.readers.batch import RawBatch, Request
+
+_INFLATION = 4  # a guess at how much a compressed file grows
+_OPENING_BYTES = 20_000  # opening a file takes about as long as reading this much
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class FilePart:
+    """A file, or some row groups of a Parquet file."""
+
+    file: SourceFile
+    row_groups: range | None = None
+
+    @property
+    def name(self) -> str:
+        return self.file.location.uri
+
+    @property
+    def whole(self) -> FilePart:
+        return FilePart(self.file)
+
+    def read(self, request: Request) -> Iterator[RawBatch]:
+        from wmil_jobs.sources import readers  # a run with nothing to do needs none
+
+        return readers.read(self.file.location, request, self.row_groups)
+
+
+def _divide(file: SourceFile) -> list[tuple[FilePart, int]]:
+    """Divide a file into parts, each with its estimated bytes of text.
+
+    Parquet is divided by row group. Text stays whole, since a line break may lie inside a record.
+    """
+    import pyarrow.parquet as pq
+
+    from wmil_jobs.sources.readers import container_of
+
+    location, whole = file.location, FilePart(file)
+    if file.size < TASK_BYTES / _INFLATION:
+        is_text = location.name.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl"))
+        return [(whole, file.size * (1 if is_text else _INFLATION))]
+    if (container := container_of(location)) != "parquet":
+        return [(whole, file.size * (1 if container == "text" else _INFLATION))]
+    try:
+        with location.open() as stream:
+            footer = pq.read_metadata(stream)
+    except (pa.ArrowInvalid, OSError):
+        return [(whole, file.size)]  # its reader will explain
+    return [
+        (FilePart(file, range(group, group + 1)), footer.row_group(group).total_byte_size)
+        for group in range(footer.num_row_groups)
+    ]
+
+
+def _group_into_tasks(parts: list[tuple[FilePart, int]]) -> list[list[FilePart]]:
+    tasks: list[list[FilePart]] = [[]]
+    filled = 0
+    for part, size in parts:
+        if filled and filled + size > TASK_BYTES:
+            tasks.append([])
+            filled = 0
+        tasks[-1].append(part)
+        filled += size + _OPENING_BYTES
+    return tasks
+
+
+def _parts_in(
+    tasks: list[list[FilePart]], batches: Iterator[pa.RecordBatch]
+) -> Iterator[tuple[int, list[FilePart]]]:
+    return ((number, tasks[number]) for batch in batches for number in batch["id"].to_pylist())
+
+
+@dataclass(frozen=True)
+class FileSource:
+    """The files that a name, folder or glob stands for, as they were when first listed."""
+
+    pattern: str
+    output: str  # the warehouse, whose own files are never input
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return list_files(self.pattern, self.output)
+
+    def exists(self) -> bool:
+        return bool(self._listing.files)
+
+    def days(self) -> list[dt.date]:
+        return find_days(self.pattern, self._listing.files)
+
+    def version(self) -> list[SourceFile]:
+        return self._listing.files
+
+    def warnings(self) -> list[str]:
+        skipped = self._listing.skipped
+        if not skipped:
+            return []
+        names = ", ".join(repr(file.uri) for file in skipped[:_MOST_NAMED])
+        more = f" and {len(skipped) - _MOST_NAMED:,} more" if len(skipped) > _MOST_NAMED else ""
+        return [
+            f"Not read, because of the suffix or a leading _: {names}{more}. "
+            "If reviews are in there, unpack, convert or rename the files; see docs/input.md."
+        ]
+
+    def check(self) -> None:
+        if not self.exists():
+            missing = f"There is no input at {self.pattern}. Check the path."
+            raise InputMissingError(" ".join([missing, *self.warnings()]))
+        for folder, kind in self._listing.managed_tables():
+            raise DataError(
+                f"{folder} holds a table in the {kind} format. Read as plain files, it would bring "
+                "deleted and replaced reviews back. Export its present rows to Parquet or CSV in "
+                "another folder, and give that as the input."
+            )
+
+    def parts(self) -> list[FilePart]:
+        return [FilePart(file) for file in self._listing.files]
+
+    def scan(self, spark: SparkSession) -> Scan:
+        files = self._listing.files
+        parts = list(chain.from_iterable(map(_divide, files)))
+        tasks = _group_into_tasks(parts)
+        return Scan(
+            rows=spark.range(len(tasks), numPartitions=len(tasks)),
+            parts_in=partial(_parts_in, tasks),
+            partitions=len(tasks),
+            text_bytes=sum(size for _, size in parts),
+            title=f"{len(files):,} files" if len(files) > 1 else files[0].location.name,
+        )

@@ -1,0 +1,72 @@
+"""The interface through which raw records come in. See docs/architecture.md."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import pyarrow as pa
+
+if TYPE_CHECKING:  # a run with nothing to do imports neither Spark nor the readers
+    from pyspark.sql import DataFrame, SparkSession
+
+    from wmil_jobs.sources.readers.batch import RawBatch, Request
+
+TASK_BYTES = 24_000_000  # the amount of text that one task should handle
+
+
+class Part(Hashable, Protocol):
+    """Records that one process reads in order, such as a file or a row group."""
+
+    @property
+    def name(self) -> str:
+        """The name that messages and the rejects' `source` column give to this part."""
+
+    @property
+    def whole(self) -> Part:
+        """The whole that this is a piece of. Its dates show whether the day comes first."""
+
+    def read(self, request: Request) -> Iterator[RawBatch]:
+        """Yield the records in bounded memory, or raise a `DataError` that names the part."""
+
+
+# Turns the rows of a partition into the partition's number, which orders the input, and its parts.
+PartsIn = Callable[[Iterator[pa.RecordBatch]], Iterable[tuple[int, Iterable[Part]]]]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """How Spark reads a source: it runs `parts_in` on each partition of `rows`."""
+
+    rows: DataFrame
+    parts_in: PartsIn
+    partitions: int
+    text_bytes: int  # an estimate, which sizes the shuffle
+    title: str  # for the progress display
+
+
+class Source(Protocol):
+    """The raw records of one batch or, while its address still holds `{date}`, of every day."""
+
+    def exists(self) -> bool:
+        """Tell whether the input has arrived."""
+
+    def days(self) -> list[dt.date]:
+        """Return, in order, the days for which a dated source has input."""
+
+    def version(self) -> object:
+        """Return a value for the stage's key, which changes whenever the records may have."""
+
+    def warnings(self) -> list[str]:
+        """Return a sentence on anything that is there but will not be read."""
+
+    def check(self) -> None:
+        """Raise an error if the input has not arrived, or cannot be read correctly."""
+
+    def parts(self) -> Sequence[Part]:
+        """Return parts that the driver can look into, to check the columns before a job starts."""
+
+    def scan(self, spark: SparkSession) -> Scan:
+        """Plan how the executors read all the records."""
