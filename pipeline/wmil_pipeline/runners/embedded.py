@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
-from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from wmil.errors import SparkError, WmilError
@@ -24,7 +23,7 @@ from wmil_pipeline.terminal.display import Display
 
 @contextmanager
 def _output_to(log: Path | None) -> Iterator[None]:
-    """A JVM that starts now keeps the log as its standard output and error."""
+    """Redirect standard output and error, so that a JVM started now writes to the log."""
     if not log:
         yield
         return
@@ -41,8 +40,8 @@ def _output_to(log: Path | None) -> Iterator[None]:
             os.close(original)
 
 
-def _get_ready(spec: ModelSpec) -> None:
-    """While the JVM starts, this process has nothing else to do. Local workers share its cache."""
+def _warm_up(spec: ModelSpec) -> None:
+    """Import the jobs and compile their kernels, while this process waits for the JVM anyway."""
     for name in STAGES:
         job_module(name)
     import_module("scipy.optimize")
@@ -72,7 +71,7 @@ class EmbeddedRunner:
         interrupt = signal.getsignal(signal.SIGINT)
         try:
             with _output_to(self._log), ThreadPoolExecutor(1) as meanwhile:
-                meanwhile.submit(_get_ready, spec)
+                meanwhile.submit(_warm_up, spec)
                 return builder.getOrCreate()
         except Exception as error:
             raise SparkError(
@@ -84,7 +83,7 @@ class EmbeddedRunner:
                 signal.signal(signal.SIGINT, interrupt)  # Spark's own handler can hang in py4j
 
     @contextmanager
-    def _counting_tasks(self, display: Display) -> Iterator[None]:
+    def _showing_task_counts(self, display: Display) -> Iterator[None]:
         if self._settings.is_connect:  # it has no status tracker
             yield
             return
@@ -110,17 +109,11 @@ class EmbeddedRunner:
             display.step("starting Spark")
             is_connect = self._settings.is_connect
             self._spark = self._connect() if is_connect else self._start(stage.config.spec)
-        with self._counting_tasks(display):
+        with self._showing_task_counts(display):
             run_job(self._spark, stage, display)
 
     def close(self) -> None:
-        if not self._owns_session:
-            return
-        if self._spark:
-            with suppress(Exception):
+        """Stop the session, if it is this runner's own. Its JVM exits when this process does."""
+        if self._owns_session and self._spark:
+            with suppress(Exception):  # after an interrupt, the JVM may be gone already
                 self._spark.stop()
-        if not self._settings.is_connect and (gateway := SparkContext._gateway):
-            SparkContext._gateway = SparkContext._jvm = None
-            if jvm := getattr(gateway, "proc", None):
-                jvm.terminate()
-                jvm.wait()

@@ -33,7 +33,7 @@ def is_on_this_machine(settings: SparkSettings) -> bool:
 
 
 def session_conf(settings: SparkSettings) -> dict[str, str]:
-    """What can also be set on a session that is already running."""
+    """Choose the settings that a session which is already running also accepts."""
     conf = {
         "spark.sql.execution.arrow.maxRecordsPerBatch": "4096",
         # The plans are fixed and simple; these would only add to each job's start.
@@ -44,6 +44,7 @@ def session_conf(settings: SparkSettings) -> dict[str, str]:
 
 
 def launch_conf(settings: SparkSettings) -> dict[str, str]:
+    """Choose all the settings for a JVM that wmil starts itself."""
     conf = {"spark.driver.memory": "2g", "spark.ui.showConsoleProgress": "false"}
     if is_on_this_machine(settings):
         loopback = dict.fromkeys(["spark.driver.host", "spark.driver.bindAddress"], "127.0.0.1")
@@ -58,7 +59,7 @@ def launch_conf(settings: SparkSettings) -> dict[str, str]:
 
 
 def launch_environment(settings: SparkSettings) -> dict[str, str]:
-    """Variables to add. Left alone, Spark takes the PATH's python3, which may not have wmil."""
+    """Choose variables to add. Without them Spark takes the PATH's python3, which may lack wmil."""
     added = {"PYSPARK_PYTHON": settings.conf.get("spark.pyspark.python", sys.executable)}
     if settings.deploy_mode == "client":
         added["PYSPARK_DRIVER_PYTHON"] = sys.executable
@@ -68,6 +69,7 @@ def launch_environment(settings: SparkSettings) -> dict[str, str]:
 
 
 def redact(text: str, settings: SparkSettings) -> str:
+    """Remove the values of variables and Spark settings whose names suggest a secret."""
     in_url = dict(re.findall(r";(\w+)=([^;]+)", settings.master))
     for key, value in {**os.environ, **settings.conf, **in_url}.items():
         if re.search(_SECRET, key, re.IGNORECASE) and len(value) > 5:  # not "true" or "256"

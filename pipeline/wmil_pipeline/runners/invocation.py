@@ -13,7 +13,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import luigi
 
@@ -30,17 +29,20 @@ logger = logging.getLogger("wmil")
 
 
 class Stopped(KeyboardInterrupt):
-    """SIGTERM, which ends a run as Ctrl-C does: Luigi and py4j let only that through."""
+    """Raised on SIGTERM. Luigi and py4j would swallow anything but a KeyboardInterrupt."""
 
 
 @dataclass
 class Run:
     config: Config
     shared: context.RunContext
-    facts: dict[str, Any] = field(default_factory=dict)  # for the record
+    facts: dict[str, object] = field(default_factory=dict)  # for the record
 
     def build(self, task: luigi.Task) -> bool:
-        """Whether there was anything to do. Luigi swallows a task's error; this raises it."""
+        """Run a task and all that it needs, and tell whether there was anything to do.
+
+        Luigi only logs a task's error; this raises it.
+        """
         if task.complete():
             return False
         errors: list[BaseException] = []
@@ -64,6 +66,7 @@ class Run:
 
 
 def _explained(error: BaseException, config: Config, log: Path | None) -> BaseException:
+    """Turn a task's error into one of a line or two, without secrets."""
     if isinstance(error, SparkError):
         return SparkError(redact(f"{error}\nThe log is {log}.", config.spark))
     if isinstance(error, WmilError | KeyboardInterrupt):
@@ -93,7 +96,8 @@ def _logging_to(log: Path, config: Config, verbose: bool) -> Iterator[None]:
     handlers += [logging.StreamHandler()] * verbose
     root, raising = logging.getLogger(), logging.raiseExceptions
     level = root.level
-    luigi.setup_logging.InterfaceLogging._configured = True  # or it logs to the terminal
+    # Left alone, Luigi would log to the terminal.
+    luigi.configuration.get_config().set("core", "no_configure_logging", "true")
     logging.raiseExceptions = False  # a full disk is reported once, by whatever hits it next
     logging.captureWarnings(True)
     root.setLevel(logging.INFO)
@@ -131,7 +135,7 @@ def _stopping_on_sigterm() -> Iterator[None]:
 
 def _record(
     run: Run, command: str, started: dt.datetime, error: BaseException | None
-) -> dict[str, Any]:
+) -> dict[str, object]:
     packages = ("wmil", "pyspark", "luigi", "pyarrow", "numpy", "numba", "sentencex")
     return {
         "command": command,
@@ -156,6 +160,7 @@ def exit_status(error: BaseException | None) -> int:
 
 @contextmanager
 def running(config: Config, command: str, verbose: bool = False) -> Iterator[Run]:
+    """Hold the warehouse's lock and keep a log, and at the end write the run's record."""
     warehouse, started = Warehouse.of(config), dt.datetime.now(dt.UTC)
     name = f"{started:%Y%m%dT%H%M%S.%f}Z-{os.getpid()}"
     kept_log = warehouse.meta / f"logs/{name}.log"

@@ -1,4 +1,7 @@
-"""Jobs through spark-submit. Luigi's own task for this prints the environment, secrets and all."""
+"""Run each job through spark-submit.
+
+Luigi's own task for this is not used, because it logs the environment with its secrets.
+"""
 
 import logging
 import os
@@ -8,7 +11,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from pyspark.find_spark_home import _find_spark_home
+import pyspark
 
 import wmil_jobs
 from wmil.errors import SparkError
@@ -26,12 +29,18 @@ logger = logging.getLogger("wmil.spark")
 
 
 def _properties(conf: dict[str, str]) -> str:
+    """Format settings as a Java properties file."""
     escaped = (value.replace("\\", "\\\\").replace("\n", "\\n") for value in conf.values())
     return "".join(f"{key}={value}\n" for key, value in zip(conf, escaped, strict=True))
 
 
+def spark_submit() -> Path:
+    """Find the program in SPARK_HOME, or else in the installed pyspark."""
+    return Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent, "bin/spark-submit")
+
+
 def _entry_file() -> Path:
-    """The wheel has jobs/run.py inside the package; a checkout has it beside."""
+    """Find jobs/run.py: a wheel has it inside the package, and a checkout beside it."""
     package = Path(wmil_jobs.__file__).parent
     return next(
         file for file in (package / "bin/run.py", package.parent / "run.py") if file.exists()
@@ -48,7 +57,7 @@ class SubmittingRunner:
         file = Warehouse.of(stage.config).work / f"settings/{digest(settings)}.json"
         file.write_json(settings)
         return [
-            str(Path(_find_spark_home(), "bin", "spark-submit")),
+            str(spark_submit()),
             *("--master", self._settings.master, "--deploy-mode", self._settings.deploy_mode),
             *("--properties-file", properties, "--load-spark-defaults"),
             *(str(_entry_file()), stage.name, file.uri, *stage.arguments),
@@ -90,6 +99,7 @@ class SubmittingRunner:
             )
 
     def _follow(self, job: subprocess.Popen[str], display: Display) -> None:
+        """Log the job's output, show its progress, and raise the error that it reports."""
         assert job.stdout
         error = None
         for raw in job.stdout:
@@ -105,4 +115,4 @@ class SubmittingRunner:
             raise error
 
     def close(self) -> None:
-        """Each job's JVM has ended with it."""
+        """Do nothing, since each job's JVM has ended with the job."""

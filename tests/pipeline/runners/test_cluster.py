@@ -14,12 +14,12 @@ from pathlib import Path
 
 import psutil
 import pytest
-from pyspark.find_spark_home import _find_spark_home
 
 from tests.helpers import QUICK_START, assert_same_tables
+from wmil_pipeline.runners.submitted import spark_submit
 
 ROOT = Path(__file__).parents[3]
-SUBMIT = Path(_find_spark_home(), "bin/spark-submit")
+SUBMIT = spark_submit()
 SECRET = "correct-horse-battery"
 EXECUTORS = {"spark.executor.memory": "600m", "spark.executor.extraJavaOptions": QUICK_START}
 ENVIRONMENT = {

@@ -1,6 +1,7 @@
 """Spark's Python daemon for `local` masters, where workers share the driver's environment.
 
-Spark puts a zipped copy of pyspark first on the path, which every worker would compile anew.
+It imports the jobs once, before forking the workers. It also takes Spark's zipped copy of pyspark
+off the path, which every worker would compile anew. `benchmarks.startup` measures the gain.
 """
 
 import gc
