@@ -5,8 +5,9 @@ import datetime as dt
 import json
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +19,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import ErrorDetails
 
 from wmil.errors import SettingsError
 from wmil.settings import (
@@ -38,7 +40,8 @@ DATE_FIELD = re.compile(r"\{date(?::([^}]+))?\}")
 RESERVED_COLUMNS = ("review_id", "item_id", "date", "text", "batch")
 
 
-def _as_strings(given: Any) -> Any:
+def _as_strings(given: object) -> list[object]:
+    """Accept one value in place of a list, and numbers in place of strings."""
     values = given if isinstance(given, list | tuple) else [given]
     return [str(value) if isinstance(value, int | float) else value for value in values]
 
@@ -47,6 +50,7 @@ Strings = Annotated[tuple[str, ...], BeforeValidator(_as_strings)]
 
 
 def known_encoding(name: str) -> str:
+    """Return the name if Python has a text encoding of that name, and raise otherwise."""
     try:
         "".encode(codecs.lookup(name).name)
     except LookupError:
@@ -78,7 +82,7 @@ class InputSettings(TextSettings):
 
     @field_validator("keep")
     @classmethod
-    def _has_no_clash(cls, keep: tuple[str, ...]) -> tuple[str, ...]:
+    def _names_new_columns(cls, keep: tuple[str, ...]) -> tuple[str, ...]:
         taken = list(RESERVED_COLUMNS)
         for name in keep:
             if name.strip().lower() in taken:
@@ -98,6 +102,8 @@ class InputSettings(TextSettings):
 
 
 class SegmentConfig(SegmentSettings):
+    """The segmenter's settings, and the path of its labels, which a model does not store."""
+
     labels: str | None = None
 
 
@@ -109,17 +115,19 @@ class ScheduleSettings(Section):
     pin_model: str | None = None
 
 
-def _flatten_conf(conf: Any, prefix: str = "") -> Any:
-    """TOML reads an unquoted `spark.executor.memory` as nested tables."""
-    if not isinstance(conf, dict):
-        return conf
+def _with_dotted_keys(conf: Mapping[str, object], prefix: str = "") -> dict[str, str]:
     flat: dict[str, str] = {}
     for key, value in conf.items():
         if isinstance(value, dict):
-            flat |= _flatten_conf(value, f"{prefix}{key}.")
+            flat |= _with_dotted_keys(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value if isinstance(value, str) else json.dumps(value, default=str)
     return flat
+
+
+def _flatten_conf(conf: object) -> object:
+    """Undo the nested tables that TOML makes of an unquoted key such as `spark.executor.memory`."""
+    return _with_dotted_keys(conf) if isinstance(conf, dict) else conf
 
 
 class SparkSettings(Section):
@@ -130,7 +138,7 @@ class SparkSettings(Section):
     conf: Annotated[dict[str, str], BeforeValidator(_flatten_conf)] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _is_coherent(self) -> Self:
+    def _submit_suits_the_master(self) -> Self:
         if self.submit and self.is_connect:
             raise ValueError("a Spark Connect master takes no spark-submit; set `submit = false`")
         if self.deploy_mode == "cluster" and not self.submit:
@@ -148,7 +156,7 @@ class OutputSettings(Section):
 
 
 class Config(Section):
-    """All its paths are absolute."""
+    """All the settings of a run. `load_config` has made every path in them absolute."""
 
     input: InputSettings
     aspects: Aspects
@@ -185,11 +193,12 @@ class Config(Section):
 
     @property
     def supplied_vectors(self) -> str | None:
-        """The input column that holds them."""
+        """The input column that holds the user's own sentence vectors, if the model reads such."""
         return self.features.source if self.features.space == "column" else None
 
     @property
     def spec(self) -> ModelSpec:
+        """The part of the settings that is stored with a model."""
         return ModelSpec(
             aspects=self.aspects,
             text=TextSettings(language=self.input.language, unit=self.input.unit),
@@ -204,7 +213,8 @@ class Config(Section):
         return self.model_copy(update={"output": OutputSettings(path=path)})
 
 
-def _describe(error: Any) -> str:
+def _describe(error: ErrorDetails) -> str:
+    """Word one of pydantic's errors as the setting's name and what is wrong with it."""
     where = ".".join(str(part) for part in error["loc"])
     if error["type"] == "missing":
         return f"{where}: this setting is required"
@@ -214,8 +224,8 @@ def _describe(error: Any) -> str:
     return f"{where}: {message}" if where else message
 
 
-def parse_config(settings: dict[str, Any], folder: str, name: str) -> Config:
-    """Relative paths start at `folder`."""
+def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Config:
+    """Check the settings, and resolve relative paths against `folder`. Errors cite `name`."""
     paths = [("input", "path"), ("input", "history"), ("segment", "labels"), ("output", "path")]
     try:
         checked = Config.model_validate(settings).model_dump()
@@ -236,7 +246,7 @@ def parse_config(settings: dict[str, Any], folder: str, name: str) -> Config:
 
 
 def load_config(path: str | Path) -> Config:
-    """From TOML, or from the JSON in which a submitted job receives its settings."""
+    """Read a TOML settings file, or the JSON in which a submitted job receives its settings."""
     file = locate(str(path), str(Path.cwd()))
     if not file.info().is_file:
         raise SettingsError(f"There is no settings file {path}. `wmil init INPUT` writes one.")

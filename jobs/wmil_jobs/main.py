@@ -14,7 +14,7 @@ from pyspark.sql import SparkSession
 
 from wmil.errors import StorageError, WmilError
 from wmil_jobs.config import load_config
-from wmil_jobs.progress import ACCESS, PARENT, PrintedProgress, Progress, encode
+from wmil_jobs.progress import ACCESS_VARIABLE, PARENT_VARIABLE, PrintedProgress, Progress, encode
 from wmil_jobs.stages import STAGES, Stage
 from wmil_jobs.stages.base import MANIFEST, JobArguments
 from wmil_jobs.stages.ingest import UNDATED
@@ -28,6 +28,7 @@ def job_module(name: str) -> ModuleType:
 
 
 def run_job(spark: SparkSession, stage: Stage, progress: Progress) -> None:
+    """Run a stage's job and commit its output. Its folder is emptied, unless it can resume."""
     if not stage.can_resume or (stage.folder / MANIFEST).exists():
         stage.folder.delete()
     stage.commit(job_module(stage.name).run(spark, stage, progress))
@@ -54,7 +55,7 @@ def _stage_from(arguments: list[str] | None) -> Stage:
     return STAGES[given.job].from_arguments(config, options)
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     """Exit when the pipeline's process is gone: its lock went with it, so writing is unsafe."""
     try:
         while True:
@@ -65,9 +66,10 @@ def _end_with(parent: int) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if parent := os.environ.get(PARENT):
-        threading.Thread(target=_end_with, args=[int(parent)], daemon=True).start()
-    if access := os.environ.pop(ACCESS, None):
+    """Run the job that the command line names, in a Spark session of its own."""
+    if parent := os.environ.get(PARENT_VARIABLE):
+        threading.Thread(target=_exit_with_parent, args=[int(parent)], daemon=True).start()
+    if access := os.environ.pop(ACCESS_VARIABLE, None):
         import_access(access)
     try:
         stage = _stage_from(arguments)

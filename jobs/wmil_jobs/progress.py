@@ -1,4 +1,8 @@
-"""How a job reports what it is doing, and how a fault that the user can fix gets back to them."""
+"""Carry a job's progress and its errors to the pipeline, which may be another process.
+
+Both travel as events: single lines of text, which can be found in spark-submit's output and in
+the stack trace of a failed task.
+"""
 
 import json
 import re
@@ -6,21 +10,23 @@ from typing import Protocol
 
 from wmil import errors
 
-PARENT = "WMIL_PARENT_PID"  # a submitted job ends when this process does
-ACCESS = "WMIL_STORAGE_SECRETS"  # how a submitted job receives `storage.export_access()`
+# The environment variables that the pipeline sets for a submitted job.
+PARENT_VARIABLE = "WMIL_PARENT_PID"  # the job exits when the process with this id is gone
+ACCESS_VARIABLE = "WMIL_STORAGE_SECRETS"  # holds `storage.export_access()`
+
 _MARK = "wmil-event "
 
 
 class Progress(Protocol):
     def step(self, text: str) -> None:
-        """What is happening now."""
+        """Show what the job is doing now, until the next step replaces it."""
 
     def say(self, text: str) -> None:
-        """A line that stays on the screen."""
+        """Print a line that stays on the screen."""
 
 
 def encode(kind: str, text: str) -> str:
-    """An event as one line, which survives inside Spark's logs and stack traces."""
+    """Write an event as one line. `kind` is `step`, `say` or the name of an error's class."""
     return _MARK + json.dumps([kind, text])
 
 
@@ -29,16 +35,18 @@ def is_event(line: str) -> bool:
 
 
 def decode(log: str) -> tuple[str, str] | None:
+    """Find the first event in a text, and return its kind and its own text."""
     found = re.search(re.escape(_MARK) + r'\["(\w+)", ("(?:[^"\\]|\\.)*")\]', log)
     return (found[1], json.loads(found[2])) if found else None
 
 
 def as_error(kind: str, text: str) -> errors.WmilError:
+    """Rebuild the error that an event describes."""
     return getattr(errors, kind, errors.WmilError)(text)
 
 
 class PrintedProgress:
-    """For a submitted job, whose output the pipeline follows."""
+    """Prints progress as events, which the pipeline reads from a submitted job's output."""
 
     def step(self, text: str) -> None:
         print(encode("step", text), flush=True)

@@ -91,7 +91,11 @@ class Input(luigi.ExternalTask):
 
 
 def _make(stage: stages.Stage) -> None:
-    """Run the stage's job, unless its output is there: new files may hold the same reviews."""
+    """Run the stage's job, unless its output exists, and raise if that output is unfit for use.
+
+    Luigi may have scheduled it needlessly: a key is known only after ingestion, and new files can
+    turn out to hold the same reviews.
+    """
     if not stage.is_committed():
         stage.check()
         context.current().run(stage)
@@ -100,7 +104,7 @@ def _make(stage: stages.Stage) -> None:
 
 
 class _StageTask(_Task):
-    """A task that makes one stage. What it needs and when it is complete are the stage's to say."""
+    """A task that runs one stage, and is complete when that stage is done."""
 
     @property
     def stage(self) -> stages.Stage:
@@ -131,7 +135,7 @@ class Ingest(_StageTask, _RedirectedTask):
 
 
 class Learn(_StageTask):
-    """Make any one of the stages between bags and a model."""
+    """Run one of the training stages. The stage's `inputs` become the task's requirements."""
 
     job = luigi.ChoiceParameter(choices=list(stages.TRAINING))
     through = _OptionalDate(None)

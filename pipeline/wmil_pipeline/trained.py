@@ -22,6 +22,7 @@ class Trained:
 
     @classmethod
     def build(cls, run: Run, path: str) -> "Trained":
+        """Run whichever stages the model still needs."""
         training = TrainModel(config=path)
         for task in training.requires():
             run.build(task)
@@ -36,7 +37,7 @@ class Trained:
         return TrainingSet.of(self.stage)
 
     def label_trial(self) -> LabelTrial | None:
-        """None without sentence labels."""
+        """Prepare to cross-validate the segmenter, or return None without sentence labels."""
         files, method = self.stage.label_files, self.stage.config.segment.method
         rater, segmenter = self.model.rater, self.model.segmenter
         if not files or method == "saliency" or not isinstance(segmenter, CrfSegmenter):

@@ -1,4 +1,4 @@
-"""Bags to blocks of features and targets: one for training and one for validation per slice."""
+"""Turn each slice of bags into two blocks of features and targets: training and validation."""
 
 from dataclasses import dataclass
 

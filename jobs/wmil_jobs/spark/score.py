@@ -32,16 +32,17 @@ from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import bag_files
 from wmil_jobs.warehouse.writing import parquet_file
 
-PARTS_PER_BUCKET = 4
+PARTS_PER_BUCKET = 4  # one task sums up items for every so many tasks that score
+# A task condenses its tallies when it holds more than these, which bounds its memory.
 TALLIES_HELD = 8
 QUOTES_HELD = 1_000_000
-MAX_LANGUAGES = 50
+MAX_LANGUAGES = 50  # whose errors are reported, in case the language column holds free text
 PARALLEL_MOVES = 32
 
 
 @dataclass
 class _SquaredErrors:
-    """For each aspect or language: [ratings, the model's squared errors, those of the mean]."""
+    """Sums by aspect or language: of ratings, the model's squared errors, and the mean's."""
 
     sums: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -126,6 +127,7 @@ class Scoring:
             yield write
 
     def score(self, index: int) -> _Part:
+        """Write the tables of one range of keys, and send its tallies to the items' buckets."""
         model, keys = load_model(self.model), KeyRange(index, self.bags.count)
         spec = model.rater.spec.model_copy(update={"summaries": self.summaries})
         rater, trained = replace(model.rater, spec=spec), trained_on(self.model, keys)
@@ -174,7 +176,7 @@ class Scoring:
 
 
 def _move_out_of_scratch(stage: Score, files: list[Location]) -> list[Location]:
-    """Publishing moves whole folders, so these must be ones that no attempt can still write to."""
+    """Move the reported files to where no attempt writes, since publishing moves whole folders."""
 
     def move(file: Location) -> Location:
         target = stage.folder / file.parent.name / file.name

@@ -1,7 +1,8 @@
 """Learn the segmenter, and assemble the model.
 
 EM runs to convergence on a sample, where a pass is cheap, and then takes one more step over the
-whole corpus, which gives rare words their place. The driver holds only the sample and the labels.
+whole corpus, so that words which are rare in the sample get sound weights too. The driver holds
+only the sample and the labels.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Parameter-averaged training: each round, every shard runs SGD from the same state.
+"""Train by parameter averaging: in each round, every shard runs SGD from the same state.
 
 After each round, `checkpoint.json` names the files of its merged state. A run that was stopped
 resumes there and ends with the same model.
@@ -38,10 +38,11 @@ _CHECKPOINT = "checkpoint.json"
 
 
 def trainer_for(features: Featurise, embeddings: WordVectors | None = None) -> Trainer:
-    made, spec = features.result, features.config.spec
+    """Make the trainer of the configured kind of model, for these features."""
+    summary, spec = features.result, features.config.spec
     is_label = which_are_labels(spec.aspects)
     shards = len(shard_files(features, "training"))
-    corpus = Corpus(sum(made.training), shards, tuple(made.means), is_label)
+    corpus = Corpus(sum(summary.training), shards, tuple(summary.means), is_label)
     return spec.model.traits.load().new_trainer(
         spec, read_featuriser(features.featuriser_file, spec), corpus, embeddings
     )
@@ -81,7 +82,7 @@ class _Checkpoint(BaseModel):
 
     @classmethod
     def read(cls, file: Location) -> "_Checkpoint":
-        """Start afresh unless the checkpoint and all its files are whole."""
+        """Read the checkpoint, or return an empty one if it or any of its files is damaged."""
         try:
             saved = cls.model_validate(file.read_json())
             for state in saved.states.values():

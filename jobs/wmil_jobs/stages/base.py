@@ -88,7 +88,7 @@ class Stage(ABC, Generic[R]):
     @property
     @abstractmethod
     def arguments(self) -> list[str]:
-        """The options from which `from_arguments` makes this stage again."""
+        """The options of `jobs/run.py` from which `from_arguments` makes this stage again."""
 
     @property
     @abstractmethod
@@ -129,7 +129,7 @@ class Stage(ABC, Generic[R]):
         return
 
     def fault(self) -> str | None:
-        """Say why the finished output must not be used, if so."""
+        """Return the reason why the committed output must not be used, or None if it is fine."""
         return None
 
     def is_committed(self) -> bool:
@@ -137,6 +137,7 @@ class Stage(ABC, Generic[R]):
         return all(batch.is_done() for batch in self.batches) and is_intact(self.folder)
 
     def is_done(self) -> bool:
+        """Tell whether the output is committed, and also fit for use."""
         return self.is_committed() and not self.fault()
 
     def require_done(self) -> None:

@@ -18,7 +18,7 @@ class FeaturesResult(Result):
     shards: int
     validation_share: float
     means: list[float]  # of the training targets, per rated aspect
-    variance: float  # of the same, averaged over the aspects
+    variance: float  # of the training targets, averaged over the aspects
     training: list[int]  # the number of reviews in each slice's block
     validation: list[int]
 
@@ -27,6 +27,8 @@ class FeaturesResult(Result):
 
 
 class Featurise(TrainingStage[FeaturesResult]):
+    """Turns the rated reviews into features, and sets some of them aside for validation."""
+
     name = "features"
     result_type = FeaturesResult
 

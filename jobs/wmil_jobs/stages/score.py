@@ -21,7 +21,7 @@ class ScoreResult(Result):
     rejects: dict[str, int]  # by reason
     summaries: int
     items: int
-    # On the rated reviews that the model did not train on; by language, of the primary aspect.
+    # Errors on rated reviews that the model did not train on. Languages have the primary aspect's.
     errors_by_aspect: dict[str, RatingError]
     errors_by_language: dict[str, RatingError]
 
@@ -33,11 +33,13 @@ class ScoreResult(Result):
 
 @dataclass(frozen=True)
 class Score(Stage[ScoreResult]):
+    """Applies one model to one ingested batch."""
+
     name = "score"
     result_type = ScoreResult
 
     ingest: Ingest
-    model: Location  # holds the folder `model`
+    model: Location  # a folder in `_meta/models`, which has the subfolder `model`
 
     @classmethod
     def from_arguments(cls, config: Config, given: JobArguments) -> Self:

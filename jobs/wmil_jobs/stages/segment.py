@@ -19,7 +19,7 @@ class AspectProfile(Result):
 
 
 class LabelFit(Result):
-    """What learning from sentence labels gave. All is None where there were no labels."""
+    """What learning from sentence labels gave. Without labels, every field is None."""
 
     labelled_reviews: int | None = None
     l2: float | None = None
@@ -33,14 +33,14 @@ class SegmentationReport(LabelFit):
 
 
 class SegmentResult(TrainResult):
-    """It repeats the training's result, because `wmil clean` removes that stage's folder."""
+    """The segmenter's report, and a copy of the training's, whose folder `wmil clean` removes."""
 
     segmentation: SegmentationReport
     trained_slices: int  # the number of key ranges that the folder `trained` is filed in
 
 
 class Segment(TrainingStage[SegmentResult]):
-    """Its key is the model's id, and its folder is kept in `_meta/models`."""
+    """Learns the segmenter and assembles the model, whose id is this stage's key."""
 
     name = "segment"
     result_type = SegmentResult

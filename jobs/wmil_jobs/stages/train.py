@@ -19,7 +19,7 @@ class RatingError(Result):
 
     @classmethod
     def of_squares(cls, count: float, model: float, baseline: float, scale: float = 1) -> Self:
-        """Make it from sums of squared errors, which were measured in units of `scale`."""
+        """Compute the errors from sums of squares, which were measured in units of `scale`."""
         return cls(
             reviews=int(count),
             rmse=scale * (model / count) ** 0.5,
@@ -41,6 +41,8 @@ class TrainResult(Result):
 
 
 class Train(TrainingStage[TrainResult]):
+    """Trains the scorer round by round. A stopped run resumes after its last whole round."""
+
     name = "train"
     result_type = TrainResult
     can_resume = True

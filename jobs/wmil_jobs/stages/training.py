@@ -27,7 +27,7 @@ def training_batches(config: Config, through: dt.date | None) -> tuple[Ingest, .
 
 @dataclass(frozen=True)
 class TrainingStage(Stage[R]):
-    """A subclass gives its `name`, `result_type`, `key` and `inputs`."""
+    """A stage on the way to a model. Subclasses give `name`, `result_type`, `key` and `inputs`."""
 
     through: dt.date | None = None  # the last day of training data, in a dated run
 

@@ -9,11 +9,13 @@ from wmil_jobs.warehouse.storage import Location
 
 
 class VocabularyResult(Result):
-    reviews: int  # that were counted
+    reviews: int  # the number that terms were counted in: all, or a sample of a large corpus
     terms: int
 
 
 class CountTerms(TrainingStage[VocabularyResult]):
+    """Counts the reviews that each term occurs in, and keeps the commonest terms."""
+
     name = "vocabulary"
     result_type = VocabularyResult
 

@@ -13,6 +13,8 @@ from wmil_pipeline.terminal.display import Display
 
 
 class Runner(Protocol):
+    """A way to run a stage's job: in this process, or through spark-submit."""
+
     def run(self, stage: Stage, display: Display) -> None: ...
 
     def close(self) -> None: ...
@@ -36,12 +38,14 @@ class RunContext:
         return EmbeddedRunner(settings, self.log)
 
     def run(self, stage: Stage) -> None:
+        """Run a stage's job, starting Spark if this is the first."""
         with self.timed(stage.name, stage.batch_name):
             self._runner = self._runner or self._new_runner(stage.config.spark)
             self._runner.run(stage, self.display)
 
     @contextmanager
     def timed(self, name: str, batch: str | None = None) -> Iterator[None]:
+        """Show a progress bar for a step, and note its duration for the run's record."""
         started = time.monotonic()
         with self.display.stage(name, batch):
             yield
@@ -58,11 +62,13 @@ _contexts = [RunContext()]  # the first serves tasks that Luigi's own command ru
 
 
 def current() -> RunContext:
+    """Return the running command's context. Luigi cannot pass it to a task as a parameter."""
     return _contexts[-1]
 
 
 @contextmanager
 def using(context: RunContext) -> Iterator[RunContext]:
+    """Make a context the current one, and close it afterwards."""
     _contexts.append(context)
     try:
         yield context

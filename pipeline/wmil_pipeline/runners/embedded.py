@@ -1,4 +1,4 @@
-"""Jobs in one Spark session of this process, or over Spark Connect."""
+"""Run the jobs in one Spark session of this process, or over Spark Connect."""
 
 import os
 import signal
@@ -49,7 +49,7 @@ def _warm_up(spec: ModelSpec) -> None:
 
 
 class EmbeddedRunner:
-    """Uses the process's Spark session if there is one, and then leaves it running."""
+    """Starts Spark for the first job. A session that is already active is used, and left open."""
 
     def __init__(self, settings: SparkSettings, log: Path | None) -> None:
         self._settings, self._log = settings, log

@@ -66,8 +66,10 @@ class SubmittingRunner:
     def run(self, stage: Stage, display: Display) -> None:
         environment.require_java()
         display.step("submitting")
-        added = environment.launch_environment(self._settings) | {progress.PARENT: str(os.getpid())}
-        added[progress.ACCESS] = export_access()
+        added = environment.launch_environment(self._settings) | {
+            progress.PARENT_VARIABLE: str(os.getpid())
+        }
+        added[progress.ACCESS_VARIABLE] = export_access()
         # In a file that only this user can read: a command line shows in `ps`.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".conf") as properties:
             print(_properties(environment.launch_conf(self._settings)), file=properties, flush=True)

@@ -46,7 +46,7 @@ class StateFolder:
 
     @property
     def blocks(self) -> int:
-        """Enough blocks that merging one reads no more than `MERGED_ON_DRIVER` whole states."""
+        """The number of blocks: so many that merging one reads `MERGED_ON_DRIVER` states' worth."""
         return -(-self.tasks // MERGED_ON_DRIVER)
 
     def _split(self, state: State) -> list[pa.Table]:

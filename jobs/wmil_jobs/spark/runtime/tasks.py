@@ -23,7 +23,8 @@ T = TypeVar("T")
 
 
 @contextmanager
-def _reporting() -> Iterator[None]:
+def _errors_as_events() -> Iterator[None]:
+    """Put an error into the task's stack trace in a form from which the driver can rebuild it."""
     try:
         try:
             yield
@@ -41,7 +42,7 @@ def on_executors(
 
     def wrapped(batches: Batches) -> Batches:
         import_access(access)
-        with _reporting():
+        with _errors_as_events():
             yield from function(batches)
 
     return wrapped
@@ -69,6 +70,7 @@ def numbered(spark: SparkSession, count: int) -> DataFrame:
 
 
 def numbers_in(batches: Batches) -> Iterator[int]:
+    """Read a task's numbers from its partition of `numbered`."""
     return (number for batch in batches for number in batch["id"].to_pylist())
 
 
@@ -81,6 +83,6 @@ def run_tasks(spark: SparkSession, count: int, task: Callable[[int], T]) -> list
     def run(batches: Batches) -> Batches:
         return (result_row(number, task(number)) for number in numbers_in(batches))
 
-    results = gather(numbered(spark, count).mapInArrow(on_executors(run), RESULT))
+    results: list[T] = gather(numbered(spark, count).mapInArrow(on_executors(run), RESULT))
     expect_rows("results of tasks", len(results), count)
     return results
