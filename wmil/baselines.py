@@ -159,6 +159,10 @@ class TfidfRidge(PerAspectRegressor):
     def __init__(self, *, alpha: float | None = None) -> None:
         self.alpha = alpha
 
+    def _pack(self, rows: sparse.csr_array, offsets: np.ndarray) -> Bags:
+        are_counts = self.scaler_.is_wordlike or self.scaler_.centre is None
+        return (Bags.from_matrix if are_counts else self.scaler_.transform)(rows, offsets)
+
     @staticmethod
     def _whole(rows: sparse.csr_array, offsets: np.ndarray) -> sparse.csr_array:
         counts = pooling(offsets, np.ones(offsets[-1])) @ rows

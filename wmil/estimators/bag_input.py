@@ -17,7 +17,7 @@ def stack_bags(
     if sparse.issparse(bags) or not len(bags):
         raise ValueError("Give a list of bags, each a matrix with one row per sentence.")
     matrices = [
-        bag.tocsr() if sparse.issparse(bag) else np.asarray(bag, np.float32) for bag in bags
+        bag.tocsr() if sparse.issparse(bag) else np.asarray(bag, np.float64) for bag in bags
     ]
     for number, bag in enumerate(matrices):
         if bag.ndim != 2 or not bag.shape[0]:
@@ -31,7 +31,8 @@ def stack_bags(
         )
     else:
         stacked = np.vstack(matrices)
-    rows = sparse.csr_array(stacked, dtype=np.float32, copy=True)
+    # In double precision until they are centred: a large offset would round the signal away.
+    rows = sparse.csr_array(stacked, dtype=np.float64, copy=True)
     rows.sum_duplicates()
     if not np.isfinite(rows.data).all():
         raise ValueError("The bags hold NaN or infinity.")

@@ -1,7 +1,6 @@
 """What all estimators over bags share: checking, scaling, and the shape of their results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,37 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wmil.core.bags import Bags
 from wmil.estimators.bag_input import as_targets, stack_bags
-from wmil.features.words import LENGTH_SLACK, inverse_frequency, weigh_rows
-
-WORDLIKE_DENSITY = 0.05
-
-
-@dataclass(frozen=True)
-class Scaler:
-    """Brings rows to about unit length, whatever the features' unit, which the defaults assume.
-
-    Features that are mostly zero, as words are, get IDF weights and each row is scaled on its
-    own. Denser ones are all scaled alike, since a row's length may carry meaning.
-    """
-
-    weights: np.ndarray
-    is_wordlike: bool
-
-    @classmethod
-    def fit(cls, rows: sparse.csr_array) -> "Scaler":
-        is_wordlike = rows.nnz < WORDLIKE_DENSITY * rows.shape[0] * rows.shape[1]
-        weights = inverse_frequency(
-            np.bincount(rows.indices, minlength=rows.shape[1]), rows.shape[0]
-        )
-        squares = np.sum(np.square(rows.data * weights[rows.indices]))
-        typical = np.sqrt(squares / max(rows.nnz if is_wordlike else rows.shape[0], 1))
-        return cls((weights / (typical or 1)).astype(np.float32), is_wordlike)
-
-    def apply(self, bags: Bags) -> None:
-        if self.is_wordlike:
-            weigh_rows(bags.values, bags.indices, bags.indptr, self.weights, LENGTH_SLACK)
-        else:
-            bags.values[:] *= self.weights[bags.indices]
+from wmil.estimators.scaling import Scaler
 
 
 class BagRegressor(RegressorMixin, BaseEstimator):
@@ -58,10 +27,7 @@ class BagRegressor(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def _pack(self, rows: sparse.csr_array, offsets: np.ndarray) -> Bags:
-        bags = Bags.from_matrix(rows, offsets)
-        if self.normalize:
-            self.scaler_.apply(bags)
-        return bags
+        return (self.scaler_.transform if self.normalize else Bags.from_matrix)(rows, offsets)
 
     def _unseen(self, bags: Sequence[Any]) -> Bags:
         check_is_fitted(self)

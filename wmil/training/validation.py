@@ -78,8 +78,15 @@ class History:
         # The targets' variance guards against a few validation reviews that lie near the mean.
         is_useless = self.is_finished and best.mse > 1.25 * max(best.baseline_mse, variance) + 1e-6
         if is_useless or not np.isfinite(self.rounds[-1].mse):
+            rate = self.settings.learning_rate
+            remedy = (
+                f"Lower `learning_rate` from {rate:g}, or leave it unset."
+                if rate
+                else "Set a `learning_rate` below the default, such as a tenth of it, or train on "
+                "more ratings. An estimator's features need `normalize=True`."
+            )
             raise DivergenceError(
                 f"Training diverged: after round {len(self.rounds)} the validation error is "
                 f"{self.rounds[-1].mse:.4g}, and always predicting the mean gives "
-                f"{best.baseline_mse:.4g}. Lower `learning_rate`, or leave it unset."
+                f"{best.baseline_mse:.4g}. {remedy}"
             )

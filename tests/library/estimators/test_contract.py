@@ -115,3 +115,20 @@ def test_the_weights_of_equation_6_are_optimal(rating):
 def test_bad_input_is_named(estimator, bags, ratings, message):
     with pytest.raises(ValueError, match=message):
         estimator.fit(bags, ratings)
+
+
+@pytest.fixture(scope="module")
+def uniform():
+    """Dense features that are not centred. The rating is the mean of two of them."""
+    bags = np.random.default_rng(0).random((500, 5, 50))
+    return bags, bags[:, :, :2].mean(axis=(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("offset", "unit"), [(0, 1), (1e9, 1), (-3, 1e-6), (np.arange(50), np.logspace(-8, 8, 50))]
+)
+def test_it_learns_on_features_of_any_offset_and_unit(estimator, uniform, offset, unit):
+    bags, y = list(offset + unit * uniform[0]), uniform[1]
+    score = estimator.fit(bags[:400], y[:400]).score(bags[400:], y[400:])
+    # Instance gives each of five sentences the whole rating, so its R² is at most 1 − (4/5)².
+    assert score > {"AverageRating": -0.1, "Instance": 0.3}.get(type(estimator).__name__, 0.5)

@@ -44,3 +44,20 @@ def test_early_stopping_keeps_the_best_round(planted):
 def test_divergence_names_the_round_and_the_remedy(planted):
     with pytest.raises(DivergenceError, match=r"round \d+.*learning_rate"):
         wmil.SGDWeights(optimizer="sgd", learning_rate=1e30).fit(*planted[:2])
+
+
+def test_divergence_with_no_rate_set_does_not_ask_to_unset_it(planted):
+    bags = [1e4 + bag for bag in planted[0]]
+    with pytest.raises(DivergenceError, match="normalize=True") as raised:
+        wmil.SGDWeights(normalize=False).fit(bags, planted[1])
+    assert "unset" not in str(raised.value)
+
+
+@pytest.mark.parametrize("density", [0.01, 0.1, 0.3, 0.7, 1])
+def test_a_constant_and_a_year_among_other_features_do_no_harm(density):
+    rng = np.random.default_rng(0)
+    bags = rng.random((500, 3, 200)) * (rng.random((500, 3, 200)) < density)
+    bags[..., 0], bags[..., 1] = 0.1, rng.integers(2000, 2025, (500, 3))
+    y = bags[..., 1].mean(axis=1)
+    model = wmil.SGDWeights().fit(list(bags[:400]), y[:400])
+    assert model.score(list(bags[400:]), y[400:]) > 0.5
