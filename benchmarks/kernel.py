@@ -1,8 +1,12 @@
-"""The compiled kernel against a plain SciPy loop over bags: beer, unigrams, one core."""
+"""The compiled kernel against plain numba and a SciPy loop over bags: beer, unigrams, one core."""
 
+import runpy
 import time
+from functools import partial
 from itertools import pairwise
+from unittest.mock import patch
 
+import numba
 import numpy as np
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
@@ -11,6 +15,7 @@ from benchmarks import corpora
 from wmil.core.bags import Block
 from wmil.core.interfaces import Corpus
 from wmil.features.words import WordFeaturiser
+from wmil.models.mir import kernel
 from wmil.models.mir.trainer import MirTrainer
 from wmil.settings import FeatureSettings, ModelSettings, TrainSettings
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
@@ -40,11 +45,34 @@ def scipy_epoch(bags, targets, batch_size):
     return {"weights": weights}
 
 
+@numba.njit(inline="always", fastmath=True)
+def add_scaled(target, i, source, j, scale, like):
+    for column in range(len(like)):
+        target[i, column] += source[j, column] * np.float32(scale)
+
+
+@numba.njit(inline="always", fastmath=True, error_model="numpy")
+def adagrad_step(weights, i, squares, j, gradients, k, rates):
+    for column in range(len(rates)):
+        gradient = gradients[k, column]
+        squares[j, column] += gradient * gradient
+        weights[i, column] -= rates[column] * gradient / np.sqrt(squares[j, column])
+
+
+def plain_kernel():
+    """Compile the kernel afresh, with the loops above in the place of `wmil.core.simd`."""
+    with (
+        patch.multiple("wmil.core.simd", add_scaled=add_scaled, adagrad_step=adagrad_step),
+        patch("wmil.core.jit.compiled", numba.njit),
+    ):
+        return runpy.run_path(kernel.__file__, run_name=kernel.__name__)["train_block"]
+
+
 def seconds_for(work, *arguments):
-    started = time.perf_counter()
+    started = time.process_time()
     result = work(*arguments)
     assert np.isfinite(result["weights"]).all()
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def main():
@@ -64,19 +92,24 @@ def main():
         whole.take(np.arange(len(bags))[at : at + BLOCK_REVIEWS])
         for at in range(0, len(bags), BLOCK_REVIEWS)
     ]
-    kernel = loop = 0
-    with threadpool_limits(1):
-        for _ in range(REPEATS):  # in turns, so that a busy moment hits both
-            kernel = max(
-                kernel,
-                len(bags) / seconds_for(trainer.train, trainer.start(blocks), blocks, 1, rng),
-            )
-            loop = max(
-                loop,
-                len(few) / seconds_for(scipy_epoch, few, targets[: len(few)], settings.batch_size),
-            )
-    print(f"Reviews a second, five aspects: kernel {kernel:,.0f}, SciPy loop {loop:,.0f}")
-    print(f"The kernel is {kernel / loop:,.0f} times as fast.")
+
+    def kernel_speed(train_block):
+        with patch.object(kernel, "train_block", train_block):
+            return len(bags) / seconds_for(trainer.train, trainer.start(blocks), blocks, 1, rng)
+
+    def loop_speed():
+        return len(few) / seconds_for(scipy_epoch, few, targets[: len(few)], settings.batch_size)
+
+    programs = {
+        "The kernel": partial(kernel_speed, kernel.train_block),
+        "Plain numba": partial(kernel_speed, plain_kernel()),
+        "A SciPy loop over bags": loop_speed,
+    }
+    with threadpool_limits(1):  # in turns, so that a busy moment hits all alike
+        best = np.max([[speed() for speed in programs.values()] for _ in range(REPEATS)], axis=0)
+    print("| Program | Reviews a second | The kernel's speed / this |")
+    for name, speed in zip(programs, best, strict=True):
+        print(f"| {name} | {speed:,.0f} | {best[0] / speed:.2f} |")
 
 
 if __name__ == "__main__":

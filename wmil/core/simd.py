@@ -1,8 +1,9 @@
-"""Processor instructions that numba would not use by itself: vector arithmetic and prefetching.
+"""Vector arithmetic on rows of weights, which numba would not use by itself.
 
 A row has only a few floats, and numba cannot tell that two matrices do not overlap, so it would
 work on them one at a time. The row functions take C-contiguous float32 matrices, and a tuple as
 long as a row, which makes the width a compile-time constant. Row numbers are not checked.
+`benchmarks/kernel.py` measures what this gains over plain loops.
 """
 
 from typing import Any
@@ -81,20 +82,3 @@ def adagrad_step(
         rows.store(0, builder.fsub(rows.load(0), builder.fdiv(step, rows.sqrt(total))))
 
     return types.void(weights, i, squares, j, gradients, k, rates), emit
-
-
-@intrinsic
-def prefetch(_: Any, vector: Any, at: Any) -> Any:
-    """Start loading vector[at] into the cache."""
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
-        data = context.make_array(vector)(context, builder, args[0]).data
-        address, flag = (
-            builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t),
-            ir.IntType(32),
-        )
-        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, to keep, as data
-
-    return types.void(vector, types.intp), emit

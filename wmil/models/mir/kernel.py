@@ -10,11 +10,10 @@ import numpy as np
 
 from wmil.core.jit import compiled
 from wmil.core.pooling import TYPICAL_SENTENCES
-from wmil.core.simd import adagrad_step, add_scaled, prefetch
+from wmil.core.simd import adagrad_step, add_scaled
 
 SOFTMAX, SIGMOID, MEAN = range(3)
 SGD, ADAGRAD, ADAM = range(3)
-CACHE_LINE = 16  # in cells
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-3  # large, or a rare word's first tiny gradient would take a full step
 
@@ -143,12 +142,7 @@ def train_block(
 
     for start in range(0, len(order), recipe.batch_size):
         slots = np.uint32(1)
-        for at in range(start, min(start + recipe.batch_size, len(order))):
-            bag, upcoming = order[at], order[min(at + 1, len(order) - 1)]
-            # Bags come in random order, which the processor cannot foresee.
-            for cell in range(indptr[offsets[upcoming]], indptr[offsets[upcoming + 1]], CACHE_LINE):
-                prefetch(indices, cell)
-                prefetch(values, cell)
+        for bag in order[start : start + recipe.batch_size]:
             first, key = offsets[bag], dropout_keys[bag]
             sentences = offsets[bag + 1] - first
             count = np.uint32(0)  # unsigned indices need no check for being negative
