@@ -2,7 +2,7 @@
 
 python -m benchmarks.neural ratings [CORPUS:KIND ...]    default settings, to convergence
 python -m benchmarks.neural table2                       MIR against plain pooling, on beer
-python -m benchmarks.neural poster                       the poster's comparison, on less data
+python -m benchmarks.neural hsan                         HSAN's published comparison, on less data
 """
 
 import sys
@@ -105,7 +105,7 @@ def table2():
         trial.of_kind(f"{name}+MIR", kind=name.lower())
 
 
-def poster():
+def hsan():
     trial = ShortTrial("restaurants")
     print("| Model | Error | SPOT | Training |")
     trial.of_baseline("Rev-LR", RevLr)
@@ -115,4 +115,4 @@ def poster():
 
 
 if __name__ == "__main__":
-    {"ratings": ratings, "table2": table2, "poster": poster}[sys.argv[1]](*sys.argv[2:])
+    {"ratings": ratings, "table2": table2, "hsan": hsan}[sys.argv[1]](*sys.argv[2:])
