@@ -7,13 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks import corpora
-from wmil.evaluation.measure import CONFIGURED
-from wmil.evaluation.ratings import Comparison
+from wmil.core.bags import Block
+from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.settings import ModelSpec
 from wmil_jobs.sources.pretrained import fetch_encoder
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 SIZES, TEST_REVIEWS = (1000, 5000), 2000
+
+
+def predict(spec, train, targets, test, encoder):
+    known = train.take(np.arange(len(targets)))
+    featuriser = fit_featuriser(spec, known, encoder)
+    rater = fit_rater(spec, featuriser, Block(featuriser.transform(known), targets))
+    return rater.rate(test).pooled.predicted
 
 
 def main(names):
@@ -36,13 +43,12 @@ def main(names):
         speed = (len(train.sentences) + len(test.sentences)) / (time.perf_counter() - started)
         span = corpora.top_of_scale(corpus) - 1
         for size in SIZES:
-            known = train.take(np.arange(size)), ((ratings[:size] - 1) / span).astype(np.float32)
-            guesses = (
-                Comparison(spec, None, {}, lambda _: None).predict(*known, test)
-                for spec in (words, encoded)
-            )
+            targets = ((ratings[:size] - 1) / span).astype(np.float32)
             plain, rich = (
-                corpora.rating_error(corpus, 1 + span * g[CONFIGURED], observed) for g in guesses
+                corpora.rating_error(
+                    corpus, 1 + span * predict(spec, train, targets, test, encoder), observed
+                )
+                for spec in (words, encoded)
             )
             print(f"| {corpus} | {size:,} | {plain:.3f} | {rich:.3f} | {rich / plain:.2f} |")
         print(f"The encoder took {speed:.0f} sentences a second on one core.", flush=True)
