@@ -77,7 +77,7 @@ def beer():
     for structure in ("logreg", "crf-u", "crf-d"):
         for name, features in (("words", ()), ("words + MIR", observer.features)):
             plain = replace(
-                trial, observer=Observer(observer.lexicon, None, features), structure=structure
+                trial, observer=Observer(observer.reader, None, features), structure=structure
             )
             report(f"Table 6: {structure}, {name}", plain.nested(None), rated, truth)
     report("The labels themselves", decide(truth.astype(float), rated.polarity), rated, truth)

@@ -4,7 +4,7 @@ import re
 
 
 class WmilError(Exception):
-    """Base class; `exit_status` is what the command line returns."""
+    """The base of wmil's errors. `exit_status` is what the command line returns for one."""
 
     exit_status = 1
 

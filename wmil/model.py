@@ -21,7 +21,10 @@ _REVIEWS_AT_ONCE = 2048
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """What `wmil.load` returns. Its public members are `model_id`, `aspects` and `analyze`."""
+    """A trained model, as `wmil.load` returns it.
+
+    Its public members are `model_id`, which the tables repeat, `aspects` and `analyze`.
+    """
 
     model_id: str
     rater: Rater
@@ -32,6 +35,7 @@ class Model:
 
     @property
     def aspects(self) -> list[str]:
+        """The names of the model's aspects, in the order of its settings."""
         return list(self.rater.spec.aspects)
 
     def analyze(
@@ -40,12 +44,21 @@ class Model:
         language: str | None = None,
         vectors: Sequence[ArrayLike] | None = None,
     ) -> Analysis:
-        """Rate, segment and summarise reviews, each a string or a list of its sentences.
+        """Rate, segment and summarise reviews, and return the tables that the Spark job would.
 
-        `reviews` is a list, or one column of a pandas or Arrow table. `review_id` is the review's
-        position, as a string. `language`, a code or an English name, picks the rules for
-        splitting sentences; the default is the model's `input.language`. `vectors`, a matrix
-        for each review with a row per sentence, is for a model trained on vectors of your own.
+        In the tables, `review_id` is the review's position, as a string.
+
+        Parameters
+        ----------
+        reviews
+            A list, or one column of a pandas or Arrow table. Each review is a string, or a list of
+            its sentences.
+        language
+            A code or an English name, which picks the rules for splitting sentences. The default is
+            the model's `input.language`.
+        vectors
+            Only for a model trained on vectors of your own: a matrix for each review, with a row
+            for each sentence.
         """
         language = language or self.rater.spec.text.language
         if warning := unknown_language_warning([language]):

@@ -32,7 +32,7 @@ def read_scorer(spec: ModelSpec, read: Callable[[str], bytes]) -> Scorer:
 
 
 def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
-    """The folder's files by name. `training` is kept for people to read."""
+    """Return the folder's files by name. `training` is kept for people to read."""
     card = {
         "format_version": FORMAT_VERSION,
         "model_id": model.model_id,

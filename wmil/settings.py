@@ -88,7 +88,7 @@ Aspects = Annotated[dict[str, Aspect], AfterValidator(_check_aspects)]
 
 
 def rated(aspects: dict[str, Aspect]) -> dict[str, Aspect]:
-    """The aspects that have a column to learn from."""
+    """Return the aspects that have a column to learn from."""
     return {name: aspect for name, aspect in aspects.items() if aspect.column}
 
 
@@ -98,7 +98,7 @@ def which_are_labels(aspects: dict[str, Aspect]) -> tuple[bool, ...]:
 
 
 def primary(aspects: dict[str, Aspect]) -> str:
-    """The aspect that supplies polarity, and the sentiment of aspects that have only keywords."""
+    """Name the aspect that stands for the whole review: `overall`, or else the first rated one."""
     is_overall_rated = "overall" in aspects and aspects["overall"].rating
     return "overall" if is_overall_rated else next(iter(rated(aspects)))
 
@@ -124,7 +124,7 @@ class FeatureSettings(Section):
 
     @property
     def vector_column(self) -> str | None:
-        """Where ingestion keeps the sentences' vectors. Word vectors are too cheap to keep."""
+        """The column in which ingestion keeps the sentences' vectors, if it keeps any."""
         if self.space not in {"encoder", "column"}:
             return None
         return f"{VECTORS}_{self.space}_{zlib.crc32(str(self.source).encode()):08x}"
@@ -191,7 +191,7 @@ class TrainSettings(Section):
         return model.traits.dropout if self.dropout is None else self.dropout
 
     def momentum_for(self, partitions: int) -> float:
-        """Averaging shortens the step more with more partitions; momentum gives that back."""
+        """Choose more momentum for more partitions, whose average takes a shorter step."""
         if self.momentum is not None:
             return self.momentum
         return 0.0 if partitions == 1 else max(0.5, 1 - partitions**-0.5)

@@ -16,7 +16,7 @@ from wmil.text.tokens import Tokens, tokenise
 
 @dataclass(frozen=True)
 class TextBags:
-    """Review i has `sentences[offsets[i]:offsets[i + 1]]`."""
+    """Reviews cut into sentences. Review i has `sentences[offsets[i]:offsets[i + 1]]`."""
 
     sentences: pa.Array
     offsets: np.ndarray
@@ -24,7 +24,7 @@ class TextBags:
 
     @classmethod
     def from_reviews(cls, reviews: pa.Table) -> "TextBags":
-        """From the columns `text` and `spans`, and any of sentence vectors."""
+        """Read a table with the columns `text` and `spans`, and any of sentence vectors."""
         sentences, offsets = sentence_texts(reviews["text"], reviews["spans"])
         vectors = {}
         for name in (name for name in reviews.column_names if name.startswith(VECTORS)):
@@ -55,7 +55,7 @@ class TextBags:
 
 @dataclass(frozen=True)
 class Bags:
-    """Bag i has the rows `offsets[i]:offsets[i + 1]` of one CSR matrix."""
+    """Reviews as one CSR matrix, of which review i has the rows `offsets[i]:offsets[i + 1]`."""
 
     offsets: np.ndarray  # int64
     indptr: np.ndarray  # int64
@@ -79,7 +79,7 @@ class Bags:
         return sparse.csr_array((self.values, self.indices, indptr), (len(indptr) - 1, width))
 
     def joined(self) -> "Bags":
-        """Each bag as one row: its sentences' cells end to end, repeats included."""
+        """Make one row of each bag, by putting its sentences' cells end to end."""
         return Bags(np.arange(len(self) + 1), self.indptr[self.offsets], self.indices, self.values)
 
     def take(self, bags: np.ndarray) -> "Bags":
@@ -89,7 +89,7 @@ class Bags:
 
 
 def is_rated(targets: np.ndarray) -> np.ndarray:
-    """Whether each review has a rating for any aspect."""
+    """Tell, for each review, whether it has a rating for any aspect."""
     return ~np.isnan(targets).all(axis=1)
 
 
@@ -120,7 +120,7 @@ class Block:
 
     @classmethod
     def from_arrow(cls, table: pa.Table) -> "Block":
-        """Shares the table's memory."""
+        """Read a block from a table, without copying its memory."""
         rows, offsets = unnest(table["indices"])
         indices, indptr = unnest(rows)
         values = contiguous(table["values"]).flatten().flatten()

@@ -34,7 +34,7 @@ class Corpus:
 
     @property
     def bias(self) -> np.ndarray:
-        """The log-odds of a review that says nothing; fixed, so that the baseline has a meaning.
+        """The log-odds of a review that says nothing. They are fixed, and give the baseline.
 
         For a rating it is the mean. A rare event is rarer still without evidence of it: starting
         lower makes attention look for that evidence, instead of for reasons against.

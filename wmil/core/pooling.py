@@ -13,7 +13,7 @@ TYPICAL_SENTENCES = 8
 
 @dataclass(frozen=True)
 class SentenceScores:
-    """One row per sentence and one column per aspect. Neither depends on the review's length."""
+    """What a model says of each sentence (a row) for each aspect (a column)."""
 
     attention: np.ndarray  # the logarithm of the weight, before a review's weights sum to 1
     opinion: np.ndarray  # in log-odds, 0 for the baseline
@@ -30,7 +30,7 @@ class Pooled:
 
 
 def _saliency(attention: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """ψ = softmax(attention), Eq. 8."""
+    """Normalise the attention over each review: ψ = softmax(attention), Eq. 8."""
     review = owners(offsets)
     peak = np.maximum.reduceat(attention, offsets[:-1], axis=0)
     weights = np.exp(attention - peak[review], dtype=np.float64)
@@ -39,7 +39,10 @@ def _saliency(attention: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Head:
-    """ŷ = σ(bias + (n / 8)^γ · Σ ψ_j · opinion_j): more sentences are more evidence."""
+    """Pools a review's sentences into its predicted rating, from 0 to 1.
+
+    ŷ = σ(bias + (n / 8)^γ · Σ ψ_j · opinion_j), so that more sentences are more evidence.
+    """
 
     mean: np.ndarray  # per aspect: of the training targets
     bias: np.ndarray
@@ -59,15 +62,15 @@ class Head:
         return np.power(sentences / TYPICAL_SENTENCES, self.length_exponent)
 
     def sentiment(self, scores: SentenceScores) -> np.ndarray:
-        """What a review of that one sentence would be given."""
+        """Predict the rating that each sentence would get if it were a whole review."""
         return expit(self.bias + self.gain(1) * scores.opinion)
 
     def polarity(self, scores: SentenceScores) -> np.ndarray:
-        """The gate is the attention before normalising, so the review's length plays no part."""
+        """Gate each opinion by its raw attention, so that the review's length plays no part."""
         return np.tanh(expit(scores.attention) * scores.opinion / 2)
 
     def pool(self, scores: SentenceScores, offsets: np.ndarray) -> Pooled:
-        """Every review must have a sentence."""
+        """Predict each review's rating and split it over the sentences. No review may be empty."""
         review, saliency = owners(offsets), _saliency(scores.attention, offsets)
         evidence = saliency * scores.opinion * self.gain(np.diff(offsets))[review, None]
         shift = group_sums(evidence, offsets)
@@ -80,14 +83,14 @@ class Head:
 
 @dataclass(frozen=True)
 class AveragingHead(Head):
-    """The poster's: ŷ = Σ ψ_j · σ(bias + opinion_j), the mean of the sentences' own predictions."""
+    """HSAN's head: ŷ = Σ ψ_j · σ(bias + opinion_j), the mean of the sentences' own predictions."""
 
     length_exponent: float = 0.0
 
     neutral_polarity = (0.0, 0.12)
 
     def polarity(self, scores: SentenceScores) -> np.ndarray:
-        """From the bottom of the scale to its top, as MILNet's. A full gate hides too much."""
+        """Place each sentence on the scale from −1 to 1, and gate it softly by its attention."""
         return np.cbrt(expit(scores.attention)) * (2 * self.sentiment(scores) - 1)
 
     def pool(self, scores: SentenceScores, offsets: np.ndarray) -> Pooled:

@@ -10,24 +10,24 @@ def offsets_of(sizes: ArrayLike) -> np.ndarray:
 
 
 def owners(offsets: np.ndarray) -> np.ndarray:
-    """The group of each element."""
+    """Return the number of the group that each element is in."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def positions(offsets: np.ndarray) -> np.ndarray:
-    """Each element's position in its group."""
+    """Return each element's position in its group."""
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
 def members(offsets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The elements of the chosen groups, and the offsets of that selection."""
+    """Return the elements of the chosen groups, and the offsets of that selection."""
     sizes = offsets[groups + 1] - offsets[groups]
     chosen = offsets_of(sizes)
     return np.repeat(offsets[groups], sizes) + positions(chosen), chosen
 
 
 def group_sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Sums along the first axis, in double precision; an empty group gives 0."""
+    """Sum each group along the first axis, in double precision. An empty group gives 0."""
     sums = np.zeros((len(offsets) - 1, *values.shape[1:]))
     filled = np.diff(offsets) > 0
     sums[filled] = np.add.reduceat(values, offsets[:-1][filled], axis=0, dtype=np.float64)
@@ -41,7 +41,7 @@ def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def unnest(lists: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
-    """The flat values and the offsets of an Arrow list column; a null list is empty."""
+    """Return the flat values and the offsets of an Arrow list column. A null list is empty."""
     lists = contiguous(lists)
     return lists.flatten(), offsets_of(lists.value_lengths().fill_null(0).to_numpy())
 
@@ -51,7 +51,7 @@ def nest(values: pa.Array | np.ndarray, offsets: np.ndarray) -> pa.ListArray:
 
 
 def utf8_bytes(strings: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes of an Arrow string column and each string's offsets into them; null is empty."""
+    """Return a string column's bytes, and each string's offsets into them. A null is empty."""
     strings = contiguous(strings).cast(pa.large_string())
     if strings.null_count:
         strings = strings.fill_null("")
@@ -64,7 +64,7 @@ def utf8_bytes(strings: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndar
 
 
 def substrings(data: np.ndarray, edges: np.ndarray) -> pa.Array:
-    """The strings between the ascending byte positions start, end, start, end, ..."""
+    """Cut out the strings between the ascending byte positions start, end, start, end, ..."""
     buffers = [None, pa.py_buffer(np.append(0, edges)), pa.py_buffer(data)]
     gaps_and_strings = pa.Array.from_buffers(pa.large_string(), len(edges), buffers)
     return gaps_and_strings[1::2].cast(pa.string())

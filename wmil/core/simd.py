@@ -24,7 +24,7 @@ class _Rows:
         self.vector = ir.VectorType(ir.FloatType(), self.types[-1].count)
 
     def _address(self, argument: int) -> ir.Value:
-        """Of the row given by this argument, a matrix, and the next one, a row number."""
+        """Locate a row. This argument is its matrix, and the next one is its number."""
         context, builder = self.context, self.builder
         matrix = context.make_array(self.types[argument])(context, builder, self.args[argument])
         row = context.cast(builder, self.args[argument + 1], self.types[argument + 1], types.intp)
@@ -58,7 +58,7 @@ class _Rows:
 
 @intrinsic
 def add_scaled(_: Any, target: Any, i: Any, source: Any, j: Any, scale: Any, like: Any) -> Any:
-    """target[i] += source[j] · scale"""
+    """Do target[i] += source[j] · scale."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         rows = _Rows(context, builder, signature, args)
@@ -71,7 +71,7 @@ def add_scaled(_: Any, target: Any, i: Any, source: Any, j: Any, scale: Any, lik
 def adagrad_step(
     _: Any, weights: Any, i: Any, squares: Any, j: Any, gradients: Any, k: Any, rates: Any
 ) -> Any:
-    """squares[j] += gradients[k]², then weights[i] −= rates · gradients[k] / √squares[j]"""
+    """Do squares[j] += gradients[k]², then weights[i] −= rates · gradients[k] / √squares[j]."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         rows = _Rows(context, builder, signature, args)

@@ -24,7 +24,7 @@ def _onto_simplex(point: np.ndarray) -> np.ndarray:
 def best_weights(
     opinions: np.ndarray, offsets: np.ndarray, y: np.ndarray, penalty: float
 ) -> np.ndarray:
-    """Per bag, the ψ on the simplex that minimises (y − s·ψ)² + penalty · n‖ψ‖².
+    """Find each bag's ψ on the simplex that minimises (y − s·ψ)² + penalty · n‖ψ‖².
 
     At the optimum ψ is the projection of r·s / (penalty · n), with the residual r = y − s·ψ. The
     residual that this gives falls as r rises, so bisection finds r.
@@ -51,14 +51,27 @@ class _Fitted(NamedTuple):
 
 
 class APWeights(WeightsMixin, PerAspectRegressor):
-    """The paper's first algorithm. It suits a few thousand bags; `SGDWeights` scales further.
+    """Learns ratings and sentence weights by alternating projections, for a few thousand bags.
 
     It alternates between the weights ψ of each training bag's sentences and a ridge regression
     on the weighted bags. A second regression then learns to predict ψ for unseen bags.
+    `SGDWeights` scales further. The penalties are for ratings scaled from 0 to 1.
 
-    `weight_penalty`, `alpha` and `relevance_alpha` are the paper's ε₁, ε₂ and ε₃, for ratings
-    from 0 to 1. By default `alpha` is chosen on a fifth of the bags. `normalize` brings the rows
-    to about unit length, with IDF weights.
+    Parameters
+    ----------
+    alpha
+        The ridge penalty ε₂ on the ratings' regression. By default it is chosen on held-out bags.
+    weight_penalty
+        The penalty ε₁ on uneven weights within a bag.
+    relevance_alpha
+        The ridge penalty ε₃ on the regression that predicts the weights.
+    normalize
+        Whether to centre dense features, weigh all by IDF, and give the rows about unit length.
+        The other defaults assume it.
+    max_iter
+        The most alternations.
+    tol
+        It stops when an alternation lowers the training error by a smaller share than this.
     """
 
     def __init__(

@@ -13,7 +13,7 @@ from wmil.core.ragged import offsets_of
 def stack_bags(
     bags: Sequence[Any], features: int | None = None
 ) -> tuple[sparse.csr_array, np.ndarray]:
-    """One matrix of all the sentences, and each bag's offsets into it."""
+    """Return one matrix of all the sentences, and each bag's offsets into it."""
     if sparse.issparse(bags) or not len(bags):
         raise ValueError("Give a list of bags, each a matrix with one row per sentence.")
     matrices = [
@@ -40,7 +40,7 @@ def stack_bags(
 
 
 def as_targets(y: ArrayLike, bags: int) -> np.ndarray:
-    """One column per aspect, NaN where not rated."""
+    """Return the ratings with one column per aspect, and NaN where a bag is not rated."""
     targets = np.asarray(y, np.float64)
     if targets.ndim not in {1, 2} or len(targets) != bags:
         raise ValueError(f"y has shape {targets.shape}; it needs a row for each of {bags} bags.")

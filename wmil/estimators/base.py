@@ -16,7 +16,7 @@ from wmil.estimators.scaling import Scaler
 
 
 class BagRegressor(RegressorMixin, BaseEstimator):
-    """Subclasses work on packed bags, and on targets from 0 to 1 with a column per aspect."""
+    """The base of the estimators, which see packed bags and targets from 0 to 1."""
 
     normalize = False
 
@@ -40,9 +40,15 @@ class BagRegressor(RegressorMixin, BaseEstimator):
         return self._shaped(self._low + self._span * predicted.clip(0, 1))
 
     def fit(self, bags: Sequence[Any], y: ArrayLike) -> Self:
-        """A bag is a sparse or dense matrix with one row per sentence.
+        """Learn to predict the ratings from the bags.
 
-        `y` has one column per aspect, in any scale, and NaN where not rated.
+        Parameters
+        ----------
+        bags
+            A list of sparse or dense matrices, one for each review, with a row for each sentence.
+        y
+            The ratings, in any scale: a row for each bag, a column for each aspect, and NaN where
+            not rated. A single aspect may be a flat list.
         """
         rows, offsets = stack_bags(bags)
         ratings = as_targets(y, len(bags))
@@ -56,21 +62,43 @@ class BagRegressor(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, bags: Sequence[Any]) -> np.ndarray:
-        """Shaped like `y`, and within its range."""
+        """Predict ratings, in the shape and within the range of the `y` that was fitted.
+
+        Parameters
+        ----------
+        bags
+            A list of sparse or dense matrices, one for each review, with a row for each sentence.
+        """
         return self._ratings(self._predict(self._unseen(bags)))
 
     def score(self, bags: Sequence[Any], y: ArrayLike) -> float:
-        """R², over the rated cells of each aspect, averaged over the aspects."""
+        """Return R² over each aspect's rated cells, averaged over the aspects.
+
+        Parameters
+        ----------
+        bags
+            A list of sparse or dense matrices, one for each review, with a row for each sentence.
+        y
+            Their true ratings, as in `fit`.
+        """
         ratings, predicted = as_targets(y, len(bags)), self.predict(bags).reshape(len(bags), -1)
         pairs = zip(ratings.T, predicted.T, ~np.isnan(ratings.T), strict=True)
         return float(np.mean([r2_score(true[rated], guess[rated]) for true, guess, rated in pairs]))
 
 
 class WeightsMixin:
-    """For estimators that also say how much each sentence weighs."""
+    """Adds `predict_weights` to an estimator that knows how much each sentence weighs."""
 
     def predict_weights(self: Any, bags: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
-        """(saliencies, predictions). A bag's saliencies have a row per sentence and sum to 1."""
+        """Return the saliencies and the predictions.
+
+        The saliencies are a list, with a row for each of a bag's sentences. The rows sum to 1.
+
+        Parameters
+        ----------
+        bags
+            A list of sparse or dense matrices, one for each review, with a row for each sentence.
+        """
         packed = self._unseen(bags)
         saliencies = np.split(self._shaped(self._saliency(packed)), packed.offsets[1:-1])
         return saliencies, self._ratings(self._predict(packed))

@@ -11,7 +11,7 @@ from wmil.estimators.base import BagRegressor
 
 
 def pooling(offsets: np.ndarray, weights: np.ndarray | None = None) -> sparse.csr_array:
-    """The matrix that takes sentences to each bag's weighted sum; by default, its mean."""
+    """Make the matrix that takes sentences to each bag's weighted sum, by default its mean."""
     weights = 1 / np.diff(offsets)[owners(offsets)] if weights is None else weights
     return sparse.csr_array(
         (weights, np.arange(offsets[-1], dtype=np.int32), offsets.astype(np.int32))
@@ -19,7 +19,7 @@ def pooling(offsets: np.ndarray, weights: np.ndarray | None = None) -> sparse.cs
 
 
 class PerAspectRegressor(BagRegressor):
-    """With `alpha` unset, it is chosen from `_alphas` on a fifth of the fullest aspect's bags."""
+    """Fits one model per aspect. If `alpha` is unset, it is chosen on held-out bags."""
 
     alpha: float | None
     _alphas: ClassVar[tuple[float, ...]] = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
@@ -38,7 +38,7 @@ class PerAspectRegressor(BagRegressor):
         return bags.matrix(self.n_features_in_).astype(np.float64), bags.offsets
 
     def _choose_alpha(self, bags: Bags, y: np.ndarray) -> float:
-        """From strong to weak, until the error rises: weak penalties are the slow ones to fit."""
+        """Try ever weaker penalties until the error rises, since weak ones are slow to fit."""
         rated = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(y)))
         held, known = np.split(rated, [len(rated) // 5])
         if not len(held):

@@ -15,12 +15,49 @@ from wmil.training import in_process
 class SGDWeights(WeightsMixin, BagRegressor):
     """Predicts each bag's ratings, and how much each of its sentences weighs in them.
 
-    The parameters are the `[model]` and `[train]` settings of the same names, with
-    `random_state` for `seed`. `normalize` brings the rows to about unit length, with IDF weights.
-    By default there is `dropout` only for features that are mostly zero, as words are.
+    This is the pipeline's model `mir`, trained in one process.
 
-    After fitting, `validation_curve_` has the error after each round and `best_round_` the round
-    that was kept.
+    Parameters
+    ----------
+    attention
+        How sentences are weighed: by a "softmax", by a normalised "sigmoid", or all alike ("mean").
+    length_exponent
+        From 0 to 1: how much more evidence a longer bag is. With 0, the weighted mean alone counts.
+    normalize
+        Whether to centre dense features, weigh all by IDF, and give the rows about unit length.
+        The other defaults assume it.
+    optimizer
+        The update rule: "adagrad", "adam" or "sgd".
+    learning_rate
+        The length of a step. The default depends on the optimizer.
+    decay
+        The rate is divided by 1 + decay × finished rounds. The default depends on the optimizer.
+    batch_size
+        The number of bags in a minibatch.
+    l2
+        The penalty on the squared weights of the features that a minibatch touches.
+    dropout
+        The share of features hidden from each bag. The default is 0.1 if the features are mostly
+        zero, as words are, and otherwise 0.
+    partitions
+        The number of shards that train on their own in each round, and are then averaged.
+    momentum
+        Nesterov momentum on the averaged step. The default grows with `partitions`, from 0.
+    max_rounds
+        The most passes over the bags.
+    patience
+        Training stops after so many rounds without a lower validation error.
+    validation_share
+        The share of the bags that is held out. The default depends on their number.
+    random_state
+        The seed, or None for a random one.
+
+    Attributes
+    ----------
+    validation_curve_
+        The error on the held-out bags after each round.
+    best_round_
+        The round that was kept, counted from 1.
     """
 
     def __init__(

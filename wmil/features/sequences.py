@@ -16,7 +16,7 @@ MAX_SENTENCE_WORDS = 256  # a network takes one step a word, so the rest is left
 
 @dataclass(frozen=True)
 class SequenceFeaturiser:
-    """A row's `indices` are its words in order. A sentence without words has one `UNKNOWN`."""
+    """Gives each sentence a row whose `indices` are its words in order, or else one `UNKNOWN`."""
 
     vocabulary: Vocabulary
 

@@ -52,7 +52,7 @@ class WordVectors:
 
     @classmethod
     def parse(cls, lines: Iterable[str], corpus: Vocabulary) -> "WordVectors":
-        """From word2vec's or GloVe's text format. Of a word's spellings, the first one counts."""
+        """Read word2vec's or GloVe's text format. Of a word's spellings, the first one counts."""
         entries = (line.rstrip().partition(" ") for line in lines)
         entries = (entry for entry in entries if " " in entry[2])  # not word2vec's header
         found: dict[int, np.ndarray] = {}

@@ -18,7 +18,7 @@ LENGTH_SLACK = 3.0  # in squared term weights: one known word does not get a ful
 def count_rows(
     terms: np.ndarray, offsets: np.ndarray, width: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The CSR arrays (counts, indices, indptr) of groups of term numbers, skipping -1."""
+    """Count each group's term numbers, skipping -1, into CSR arrays: counts, indices, indptr."""
     counts, indices = np.empty(len(terms), np.float32), np.empty(len(terms), np.int32)
     indptr = _count(terms, offsets, width, counts, indices)
     return counts[: indptr[-1]], indices[: indptr[-1]], indptr
@@ -48,7 +48,7 @@ def _count(
 def weigh_rows(
     values: np.ndarray, indices: np.ndarray, indptr: np.ndarray, weights: np.ndarray, slack: float
 ) -> None:
-    """In place: x ← w·x / √(‖w·x‖² + slack), row by row."""
+    """Weigh and normalise each row in place: x ← w·x / √(‖w·x‖² + slack)."""
     for row in range(len(indptr) - 1):
         squared = slack
         for cell in range(indptr[row], indptr[row + 1]):

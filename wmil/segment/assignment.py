@@ -10,7 +10,7 @@ NONE = -1
 
 
 def match_aspects(fit: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The Hungarian step: distinct sentences, of the greatest total fit.
+    """Give each aspect a different sentence, for the greatest total fit (Hungarian algorithm).
 
     In a review with fewer sentences than aspects, the aspects left over get `NONE`.
     """
@@ -24,7 +24,7 @@ def match_aspects(fit: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def diversify(fit: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Each sentence's aspect by Eq. 12: its best one, except that every aspect occurs once."""
+    """Give each sentence its best aspect, except that every aspect must occur once (Eq. 12)."""
     aspects = fit.argmax(axis=1)
     # Sentences left free score their maximum, so the matching minimises what is given up.
     chosen = match_aspects(fit - fit.max(axis=1, keepdims=True), offsets)
@@ -33,10 +33,7 @@ def diversify(fit: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def best_of_own(fit: np.ndarray, aspects: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The matching among the sentences given to each aspect, `NONE` where there are none.
-
-    A sentence has one aspect, so no two aspects compete and each takes its best.
-    """
+    """Pick each aspect's best sentence among those given to it, or `NONE` if it has none."""
     chosen = np.full((len(offsets) - 1, fit.shape[1]), NONE)
     sentences = np.flatnonzero(aspects != NONE)
     cells = owners(offsets)[sentences] * fit.shape[1] + aspects[sentences]
@@ -50,7 +47,7 @@ def best_of_own(fit: np.ndarray, aspects: np.ndarray, offsets: np.ndarray) -> np
 
 
 def one_for_every_aspect(fit: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The paper's summary. A review that is too short lends a sentence to several aspects."""
+    """Pick a sentence for every aspect. A review that is too short lends one to several."""
     chosen = match_aspects(fit, offsets)
     for review in np.flatnonzero((chosen == NONE).any(axis=1)):
         best = offsets[review] + fit[offsets[review] : offsets[review + 1]].argmax(axis=0)

@@ -8,7 +8,7 @@ from wmil.core.jit import compiled
 
 
 class Chain(NamedTuple):
-    """Log-potentials that do not depend on the sentence."""
+    """The log-potentials of a linear chain that do not depend on the sentences."""
 
     transitions: np.ndarray  # [from, to]
     first: np.ndarray
@@ -67,7 +67,7 @@ def _forward_backward(
 
 
 def posterior(scores: np.ndarray, offsets: np.ndarray, chain: Chain) -> Posterior:
-    """`scores` are log-potentials per sentence and state; −∞ forbids a state there."""
+    """Compute the marginals from log-potentials per sentence and state. −∞ forbids a state."""
     firsts, lasts = offsets[:-1], offsets[1:] - 1
     marginals = np.array(scores, np.float64, order="C")
     marginals[firsts] += chain.first
@@ -83,7 +83,7 @@ def posterior(scores: np.ndarray, offsets: np.ndarray, chain: Chain) -> Posterio
 
 
 def row_max(matrix: np.ndarray) -> np.ndarray:
-    """Several times faster than `max(axis=1)` when rows are short."""
+    """Return `max(axis=1)`, several times faster than NumPy does when the rows are short."""
     peak = matrix[:, 0].copy()
     for column in matrix.T[1:]:
         np.maximum(peak, column, out=peak)

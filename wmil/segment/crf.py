@@ -22,7 +22,7 @@ class Observations:
     offsets: np.ndarray
 
     def take(self, reviews: np.ndarray) -> tuple["Observations", np.ndarray]:
-        """These reviews, and the numbers of their sentences."""
+        """Return these reviews, and the numbers of their sentences."""
         sentences, offsets = members(self.offsets, reviews)
         return Observations(self.words[sentences], self.dense[sentences], offsets), sentences
 
@@ -34,7 +34,7 @@ class Crf:
     chain: Chain
 
     def to_matrix(self) -> np.ndarray:
-        """All the weights, one column per state."""
+        """Stack all the weights, with one column per state."""
         return np.vstack([self.word_weights, self.dense_weights, *self.chain])
 
     @classmethod
@@ -49,7 +49,7 @@ class Crf:
         return posterior(self.scores(seen), seen.offsets, self.chain).marginals
 
     def loss(self, seen: Observations, allowed: np.ndarray) -> tuple[float, "Crf"]:
-        """−log P(every sentence is in one of its `allowed` states), and its gradient."""
+        """Return −log P(every sentence is in one of its `allowed` states), and its gradient."""
         scores = self.scores(seen)
         free = posterior(scores, seen.offsets, self.chain)
         held = posterior(np.where(allowed, scores, -np.inf), seen.offsets, self.chain)
@@ -60,7 +60,7 @@ class Crf:
 
 
 def _constrain(chain: Chain, structure: Structure) -> Chain:
-    """Project onto what the structure permits. Being linear, it serves for gradients too."""
+    """Project a chain, or its gradient, onto the potentials that the structure permits."""
     if structure == "crf-d":
         return chain
     if structure == "crf-u":

@@ -15,7 +15,7 @@ import numpy as np
 
 from wmil.core.arrays import Arrays
 from wmil.segment.chain import Chain, posterior
-from wmil.segment.lexicon import Lexicon, Worded
+from wmil.segment.words import SentenceWords, WordReader
 
 FREE_TOPICS = 7
 ANCHORING = 0.45  # the seed's share in an aspect's word distribution
@@ -42,30 +42,33 @@ class Hmm:
         return cls(*Chain.split_off(arrays["hmm"]), arrays["claims"])
 
     def fold(self, per_state: np.ndarray) -> np.ndarray:
-        """Probabilities of the aspects, then of no aspect."""
+        """Add up the free topics' probabilities into one last column, for no aspect."""
         of_aspects, of_topics = np.hsplit(per_state, [len(self.claims)])
         return np.column_stack([of_aspects, of_topics.sum(axis=1)])
 
-    def scores(self, text: Worded) -> np.ndarray:
+    def scores(self, text: SentenceWords) -> np.ndarray:
         scores = TEMPERING * (text.words @ self.lift)
         of_aspects, of_topics = np.hsplit(scores, [len(self.claims)])
         of_aspects += KEYWORD_BONUS * text.keywords
         of_topics -= self.claims[of_aspects.argmax(axis=1)]
         return scores
 
-    def marginals(self, text: Worded) -> np.ndarray:
+    def marginals(self, text: SentenceWords) -> np.ndarray:
         return self.fold(posterior(self.scores(text), text.offsets, self.chain).marginals)
 
-    def expected_counts(self, text: Worded) -> np.ndarray:
-        """The E step. Counts from different reviews add up."""
+    def expected_counts(self, text: SentenceWords) -> np.ndarray:
+        """Count words and transitions by state, which is EM's E step. The counts add up."""
         found = posterior(self.scores(text), text.offsets, self.chain)
         return np.vstack([text.words.T @ found.marginals.astype(np.float32), *found.counts])
 
 
-def measure_claims(hmm: Hmm, text: Worded, lexicon: Lexicon) -> np.ndarray:
-    """A claim grows with the aspect's breadth, and with its keywords' rate in the topic."""
+def measure_claims(hmm: Hmm, text: SentenceWords, reader: WordReader) -> np.ndarray:
+    """Measure how far each free topic is part of each aspect.
+
+    A claim grows with the aspect's breadth, and with its keywords' rate in the topic.
+    """
     # Blind to the keywords, or their sentences would all be in the aspects' own states.
-    blind = TEMPERING * (text.words @ (hmm.lift * ~lexicon.is_keyword[:, None]))
+    blind = TEMPERING * (text.words @ (hmm.lift * ~reader.is_keyword[:, None]))
     topics = posterior(blind, text.offsets, hmm.chain).marginals[:, len(hmm.claims) :]
     # Expected per word, not per sentence: a long sentence holds more of every keyword.
     lengths = np.diff(text.words.indptr)
@@ -76,8 +79,8 @@ def measure_claims(hmm: Hmm, text: Worded, lexicon: Lexicon) -> np.ndarray:
     return (strength[:, None] * affinity).astype(np.float32)
 
 
-def seed_counts(text: Worded, by_saliency: np.ndarray, seed: int) -> np.ndarray:
-    """Counts to start from. `by_saliency` marks the sentences that stand out for an aspect."""
+def seed_counts(text: SentenceWords, by_saliency: np.ndarray, seed: int) -> np.ndarray:
+    """Make EM's first counts. `by_saliency` marks the sentences that stand out for an aspect."""
     named = text.keywords.sum(axis=1, keepdims=True)
     of_aspects = text.keywords / np.maximum(named, 1) ** 2 + SALIENCY_SEED * by_saliency
     drawn = np.random.default_rng(seed).integers(FREE_TOPICS, size=len(named))
@@ -87,10 +90,10 @@ def seed_counts(text: Worded, by_saliency: np.ndarray, seed: int) -> np.ndarray:
     return np.vstack([text.words.T @ np.hstack([of_aspects, of_topics]), *sticky])
 
 
-def maximise(counts: np.ndarray, seeds: np.ndarray, claims: np.ndarray, lexicon: Lexicon) -> Hmm:
-    """The M step."""
+def maximise(counts: np.ndarray, seeds: np.ndarray, claims: np.ndarray, reader: WordReader) -> Hmm:
+    """Estimate the model from counts, which is EM's M step."""
     (words, chain), (seed_words, _) = Chain.split_off(counts), Chain.split_off(seeds)
-    topical = lexicon.is_topical
+    topical = reader.is_topical
     background = words[topical].sum(axis=1, keepdims=True) + 0.01
     background /= background.sum()
 

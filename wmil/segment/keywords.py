@@ -13,7 +13,7 @@ from wmil.text.vocabulary import Vocabulary
 
 
 def variants(keyword: str, vocabulary: Vocabulary) -> list[str]:
-    """The keyword, and the corpus's words that look like its inflections: room, rooms, roomy."""
+    """List the keyword and the corpus's words that look like its inflections: rooms, roomy."""
     found = [keyword]
     stem = keyword.lower()
     if len(stem) >= 4:
@@ -26,7 +26,10 @@ def variants(keyword: str, vocabulary: Vocabulary) -> list[str]:
 
 
 def phrases_for(name: str, aspect: Aspect, vocabulary: Vocabulary) -> list[str]:
-    """An aspect's name counts as a keyword. Names have no spaces, so `checkin` finds check-in."""
+    """List the phrases that signal an aspect: its keywords, its name, and their variants.
+
+    A name has no spaces, so it is also tried as two words: `checkin` finds check-in.
+    """
     words = set(vocabulary.words.to_pylist())
     halves = [(name[:cut], name[cut:]) for cut in range(2, len(name) - 1)]
     spaced = [f"{start} {end}" for start, end in halves if start in words and end in words]
@@ -39,7 +42,7 @@ class Keywords:
     groups: list[list[str]]  # of phrases
 
     def hits(self, tokens: Tokens) -> np.ndarray:
-        """Per sentence and group, whether it holds one of the group's phrases."""
+        """Tell, for each sentence and group, whether it holds one of the group's phrases."""
         hits = np.zeros((len(tokens.offsets) - 1, len(self.groups)), bool)
         phrases = tokenise(pa.array([p for group in self.groups for p in group], pa.string()))
         group_of = np.repeat(np.arange(len(self.groups)), [len(group) for group in self.groups])

@@ -10,8 +10,8 @@ from wmil.models.rating import Rated
 from wmil.segment.assignment import NONE
 from wmil.segment.crf import Crf, Observations, Structure, fit_crf
 from wmil.segment.hmm import FREE_TOPICS, Hmm, maximise, measure_claims, seed_counts
-from wmil.segment.lexicon import Lexicon
 from wmil.segment.observations import Observer, relative_saliency
+from wmil.segment.words import WordReader
 from wmil.settings import ModelSpec, rated
 
 STANDS_OUT = 1.0  # in standard deviations of relative saliency
@@ -32,7 +32,7 @@ class Labelled:
 
 
 def _stands_out(sample: Rated, spec: ModelSpec) -> np.ndarray:
-    """Per sentence and aspect: whether it is salient for that aspect above all others."""
+    """Mark the sentences that are salient for one aspect above all the others."""
     relative = relative_saliency(sample)
     marks = np.zeros((len(relative), len(spec.aspects)), bool)
     if relative.shape[1] > 1:
@@ -44,26 +44,26 @@ def _stands_out(sample: Rated, spec: ModelSpec) -> np.ndarray:
     return marks
 
 
-def start_hmm(sample: Rated, lexicon: Lexicon, spec: ModelSpec) -> tuple[Hmm, np.ndarray]:
-    """The HMM after EM on a sample, and the seed counts that further M steps need."""
-    text = lexicon.read(sample.text)
+def start_hmm(sample: Rated, reader: WordReader, spec: ModelSpec) -> tuple[Hmm, np.ndarray]:
+    """Run EM on a sample. Return the HMM, and the seed counts that further M steps need."""
+    text = reader.read(sample.text)
     seeds = seed_counts(text, _stands_out(sample, spec), spec.train.seed)
-    hmm = maximise(seeds, seeds, np.zeros((len(spec.aspects), FREE_TOPICS), np.float32), lexicon)
+    hmm = maximise(seeds, seeds, np.zeros((len(spec.aspects), FREE_TOPICS), np.float32), reader)
     for done in range(EM_PASSES + CLAIMED_PASSES):
         if done == EM_PASSES:  # the topics have taken shape
-            hmm = replace(hmm, claims=measure_claims(hmm, text, lexicon))
-        hmm = maximise(hmm.expected_counts(text), seeds, hmm.claims, lexicon)
+            hmm = replace(hmm, claims=measure_claims(hmm, text, reader))
+        hmm = maximise(hmm.expected_counts(text), seeds, hmm.claims, reader)
     return hmm, seeds
 
 
 def crf_examples(sample: TextBags) -> TextBags:
-    """The first reviews of a sample, as many as the label-free CRF trains on."""
+    """Take the first reviews of a sample, as many as the label-free CRF trains on."""
     return sample.take(np.flatnonzero(sample.offsets[:-1] < CRF_SENTENCES))
 
 
 def imitate(hmm: Hmm, observer: Observer, sample: Rated, structure: Structure) -> Crf:
     """Train a CRF on the HMM's output. Where that is unsure, any plausible state is allowed."""
-    text = observer.lexicon.read(sample.text)
+    text = observer.reader.read(sample.text)
     marginals = hmm.marginals(text)
     allowed = marginals > (1 - CONFIDENT) / 4
     is_sure = marginals.max(axis=1) >= CONFIDENT
@@ -75,7 +75,7 @@ def imitate(hmm: Hmm, observer: Observer, sample: Rated, structure: Structure) -
 def cross_validate(
     seen: Observations, allowed: np.ndarray, structure: Structure, l2: float, prior: Crf | None
 ) -> np.ndarray:
-    """Each sentence's marginals from a CRF that did not train on its review."""
+    """Return each sentence's marginals from a CRF that did not train on its review."""
     reviews = np.arange(len(seen.offsets) - 1)
     marginals = np.zeros(allowed.shape)
     for fold in range(min(FOLDS, len(reviews))):
@@ -104,7 +104,7 @@ def learn_from_labels(
     l2: float | None,
     unlabelled: Crf | None,
 ) -> LabelFit:
-    """The weights are drawn toward the label-free CRF's, so that a few labels are enough."""
+    """Fit a CRF to labels, drawn toward the label-free CRF so that a few labels are enough."""
     prior = as_prior(unlabelled)
     is_labelled = allowed.sum(axis=1) < allowed.shape[1]
     accuracy = None
@@ -120,15 +120,15 @@ def learn_from_labels(
 
 
 def telling_words(
-    lexicon: Lexicon, text: TextBags, aspects: np.ndarray, limit: int = 12
+    reader: WordReader, text: TextBags, aspects: np.ndarray, limit: int = 12
 ) -> list[list[str]]:
-    """Per aspect, the words that are both frequent in its sentences and particular to them."""
-    words = lexicon.read(text).words
-    states = len(lexicon.keywords.groups) + 1
+    """List the words that are both frequent in each aspect's sentences and particular to them."""
+    words = reader.read(text).words
+    states = len(reader.keywords.groups) + 1
     counts = words.T @ np.eye(states, dtype=np.float32)[aspects]
     expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / max(counts.sum(), 1)
     tellingness = (counts * np.log((counts + 1) / (expected + 1)).clip(0) ** 3)[:, :NONE]
-    spelled = lexicon.vocabulary.words.to_pylist()
+    spelled = reader.vocabulary.words.to_pylist()
     return [
         [spelled[word] for word in np.argsort(-column, kind="stable")[:limit] if column[word] > 0]
         for column in tellingness.T

@@ -10,19 +10,19 @@ from wmil.models.rating import Rated
 from wmil.segment.chain import row_max
 from wmil.segment.crf import Observations
 from wmil.segment.hmm import Hmm
-from wmil.segment.lexicon import Lexicon, Worded
+from wmil.segment.words import SentenceWords, WordReader
 from wmil.settings import MirFeature
 
 
 def relative_saliency(rated: Rated) -> np.ndarray:
-    """log ψ against an even share. With several aspects, less what they have in common."""
+    """Return log ψ against an even share, less what several aspects have in common."""
     offsets = rated.text.offsets
     logs = np.log(rated.pooled.saliency * np.diff(offsets)[owners(offsets), None] + 1e-4)
     return logs - logs.mean(axis=1, keepdims=True) if logs.shape[1] > 1 else logs / 2
 
 
 def mir_features(rated: Rated, names: tuple[MirFeature, ...]) -> list[np.ndarray]:
-    """Each is scaled to a spread near 1, since all share one L2 penalty."""
+    """Compute the named features, each with a spread near 1, since all share one L2 penalty."""
     offsets = rated.text.offsets
     review = owners(offsets)
     sw, sp = 2 * relative_saliency(rated), rated.scores.opinion / 3
@@ -45,8 +45,8 @@ def mir_features(rated: Rated, names: tuple[MirFeature, ...]) -> list[np.ndarray
     return [makers[name]() for name in names]
 
 
-def context_features(text: Worded, hmm: Hmm) -> list[np.ndarray]:
-    """What the corpus says of the sentence's words, and where in its review it stands."""
+def context_features(text: SentenceWords, hmm: Hmm) -> list[np.ndarray]:
+    """Describe each sentence by the HMM's view of it and its review, and by its position."""
     offsets, review = text.offsets, owners(text.offsets)
     scores = hmm.scores(text)
     topics = hmm.fold(np.exp(scores - row_max(scores)[:, None]))
@@ -68,14 +68,14 @@ def context_features(text: Worded, hmm: Hmm) -> list[np.ndarray]:
 
 @dataclass(frozen=True)
 class Observer:
-    lexicon: Lexicon
+    reader: WordReader
     hmm: Hmm | None  # without it: the paper's features alone
     features: tuple[MirFeature, ...]
 
     def observe(self, rated: Rated) -> Observations:
-        text = self.lexicon.read(rated.text)
+        text = self.reader.read(rated.text)
         dense = [np.ones((text.words.shape[0], 1)), *mir_features(rated, self.features)]
         if self.hmm:
             dense += context_features(text, self.hmm)
-        words = self.lexicon.weighted(text.words)
+        words = self.reader.weighted(text.words)
         return Observations(words, np.hstack(dense, dtype=np.float32), text.offsets)

@@ -11,8 +11,8 @@ from wmil.segment.assignment import NONE, diversify
 from wmil.segment.crf import Crf
 from wmil.segment.hmm import Hmm
 from wmil.segment.keywords import Keywords
-from wmil.segment.lexicon import Lexicon
 from wmil.segment.observations import Observer
+from wmil.segment.words import WordReader
 from wmil.settings import SegmentSettings
 from wmil.text.vocabulary import Vocabulary
 
@@ -36,7 +36,7 @@ def decide(marginals: np.ndarray, polarity: np.ndarray) -> Segmentation:
 
 @dataclass(frozen=True)
 class SaliencySegmenter:
-    """The paper's unsupervised rule. Every aspect must be rated."""
+    """Gives each sentence the aspect for which it is most salient. Every aspect must be rated."""
 
     def segment(self, rated: Rated) -> Segmentation:
         saliency = rated.pooled.saliency
@@ -59,11 +59,11 @@ class CrfSegmenter:
         return decide(self.crf.marginals(self.observer.observe(rated)), rated.polarity)
 
     def to_arrays(self) -> Arrays:
-        lexicon, hmm = self.observer.lexicon, self.observer.hmm
+        reader, hmm = self.observer.reader, self.observer.hmm
         return {
-            **lexicon.vocabulary.to_arrays(),
-            "corpus_reviews": np.array(lexicon.reviews),
-            "keywords": np.array(json.dumps(lexicon.keywords.groups)),
+            **reader.vocabulary.to_arrays(),
+            "corpus_reviews": np.array(reader.reviews),
+            "keywords": np.array(json.dumps(reader.keywords.groups)),
             "crf": self.crf.to_matrix(),
             "dense_features": np.array(len(self.crf.dense_weights)),
             **(hmm.to_arrays() if hmm else {}),
@@ -77,7 +77,7 @@ def load_segmenter(settings: SegmentSettings, arrays: Arrays) -> Segmenter:
     if "crf" not in arrays:
         return SaliencySegmenter()
     keywords = Keywords(json.loads(arrays["keywords"].item()))
-    lexicon = Lexicon(Vocabulary.from_arrays(arrays), int(arrays["corpus_reviews"]), keywords)
+    reader = WordReader(Vocabulary.from_arrays(arrays), int(arrays["corpus_reviews"]), keywords)
     hmm = Hmm.from_arrays(arrays) if "hmm" in arrays else None
     crf = Crf.from_matrix(arrays["crf"], int(arrays["dense_features"]))
-    return CrfSegmenter(Observer(lexicon, hmm, settings.features), crf)
+    return CrfSegmenter(Observer(reader, hmm, settings.features), crf)

@@ -30,7 +30,7 @@ class LabelTrial:
         return imitate(hmm, observer, self.corpus, self.structure) if hmm else None
 
     def nested(self, l2: float | None, folds: int = 5, at_most: int | None = None) -> Segmentation:
-        """Each review segmented as the pipeline would with the other folds' labels."""
+        """Segment each review as the pipeline would, given the labels of the other folds."""
         seen = self.observer.observe(self.labelled)
         start = self._label_free(self.observer)
         reviews, marginals = np.arange(len(self.labelled.text)), np.zeros(self.allowed.shape)
@@ -50,7 +50,7 @@ class LabelTrial:
 
 
 def search_features(score: Callable[[Choice], float]) -> dict[Choice, float]:
-    """Forward selection: add the best feature while that helps. Returns every set tried."""
+    """Add the best feature for as long as that helps, and return the score of every set tried."""
     chosen: Choice = ()
     tried = {chosen: score(chosen)}
     while len(chosen) < len(FEATURES):
@@ -68,7 +68,7 @@ def search_features(score: Callable[[Choice], float]) -> dict[Choice, float]:
 
 
 def importance(tried: dict[Choice, float], top: int = 5) -> dict[MirFeature, float]:
-    """Figure 6: each feature's share of the best few sets that beat having no MIR feature."""
+    """Return each feature's share of the best few sets that beat having none (Figure 6)."""
     best = sorted((f for f in tried if tried[f] > tried[()]), key=lambda f: -tried[f])[:top]
     return {
         name: sum(name in features for features in best) / max(len(best), 1) for name in FEATURES

@@ -15,7 +15,7 @@ FNV_PRIME = np.uint64(0x100000001B3)
 
 @compiled(inline="always")
 def scramble(value: np.uint64) -> np.uint64:
-    """SplitMix64's finaliser: FNV alone leaves similar strings close together."""
+    """Mix a hash's bits as SplitMix64 does, since FNV leaves similar strings close together."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return value ^ (value >> np.uint64(31))
@@ -36,7 +36,7 @@ def _absorb(hashes: np.ndarray, data: np.ndarray, offsets: np.ndarray) -> None:
 
 
 def hash_rows(*columns: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """One hash per row, over the columns' values as text."""
+    """Return one hash for each row, made from the columns' values as text."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         _absorb(hashes, *utf8_bytes(column))
@@ -44,13 +44,13 @@ def hash_rows(*columns: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 
 def empty_index(capacity: int) -> np.ndarray:
-    """An open-addressing table of (hash, number + 1) rows that stays at most half full."""
+    """Make an open-addressing table of (hash, number + 1) rows that stays at most half full."""
     return np.zeros((1 << (2 * capacity).bit_length(), 2), np.uint64)
 
 
 @compiled(inline="always")
 def find_slot(index: np.ndarray, value: np.uint64) -> np.uint64:
-    """The row of `index` that holds `value`, or the empty row where it belongs."""
+    """Return the row of `index` that holds `value`, or the empty row where it belongs."""
     mask = np.uint64(len(index) - 1)
     slot = value & mask
     while index[slot, 1] != 0 and index[slot, 0] != value:
@@ -81,5 +81,5 @@ class HashIndex:
         _fill(self._index, np.array(hashes, np.uint64))
 
     def find(self, hashes: np.ndarray) -> np.ndarray:
-        """Positions, and -1 for a hash that is not in the list."""
+        """Return each hash's position in the list, or -1 if it is not there."""
         return _look_up(self._index, hashes, np.empty(len(hashes), np.int32))

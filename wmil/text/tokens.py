@@ -33,7 +33,7 @@ _UNSPACED_SCRIPTS = [
 
 @cache
 def _character_classes() -> np.ndarray:
-    """The class of each code point. The last entry serves all higher ones, which are Han."""
+    """Return the class of each code point. The last entry serves all higher ones, which are Han."""
     categories = np.array(list(map(unicodedata.category, map(chr, range(0x20001)))))
     major = categories.astype("U1")
     classes = np.where(np.isin(major, ["L", "N"]), _LETTER, _SEPARATOR).astype(np.uint8)
@@ -49,7 +49,7 @@ def _character_classes() -> np.ndarray:
 
 @compiled(inline="always")
 def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
-    """The code point at a byte of valid UTF-8, and its length."""
+    """Return the code point that starts at a byte of valid UTF-8, and its length in bytes."""
     lead = np.int64(data[at])
     if lead < 0x80:
         return lead, 1  # type: ignore[return-value]
@@ -62,7 +62,7 @@ def _decode(data: np.ndarray, at: int) -> tuple[int, int]:
 
 @compiled
 def _is_clitic(data: np.ndarray, at: int, end: int) -> bool:
-    """Whether the word at this byte is one that tokenisers split off, as in `do n't`."""
+    """Tell whether the word at this byte is one that tokenisers split off, as in `do n't`."""
     packed = 0
     for position in range(at, min(at + 4, end)):
         byte = data[position]
@@ -139,19 +139,22 @@ class Tokens:
     _data: np.ndarray
 
     def terms(self, ngrams: int) -> tuple[np.ndarray, np.ndarray]:
-        """Hashes and offsets of the words, and for `ngrams` = 2 of the adjacent pairs too."""
+        """Return the hashes and offsets of the words, and with `ngrams` = 2 of their pairs too."""
         if ngrams == 1:
             return self.hashes, self.offsets
         offsets = offsets_of(np.maximum(2 * np.diff(self.offsets) - 1, 0))
         return _with_pairs(self.hashes, self.offsets, np.empty(offsets[-1], np.uint64)), offsets
 
     def spell(self, tokens: np.ndarray) -> pa.Array:
-        """The text of the tokens at these positions, which must ascend."""
+        """Return the text of the tokens at these positions, which must ascend."""
         return substrings(self._data, self._spans[tokens].ravel().astype(np.int64))
 
 
 def tokenise(sentences: pa.Array) -> Tokens:
-    """Case, width, composed accents, apostrophes and the space in `it 's` make no difference."""
+    """Cut sentences into words, and hash each.
+
+    Case, width, composed accents, apostrophes and the space in `it 's` make no difference.
+    """
     data, bounds = utf8_bytes(pc.utf8_lower(pc.utf8_normalize(sentences, "NFKC")))
     # At most one token a byte; pages that are never written cost no memory. NumPy's large arrays
     # get huge pages, which are much faster to touch first than those that numba allocates.

@@ -23,7 +23,7 @@ COUNTS = pa.schema([("hash", pa.uint64()), ("reviews", pa.int64()), ("word", pa.
 def _count_groups(
     hashes: np.ndarray, offsets: np.ndarray, index: np.ndarray, seen: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where each distinct hash first occurs, and how many groups hold it.
+    """Find where each distinct hash first occurs, and count the groups that hold it.
 
     A row of `seen` holds a hash's first position, its groups, and the latest of them.
     """
@@ -56,7 +56,7 @@ def count_terms(tokens: Tokens, review_offsets: np.ndarray, ngrams: int) -> pa.T
 
 
 def merge_counts(pieces: Iterable[pa.Table]) -> pa.Table:
-    """A word keeps the spelling that it has in the first piece that holds it."""
+    """Add up several tables of counts. A word keeps the first spelling that is found for it."""
     counts = pa.concat_tables([COUNTS.empty_table(), *pieces])
     terms = counts["hash"].combine_chunks().dictionary_encode().indices.to_numpy()
     first = np.flatnonzero(np.diff(np.maximum.accumulate(terms), prepend=-1))  # numbered as met
@@ -65,13 +65,13 @@ def merge_counts(pieces: Iterable[pa.Table]) -> pa.Table:
 
 
 def commonest(counts: pa.Table, min_reviews: int, limit: int) -> pa.Table:
-    """Commonest first, so that the rows of a model that are used most lie together in memory."""
+    """Keep the commonest terms, in that order, so that a model's busiest rows lie together."""
     frequent = counts.filter(pc.field("reviews") >= min_reviews)
     return frequent.sort_by([("reviews", "descending"), ("hash", "ascending")]).slice(0, limit)
 
 
 class Vocabulary:
-    """Numbered terms."""
+    """The words and word pairs that a model knows, each with a number."""
 
     def __init__(self, counts: pa.Table) -> None:
         self.counts = counts
@@ -88,7 +88,7 @@ class Vocabulary:
         return contiguous(self.counts["word"])
 
     def single_words(self, limit: int) -> "Vocabulary":
-        """The commonest ones, without the pairs."""
+        """Return a vocabulary of the commonest words, without any pairs."""
         return Vocabulary(self.counts.filter(self.words.is_valid()).slice(0, limit))
 
     @cached_property
@@ -96,7 +96,7 @@ class Vocabulary:
         return HashIndex(self.counts["hash"].to_numpy())
 
     def find(self, hashes: np.ndarray) -> np.ndarray:
-        """Term numbers, and -1 for an unknown term."""
+        """Return the number of the term that has each hash, or -1 for an unknown term."""
         return self._index.find(hashes)
 
     def to_arrays(self) -> dict[str, np.ndarray]:

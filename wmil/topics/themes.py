@@ -17,7 +17,7 @@ from sklearn.utils.extmath import randomized_svd
 from wmil.core.bags import TextBags
 from wmil.core.ragged import group_sums
 from wmil.errors import DataError
-from wmil.segment.lexicon import Lexicon
+from wmil.segment.words import WordReader
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
 
 MAX_WORDS = 1500
@@ -68,12 +68,12 @@ def find_themes(
 ) -> list[Theme]:
     """Those that cost the most rating come first. `contribution` is to the primary aspect."""
     counts = count_terms(text.tokens, text.offsets, ngrams=1)
-    lexicon = Lexicon.build(Vocabulary(commonest(counts, 2, len(counts))), len(text), {})
-    words, offsets = lexicon.read(text).words, text.offsets
-    spelled = np.array(lexicon.vocabulary.words.to_pylist())
+    reader = WordReader.build(Vocabulary(commonest(counts, 2, len(counts))), len(text), {})
+    words, offsets = reader.read(text).words, text.offsets
+    spelled = np.array(reader.vocabulary.words.to_pylist())
     holders = words.sum(axis=0)
     is_word = np.array([w.isalpha() and (len(w) > 2 or not w.isascii()) for w in spelled])
-    usable = np.flatnonzero(lexicon.is_topical & is_word & (holders >= 8))[:MAX_WORDS]
+    usable = np.flatnonzero(reader.is_topical & is_word & (holders >= 8))[:MAX_WORDS]
     if len(usable) < 3 * count:
         raise DataError(
             f"There is too little text for {count} themes. Ask for fewer, or add reviews."

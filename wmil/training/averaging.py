@@ -41,7 +41,7 @@ def train_shard(
     round_number: int,
     shard: int,
 ) -> State:
-    """One round on one shard, loading a block at a time."""
+    """Train for one round on one shard, loading a block at a time."""
     rng = np.random.default_rng([seed, round_number, shard])
     shuffled = (blocks[index]() for index in rng.permutation(len(blocks)))
     return trainer.train(state, shuffled, round_number, rng)

@@ -18,7 +18,7 @@ PRIOR_SPREAD = np.array([0.5, 2.5])
 
 @dataclass(frozen=True)
 class Calibrated:
-    """Log-odds z become slope · z + intercept."""
+    """A scorer whose log-odds z are corrected to slope · z + intercept."""
 
     raw: Scorer
     slope: np.ndarray  # per aspect

@@ -15,7 +15,7 @@ MIN_GAIN = 0.002  # a round that lowers the error by a smaller share counts as n
 
 @dataclass(frozen=True)
 class Errors:
-    """Per aspect: the number of ratings, and sums of squared errors on a scale from 0 to 1."""
+    """Each aspect's number of ratings, and its sums of squared errors on a scale from 0 to 1."""
 
     rated: list[float]
     model: list[float]
@@ -61,7 +61,7 @@ class History:
 
     @property
     def best_round(self) -> int:
-        """Counted from 1."""
+        """The number of the round with the lowest error, counted from 1."""
         return int(np.argmin([errors.mse for errors in self.rounds])) + 1
 
     @property

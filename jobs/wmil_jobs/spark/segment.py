@@ -19,9 +19,9 @@ from wmil.models.rating import Rater
 from wmil.segment import learning
 from wmil.segment.hmm import Hmm, maximise
 from wmil.segment.keywords import Keywords, variants
-from wmil.segment.lexicon import Lexicon
 from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
+from wmil.segment.words import WordReader
 from wmil.settings import ModelSpec, SummarySettings
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.labels import read_labels
@@ -76,7 +76,7 @@ def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) ->
 
 
 def _count_corpus(
-    spark: SparkSession, stage: Segment, corpus: TrainingSet, lexicon: Lexicon, hmm: Hmm
+    spark: SparkSession, stage: Segment, corpus: TrainingSet, reader: WordReader, hmm: Hmm
 ) -> np.ndarray:
     """Take the expectation step of EM over every review."""
     slices = corpus.slices()
@@ -89,7 +89,7 @@ def _count_corpus(
             reviews, rows = corpus.read_counting(KeyRange(index, slices))
             rows_read += rows
             if reviews:
-                total += hmm.expected_counts(lexicon.read(TextBags.from_reviews(reviews)))
+                total += hmm.expected_counts(reader.read(TextBags.from_reviews(reviews)))
         return counts.submit(task, {"counts": total.ravel()}), rows_read
 
     def add_up(_block: int, results: Iterable[State]) -> State:
@@ -100,19 +100,19 @@ def _count_corpus(
     return counts.merge(spark, submitted, add_up).read()["counts"].reshape(shape)
 
 
-def _unused_keywords(spec: ModelSpec, lexicon: Lexicon, sample: TextBags) -> list[str]:
+def _unused_keywords(spec: ModelSpec, reader: WordReader, sample: TextBags) -> list[str]:
     """Warn of keywords that do not occur, and of aspects that have nothing to start from."""
     pairs = [(name, word) for name, aspect in spec.aspects.items() for word in aspect.keywords]
-    found = Keywords([variants(word, lexicon.vocabulary) for _, word in pairs]).hits(sample.tokens)
+    found = Keywords([variants(word, reader.vocabulary) for _, word in pairs]).hits(sample.tokens)
     where = (
-        "any review" if len(sample) >= lexicon.reviews else f"a sample of {len(sample):,} reviews"
+        "any review" if len(sample) >= reader.reviews else f"a sample of {len(sample):,} reviews"
     )
     warnings = [
         f"The keyword '{word}' of aspect '{name}' does not occur in {where}. Check its spelling."
         for (name, word), occurs in zip(pairs, found.sum(axis=0), strict=True)
         if not occurs
     ]
-    is_named = lexicon.keywords.hits(sample.tokens).sum(axis=0)
+    is_named = reader.keywords.hits(sample.tokens).sum(axis=0)
     return warnings + [
         f"Nothing in the text names the aspect '{name}'. Give it `keywords` that reviewers use."
         for name, named in zip(spec.aspects, is_named, strict=True)
@@ -127,20 +127,18 @@ def _learn(
     method, label_files = spec.segment.method, stage.label_files
     if method == "saliency" or (len(spec.aspects) == 1 and not label_files):
         return SaliencySegmenter(), SegmentationReport(method="saliency", warnings=[])
-    lexicon = Lexicon.build(read_vocabulary(counted), counted.result.reviews, spec.aspects)
+    reader = WordReader.build(read_vocabulary(counted), counted.result.reviews, spec.aspects)
     sample = TextBags.from_reviews(corpus.sample(EM_REVIEWS))
-    warnings = _unused_keywords(spec, lexicon, sample)
+    warnings = _unused_keywords(spec, reader, sample)
 
     progress.step("finding topics")
-    hmm, seeds = learning.start_hmm(rater.rate(sample), lexicon, spec)
+    hmm, seeds = learning.start_hmm(rater.rate(sample), reader, spec)
     if len(sample) < corpus.reviews:
         progress.step("reading the whole corpus")
-        hmm = maximise(
-            _count_corpus(spark, stage, corpus, lexicon, hmm), seeds, hmm.claims, lexicon
-        )
+        hmm = maximise(_count_corpus(spark, stage, corpus, reader, hmm), seeds, hmm.claims, reader)
 
     progress.step("training the CRF")
-    observer = Observer(lexicon, hmm, spec.segment.features)
+    observer = Observer(reader, hmm, spec.segment.features)
     examples = rater.rate(learning.crf_examples(sample))
     crf = learning.imitate(hmm, observer, examples, method)
     label_fit = LabelFit()
@@ -154,7 +152,7 @@ def _learn(
 
     segmenter = CrfSegmenter(observer, crf)
     aspects = segmenter.segment(examples).aspects
-    words = learning.telling_words(lexicon, examples.text, aspects)
+    words = learning.telling_words(reader, examples.text, aspects)
     profiles = {
         name: AspectProfile(share=float(np.mean(aspects == at)), words=words[at])
         for at, name in enumerate(spec.aspects)

@@ -80,7 +80,7 @@ def test_every_kind_adds_up_on_any_text(trained):
     assert all(abs(s["polarity"]) <= 1 for s in sentences)
 
 
-def test_a_review_is_scored_the_same_in_any_company(trained, monkeypatch):
+def test_a_review_is_scored_the_same_alone_and_among_others(trained, monkeypatch):
     texts = [review["text"] for review in reviews(40, seed=3)]
     together = trained.analyze(texts).ratings["predicted"].to_numpy()
     monkeypatch.setattr(scorer, "WORDS_AT_ONCE", 1)

@@ -120,7 +120,7 @@ def train_block(
     recipe: Recipe,
     step: int,
 ) -> int:
-    """One pass over the bags in `order`, in place. Returns `step` plus the minibatches taken.
+    """Train on the bags in `order`, in place, and return `step` plus the minibatches taken.
 
     Dropout hides feature f from bag i when (f + 1) · dropout_keys[i] mod 2³² is small.
     """

@@ -27,7 +27,7 @@ PRIOR_REVIEWS = 20  # a feature in fewer reviews says little by itself
 
 
 def _log_odds_ratios(sample: Iterable[Block], width: int) -> np.ndarray:
-    """Per feature and aspect: how much likelier a yes is in the reviews that have the feature."""
+    """Measure how much likelier each aspect's yes is in the reviews that have each feature."""
     yes, rated = 0, 0
     for block in sample:
         reviews = block.bags.joined().matrix(width).copy()
@@ -52,12 +52,12 @@ class MirTrainer:
 
     @property
     def learning_rate(self) -> float:
-        """A tiny corpus gives few steps a round, so they are longer."""
+        """The rate that is set, or else the default, which is doubled for a tiny corpus."""
         default = DEFAULT_RATE[self._optimizer] * (2 if self.corpus.reviews < 500 else 1)
         return self.settings.learning_rate or default
 
     def _first_squares(self, sample: Iterable[Block]) -> np.ndarray:
-        """For a label, a feature's first steps are as long as its link with the label is strong.
+        """Start Adagrad so that a feature closely linked with a label takes long first steps.
 
         Adagrad favours rare words, and would learn the few yeses of a rare event by heart.
         """
@@ -123,7 +123,7 @@ class MirTrainer:
 
 
 def compile_kernel(aspects: int) -> None:
-    """It is compiled once for each number of aspects, which takes seconds, and then cached."""
+    """Compile the kernel for this number of aspects. That takes seconds, and is then cached."""
     corpus = Corpus(1, 1, (0.5,) * aspects, (False,) * aspects)
     trainer = MirTrainer(ModelSettings(), TrainSettings(), 1, corpus)
     bags = Bags.from_matrix(sparse.csr_array(np.ones((1, 1))), np.arange(2))
@@ -132,7 +132,7 @@ def compile_kernel(aspects: int) -> None:
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
-    """Arrays from Arrow are read-only. If all are, the kernel compiles once."""
+    """Return a read-only view, like Arrow's arrays, so that the kernel is compiled only once."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view

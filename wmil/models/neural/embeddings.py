@@ -28,7 +28,10 @@ def _leading_directions(matrix: np.ndarray | sparse.csr_array, size: int) -> np.
 
 
 def from_neighbours(sample: Iterable[Bags], width: int, size: int) -> np.ndarray:
-    """The SVD of positive pointwise mutual information (Levy, Goldberg and Dagan, 2015)."""
+    """Learn word vectors from the words that occur near each other.
+
+    They are the SVD of the positive pointwise mutual information (Levy, Goldberg and Dagan, 2015).
+    """
     counts = sparse.csr_array((width, width), dtype=np.float32)
     for bags in sample:
         words, sentence = bags.indices, owners(bags.indptr)
@@ -46,7 +49,7 @@ def from_neighbours(sample: Iterable[Bags], width: int, size: int) -> np.ndarray
 
 
 def from_file(vectors: WordVectors, featuriser: SequenceFeaturiser, size: int) -> np.ndarray:
-    """The file's principal components, so that its vectors may have any length."""
+    """Take the principal components of a file's word vectors, which may have any length."""
     rows = HashIndex(vectors.hashes).find(featuriser.vocabulary.counts["hash"].to_numpy())
     known = vectors.table[rows[rows >= 0]]
     table = np.zeros((featuriser.width, known.shape[1]), np.float32)

@@ -27,18 +27,18 @@ class Network(nn.Module):
         self.embedding = nn.Embedding(words, settings.embedding_size, sparse=True)
 
     def score(self, bags: Bags) -> tuple[Tensor, Tensor]:
-        """The fields of `SentenceScores`."""
+        """Return each sentence's attention and opinion, as in `SentenceScores`."""
         raise NotImplementedError
 
     def losses(self, bags: Bags, targets: Tensor, is_label: Tensor) -> Tensor:
-        """Per review and aspect."""
+        """Return the loss of each review for each aspect."""
         raise NotImplementedError
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return on(self.embedding.weight, array)
 
     def _log_weights(self, relevance: Tensor) -> Tensor:
-        """A relevance of 0 gives a weight of 1."""
+        """Turn relevances into the logarithms of weights, so that 0 gives a weight of 1."""
         if self.attention == "sigmoid":
             return functional.logsigmoid(relevance) + math.log(2)
         return relevance if self.attention == "softmax" else torch.zeros_like(relevance)
@@ -87,7 +87,7 @@ class Hsan(Network):
         self.classifier.bias.data = prior.log_prob(torch.arange(LEVELS)).clamp(-8).ravel().float()
 
     def _classify(self, bags: Bags) -> tuple[Tensor, Tensor]:
-        """Each sentence's attention and class probabilities, per aspect."""
+        """Return each sentence's attention and class probabilities, for each aspect."""
         words = windows(self.embedding(self._tensor(bags.indices)), bags.indptr, FILTER_REACH)
         sentences = maxima(self.filters(words), bags.indptr).relu()
         sentences = functional.dropout(sentences, SENTENCE_DROPOUT, self.training)
@@ -106,7 +106,7 @@ class Hsan(Network):
         return attention, rating.logit(eps=1e-6) - self._tensor(self.head.bias).float()
 
     def losses(self, bags: Bags, targets: Tensor, is_label: Tensor) -> Tensor:
-        """Cross-entropy. A rating between two classes belongs to both."""
+        """Return the cross-entropies. A rating between two classes belongs to both."""
         attention, classes = self._classify(bags)
         _, of_review = attend(attention[..., None], classes, bags.offsets)
         distance = targets[..., None] * (LEVELS - 1) - torch.arange(LEVELS, device=targets.device)

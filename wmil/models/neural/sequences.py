@@ -16,7 +16,7 @@ def on(like: Tensor, array: np.ndarray) -> Tensor:
 
 
 def _by_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
-    """Groups of sequences of similar length, longest first."""
+    """Group the sequences by similar length, the longest first."""
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         # The padding that is saved if the group ends before each sequence.
@@ -28,7 +28,7 @@ def _by_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def recur(gru: nn.GRU, inputs: Tensor, offsets: np.ndarray) -> Tensor:
-    """The GRU's state at each element. PyTorch's packed sequences are 20 times slower on a CPU."""
+    """Return the GRU's state at each element. Packed sequences are far slower on a CPU."""
     lengths = np.diff(offsets)
     states, cell_of, cells = [], np.empty(len(inputs), np.int64), 0
     for group in _by_length(lengths):
@@ -46,7 +46,7 @@ def recur_backwards(gru: nn.GRU, inputs: Tensor, offsets: np.ndarray) -> Tensor:
 
 
 def windows(inputs: Tensor, offsets: np.ndarray, reach: int) -> Tensor:
-    """Each element beside `reach` neighbours on either side, with zeros past its sequence."""
+    """Put each element beside `reach` neighbours on either side, with zeros past its sequence."""
     owner = owners(offsets)[:, None]
     near = np.arange(len(inputs))[:, None] + np.arange(-reach, reach + 1)
     is_inside = (offsets[owner] <= near) & (near < offsets[owner + 1])
@@ -59,7 +59,7 @@ def maxima(values: Tensor, offsets: np.ndarray) -> Tensor:
 
 
 def attend(log_weights: Tensor, values: Tensor, offsets: np.ndarray) -> tuple[Tensor, Tensor]:
-    """For each sequence: the logarithm of its weights' sum, and its values' weighted mean."""
+    """Return, for each sequence, the logarithm of its total weight and its weighted mean value."""
     peaks = maxima(log_weights.detach(), offsets)
     weights = torch.exp(log_weights - peaks[on(values, owners(offsets))])
     total, weighted = (

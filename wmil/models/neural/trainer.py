@@ -41,7 +41,7 @@ def _seeded(seed: int) -> Iterator[None]:
 
 
 def _batches_by_length(block: Block, size: int, rng: np.random.Generator) -> Iterator[Block]:
-    """A GRU over sentences takes as many steps as the longest review of its batch has."""
+    """Batch reviews of similar length, since a GRU takes as many steps as the longest has."""
     order = np.argsort(np.diff(block.bags.offsets) * rng.lognormal(0, LENGTH_NOISE, len(block)))
     for start in rng.permutation(np.arange(0, len(block), size)):
         yield block.take(order[start : start + size])
@@ -89,7 +89,7 @@ class NeuralTrainer:
     def _optimizers(
         self, network: Network, moments: dict[str, Tensor], round_number: int
     ) -> list[torch.optim.Optimizer]:
-        """They keep their state in `moments`."""
+        """Make the optimisers, with their state in `moments` so that it can be averaged."""
         settings, (embedding, *layers) = self.settings, network.parameters()
         decay = min(self._steps / DECAY_STEPS, 1) if settings.decay is None else settings.decay
         rate = self.learning_rate / (1 + decay * (round_number - 1))
@@ -112,7 +112,7 @@ class NeuralTrainer:
 
     @property
     def _steps(self) -> float:
-        """In one round, on a shard of average size."""
+        """The number of minibatches in one round, on a shard of average size."""
         return max(self.corpus.reviews / self.corpus.partitions / self.settings.batch_size, 1)
 
     def _loss(self, network: Network, batch: Block, rng: np.random.Generator) -> Tensor:

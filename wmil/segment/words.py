@@ -19,20 +19,24 @@ COMMON = 0.4  # a word in a larger share of the reviews says little about a sent
 
 
 @dataclass(frozen=True)
-class Worded:
+class SentenceWords:
+    """The words and the aspects' keywords that each sentence holds."""
+
     words: sparse.csr_array  # 1 where a sentence holds a word
     keywords: np.ndarray  # per sentence and aspect
     offsets: np.ndarray
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class WordReader:
+    """Finds the corpus's single words and the aspects' keywords in sentences."""
+
     vocabulary: Vocabulary  # single words
     reviews: int
     keywords: Keywords
 
     @classmethod
-    def build(cls, terms: Vocabulary, reviews: int, aspects: dict[str, Aspect]) -> "Lexicon":
+    def build(cls, terms: Vocabulary, reviews: int, aspects: dict[str, Aspect]) -> "WordReader":
         words = terms.single_words(MAX_WORDS)
         groups = [phrases_for(name, aspect, words) for name, aspect in aspects.items()]
         return cls(words, reviews, Keywords(groups))
@@ -46,16 +50,16 @@ class Lexicon:
         phrases = pa.array([phrase for group in self.keywords.groups for phrase in group])
         return np.isin(self.vocabulary.counts["hash"].to_numpy(), tokenise(phrases).hashes)
 
-    def read(self, text: TextBags) -> Worded:
+    def read(self, text: TextBags) -> SentenceWords:
         tokens, width = text.tokens, len(self.vocabulary)
         counts, indices, indptr = count_rows(
             self.vocabulary.find(tokens.hashes), tokens.offsets, width
         )
         words = Bags(text.offsets, indptr, indices, np.ones_like(counts)).matrix(width)
-        return Worded(words, self.keywords.hits(tokens), text.offsets)
+        return SentenceWords(words, self.keywords.hits(tokens), text.offsets)
 
     def weighted(self, words: sparse.csr_array) -> sparse.csr_array:
-        """Rows of IDF weights, of unit length."""
+        """Weigh the words by IDF, and scale each row to unit length."""
         rows = words.copy()
         weights = inverse_frequency(self.vocabulary.reviews, self.reviews).astype(np.float32)
         weigh_rows(rows.data, rows.indices, rows.indptr.astype(np.int64), weights, 0.0)
