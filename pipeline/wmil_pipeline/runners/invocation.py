@@ -23,6 +23,7 @@ from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_pipeline.runners import context
 from wmil_pipeline.runners.environment import redact
+from wmil_pipeline.runners.scheduling import build_once
 from wmil_pipeline.terminal.display import TerminalDisplay
 
 logger = logging.getLogger("wmil")
@@ -54,18 +55,18 @@ class Run:
         for event in events:
             luigi.Task.event_handler(event)(keep)
         try:
-            result = luigi.build([task], local_scheduler=True, workers=1, detailed_summary=True)
+            has_succeeded = build_once(task)
         finally:
             for event in events:
                 luigi.Task.remove_event_handler(event, keep)
         if errors:
-            raise _explained(errors[0], self.config, self.shared.log)
-        if result.status != luigi.LuigiStatusCode.SUCCESS:
+            raise explained(errors[0], self.config, self.shared.log)
+        if not has_succeeded:
             raise WmilError(f"Luigi could not finish {task}. The log is {self.shared.log}.")
         return True
 
 
-def _explained(error: BaseException, config: Config, log: Path | None) -> BaseException:
+def explained(error: BaseException, config: Config, log: Path | None) -> BaseException:
     """Turn a task's error into one of a line or two, without secrets."""
     if isinstance(error, SparkError):
         return SparkError(redact(f"{error}\nThe log is {log}.", config.spark))
