@@ -55,8 +55,12 @@ class Warehouse:
         names = (self.meta / "batches").files()
         return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
 
+    @property
+    def _marker(self) -> Location:
+        return self.meta / "warehouse.json"
+
     def check_format(self) -> None:
-        marker = read_manifest(self.meta / "warehouse.json")
+        marker = read_manifest(self._marker)
         if marker and marker["format_version"] > FORMAT_VERSION:
             raise FormatError(
                 f"The warehouse {self.root} has format {marker['format_version']}, and this "
@@ -64,8 +68,15 @@ class Warehouse:
             )
 
     def create(self) -> None:
-        if not read_manifest(marker := self.meta / "warehouse.json"):
-            marker.write_json({"format_version": FORMAT_VERSION})
+        if not (self._marker.exists() or self.batches()):
+            self.write_marker()
+
+    def write_marker(self) -> None:
+        self._marker.write_json({"format_version": FORMAT_VERSION, "sentences_checked": True})
+
+    def are_sentences_checked(self) -> bool:
+        """Tell whether shifted_sentences.py has searched this warehouse, or never needed to."""
+        return bool((read_manifest(self._marker) or {}).get("sentences_checked"))
 
 
 def read_manifest(file: Location) -> Manifest | None:

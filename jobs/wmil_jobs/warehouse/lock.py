@@ -13,6 +13,7 @@ from pathlib import Path
 from wmil.errors import WarehouseBusyError
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.publishing import finish_publishing
+from wmil_jobs.warehouse.shifted_sentences import invalidate_shifted_work
 from wmil_jobs.warehouse.storage import LEASE_FILE, Location, lease_tokens
 
 LEASE_SECONDS = 90
@@ -113,4 +114,5 @@ def locked(warehouse: Warehouse, wait: bool = False) -> Iterator[None]:
         stack.callback(_held.discard, key)
         warehouse.create()
         finish_publishing(warehouse)
+        invalidate_shifted_work(warehouse)
         yield
