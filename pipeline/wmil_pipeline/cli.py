@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
-import datetime as dt
 import gc
 import io
 import sys
@@ -9,7 +8,7 @@ from typing import Annotated, Literal, NoReturn
 
 import typer
 
-from wmil.errors import SettingsError, StorageError, WmilError
+from wmil.errors import StorageError, WmilError
 
 app = typer.Typer(
     help="Learn from star ratings which sentence caused which rating.",
@@ -23,15 +22,6 @@ FREE_TEXT = {"ignore_unknown_options": True}  # SQL and reviews may start with a
 ConfigFile = Annotated[str, typer.Argument(metavar="CONFIG", help="The settings file.")]
 Input = Annotated[str, typer.Argument(metavar="INPUT", help="A file, folder or glob of reviews.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the log as well.")]
-
-
-def _day(text: str) -> dt.date:
-    if text in {"today", "yesterday"}:
-        return dt.date.today() - dt.timedelta(text == "yesterday")
-    try:
-        return dt.date.fromisoformat(text)
-    except ValueError:
-        raise SettingsError(f"'{text}' is no date. Write 2024-03-31, today or yesterday.") from None
 
 
 @app.command()
@@ -71,23 +61,26 @@ def run(
     verbose: Verbose = False,
 ) -> None:
     """Do everything that is out of date, and nothing else."""
-    from wmil_pipeline.commands import run as commands
+    from wmil_pipeline.commands import run
+    from wmil_pipeline.days import Days
 
-    if bool(first) != bool(last) or (date and first):
-        raise SettingsError("Give either --date, or both --from and --to.")
-    first, last = date or first, date or last
-    days = commands.Days(_day(first), _day(last)) if first and last else None
-    if days and days.first > days.last:
-        raise SettingsError("--from is later than --to.")
-    commands.run(config, days, rescore, verbose)
+    run.run(config, Days.from_options(date, first, last), rescore, verbose)
 
 
 @app.command()
 def train(config: ConfigFile, verbose: Verbose = False) -> None:
     """Train now, without scoring."""
-    from wmil_pipeline.commands import run as commands
+    from wmil_pipeline.commands import train
 
-    commands.train(config, verbose)
+    train.train(config, verbose)
+
+
+@app.command()
+def promote(config: ConfigFile) -> None:
+    """Let the newest model serve, although it was not promoted."""
+    from wmil_pipeline.commands import promote
+
+    promote.promote(config)
 
 
 @app.command()
@@ -101,21 +94,17 @@ def score(
     verbose: Verbose = False,
 ) -> None:
     """Score new reviews with the current model. They need no ratings."""
-    from wmil_pipeline.commands import run as commands
+    from wmil_pipeline.commands import score
 
-    commands.score(config, source, batch, output, verbose)
+    score.score(config, source, batch, output, verbose)
 
 
 @app.command()
 def report(config: ConfigFile) -> None:
     """Write <output>/report.html from the tables as they are."""
-    from wmil_jobs.config import load_config
-    from wmil_jobs.warehouse.layout import Warehouse
-    from wmil_pipeline.report import write
+    from wmil_pipeline.commands.report import write_report
 
-    warehouse = Warehouse.of(load_config(config))
-    write(warehouse)
-    print(f"The report is {warehouse.report}")
+    write_report(config)
 
 
 @app.command(context_settings=FREE_TEXT)
@@ -183,8 +172,6 @@ def evaluate(
     """Compare the model with simpler ones on held-out reviews, and test its explanations."""
     from wmil_pipeline.commands import evaluate
 
-    if test and folds:
-        raise SettingsError("Give either --test or --folds.")
     evaluate.evaluate(
         config,
         evaluate.Options(test, folds, max_reviews, quick, recall, polarity, attention),

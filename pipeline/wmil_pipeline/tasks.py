@@ -12,7 +12,7 @@ from pathlib import Path
 
 import luigi
 
-from wmil.errors import DataError, InputMissingError, SettingsError
+from wmil.errors import DataError, InputMissingError, SettingsError, WarehouseBusyError
 from wmil.tables.schemas import TABLES
 from wmil_jobs import stages
 from wmil_jobs.config import Config, load_config
@@ -25,6 +25,7 @@ from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.registry.serving import Serving, day_of
 from wmil_jobs.warehouse.storage import locate
 from wmil_pipeline.runners import context
+from wmil_pipeline.runners.invocation import explained
 
 __all__ = ["ScoreFile", "Tables", "TrainModel"]
 
@@ -185,11 +186,37 @@ def _tasks_to_train(config: str, stage: stages.Segment) -> list[luigi.Task]:
     return [Learn.of(config, stage)]
 
 
-def _promote(serving: Serving, trained: stages.Segment, first_day: dt.date | None = None) -> None:
-    entry = serving.consider(trained)
+def _register(config: Config, trained: stages.Segment, first_day: dt.date | None = None) -> None:
+    entry = Serving(config).register(trained, first_day)
     if not entry.promoted:
         logger.warning("The new model %s was not promoted: %s.", entry.model_id, entry.note)
-    serving.put_in_order(first_day or dt.date.min)
+
+
+def _run_here(tasks: list[luigi.Task]) -> None:
+    """Run tasks, and first those that they require, so that the caller gets any error."""
+    for task in tasks:
+        if not task.complete():
+            _run_here(task.requires())
+            task.run()
+
+
+def retrain(config: str, stage: stages.Segment, first_day: dt.date | None) -> None:
+    """Attempt a scheduled retraining, and note a failure in the ledger instead of raising it.
+
+    The day's task does not `require` the training, because Luigi would then not score the day
+    after a failure, although the current model can.
+    """
+    assert stage.through
+    try:
+        _run_here(_tasks_to_train(config, stage))
+    except WarehouseBusyError:
+        raise
+    except Exception as error:
+        logger.exception("Retraining failed, so the current model goes on scoring.")
+        cause = explained(error, stage.config, context.current().log)
+        Serving(stage.config).register_failure(stage.through, str(cause))
+    else:
+        _register(stage.config, stage, first_day)
 
 
 class TrainModel(_Task):
@@ -220,7 +247,7 @@ class TrainModel(_Task):
 
     def run(self) -> None:
         with self.lock():
-            _promote(Serving(self.settings), self.stage)
+            _register(self.settings, self.stage)
 
 
 class ModelReady(_Task):
@@ -232,7 +259,7 @@ class ModelReady(_Task):
 
     def requires(self) -> list[luigi.Task]:
         serving = Serving(self.settings)
-        if due := serving.training_due(day_of(self.batch), self.through):
+        if due := serving.training_needed(day_of(self.batch), self.through):
             return _tasks_to_train(self.config, due)
         # The same data and settings give the same model again.
         lost = serving.damaged(self.batch, self.rescore)
@@ -242,7 +269,7 @@ class ModelReady(_Task):
 
     def complete(self) -> bool:
         serving = Serving(self.settings)
-        is_due = serving.training_due(day_of(self.batch), self.through)
+        is_due = serving.training_needed(day_of(self.batch), self.through)
         return (
             not is_due and serving.is_in_order() and not serving.damaged(self.batch, self.rescore)
         )
@@ -250,10 +277,11 @@ class ModelReady(_Task):
     def run(self) -> None:
         with self.lock():
             serving, day = Serving(self.settings), day_of(self.batch)
-            if due := serving.training_due(day, self.through):
-                _promote(serving, due, day)
+            if due := serving.training_needed(day, self.through):
+                _register(self.settings, due, day)
             else:
                 serving.put_in_order()
+            serving = Serving(self.settings)
             serving.require_whole(serving.model_for(self.batch, self.rescore))
 
 
@@ -323,11 +351,12 @@ class Tables(_Task):
 
     def run(self) -> None:
         with self.lock():
+            if due := Serving(self.settings).retraining_due(self.date):
+                retrain(self.config, due, self.date)
             serving = Serving(self.settings)
             stage = self._stage(serving)
-            if self.date and serving.ledger.model_for(self.date) != stage.model_id:
-                serving.ledger.assign(stage.model_id, self.date, self.date)
-                serving.ledger.publish(serving.warehouse)
+            if self.date:
+                serving.assign_day(self.date, stage.model_id)
             _score_and_publish(stage)
 
 

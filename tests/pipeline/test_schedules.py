@@ -126,6 +126,40 @@ def test_a_clearly_worse_model_is_not_promoted(daily, cli):
     assert daily.model_of(day(1)) == good != daily.model_of(day(2))
 
 
+def test_a_new_aspect_whose_model_is_held_back_is_named_and_can_be_promoted(daily, cli):
+    rooms = {"aspects.rooms": {"keywords": ["bed"]}}
+    daily.configure(input=DATED, train={"learning_rate": 1e-6}, **rooms)
+    assert "settings: rooms. Run `wmil train`" in cli("run", daily.config).out
+    cli("train", daily.config)
+    for command in ("run", "status"):
+        printed = cli(command, daily.config).out
+        assert "not promoted" in printed
+        assert "rooms. The newest model has them: run `wmil promote`" in printed
+
+    cli("promote", daily.config)
+    printed = cli("run", daily.config, "--date", day(1), "--rescore").out
+    assert "rooms" in daily.table("ratings", day(1))["aspect"].to_pylist()
+    assert "promote" not in printed
+    assert "no better than the mean on overall, service" in printed  # it has barely learned
+
+
+def test_after_a_failed_retraining_the_current_model_scores(daily, cli):
+    daily.configure(input=DATED, schedule={"retrain_days": 1, "max_regression": 1})
+    current = daily.model_of(day(1))
+    (daily.folder / f"days/{day(1)}.csv").write_bytes(b"\xff\xfe")
+    arrive(daily, 2)
+    for _ in range(2):  # a second run is no reason to report success
+        error = cli("run", daily.config, "--date", day(2), status=1).err
+        assert "Retraining failed" in error and f"{day(1)}.csv" in error
+    assert daily.model_of(day(2)) == current
+    (warning,) = json.loads(cli("status", daily.config, "--json").out)["warnings"]
+    assert f"retraining of {day(2)} failed" in warning
+
+    arrive(daily, 1)
+    assert "failed" not in cli("run", daily.config, "--date", day(2)).out
+    assert wmil.load(daily.warehouse / "model").model_id != current == daily.model_of(day(2))
+
+
 def test_the_documented_query_keeps_the_latest_edit(daily, cli, monkeypatch):
     edited = random.Random(0).sample(reviews(600), 2) + reviews(1, seed=1)
     daily.write(f"days/{day(2)}.csv", [row | {"text": "Edited."} for row in edited])

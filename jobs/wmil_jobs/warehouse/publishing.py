@@ -6,14 +6,12 @@ find the files through snapshot.py.
 """
 
 import datetime as dt
-import json
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from wmil.tables.schemas import TABLES
-from wmil_jobs.config import Config
 from wmil_jobs.stages import Score
 from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
 from wmil_jobs.warehouse.storage import Location
@@ -130,30 +128,3 @@ def publish_batch(scored: Score) -> None:
     swaps = {scored.folder / name: warehouse.table(name, ingest.batch) for name in TABLES}
     swap_in(warehouse, swaps, {warehouse.manifest_file(ingest.batch): manifest})
     scored.folder.parent.delete()
-
-
-def _card(config: Config, stored: Location) -> bytes:
-    """Return `model.json` with today's summary settings, so that `analyze` matches the tables."""
-    card = (stored / "model/model.json").read_json()
-    card["settings"]["summaries"] = config.summaries.model_dump()
-    return json.dumps(card, indent=2).encode()
-
-
-def is_model_published(config: Config, stored: Location) -> bool:
-    target, card = Warehouse.of(config).current_model, _card(config, stored)
-    sizes = (stored / "model").sizes() | {"model.json": len(card)}
-    return sizes.items() <= target.sizes().items() and (target / "model.json").read_bytes() == card
-
-
-def publish_model(config: Config, stored: Location) -> None:
-    warehouse = Warehouse.of(config)
-    new = warehouse.work / "new/model"
-    new.delete()
-    for name in (stored / "model").files():
-        data = (
-            _card(config, stored)
-            if name == "model.json"
-            else (stored / f"model/{name}").read_bytes()
-        )
-        (new / name).write_bytes(data)
-    swap_in(warehouse, {new: warehouse.current_model}, {})

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wmil.core.bags import TextBags, is_rated
-from wmil.errors import DataError, InputMissingError
+from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil.evaluation import sentences
 from wmil.evaluation.comparison import Comparison
 from wmil.evaluation.events import event_scores
@@ -133,6 +133,8 @@ def _segmentation(trained: Trained) -> Iterator[Measure]:
 
 
 def evaluate(path: str, options: Options, verbose: bool) -> None:
+    if options.test and options.folds:
+        raise SettingsError("Give either --test or --folds.")
     config = load_config(path)
     # Read first, so that a mistake in them shows before the training.
     polarities = labels.read_polarities(

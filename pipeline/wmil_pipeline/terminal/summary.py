@@ -1,14 +1,16 @@
 """What a command prints when it has finished."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from wmil_jobs.config import Config
 from wmil_jobs.sources import source_of
 from wmil_jobs.stages.score import ScoreResult
-from wmil_jobs.stages.train import RatingError
+from wmil_jobs.stages.segment import SegmentationReport
+from wmil_jobs.stages.train import RatingError, TrainResult
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.storage import Location
-from wmil_pipeline.terminal.printing import print_table
+from wmil_pipeline.terminal.printing import print_table, printable
 
 
 def _print_errors(by: str, errors: dict[str, RatingError]) -> None:
@@ -19,39 +21,40 @@ def _print_errors(by: str, errors: dict[str, RatingError]) -> None:
     print_table([by, "reviews", "error", "always the mean"], rows, numeric=(1, 2, 3))
 
 
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {printable(warning, limit=None)}")
+
+
 def print_input_warnings(config: Config, addresses: list[str | None]) -> None:
     """Name what will not be read at each address. Every run does, even one with nothing to do."""
     for address in filter(None, addresses):
-        for warning in source_of(config, address).warnings():
-            print(f"Warning: {warning}")
+        print_warnings(source_of(config, address).warnings())
 
 
 def print_model(folder: Location) -> None:
+    """Print a model's errors, and what it takes each aspect to be about."""
     card = (folder / "model.json").read_json()
-    training, segmentation = card["training"], card["training"]["segmentation"]
+    training = TrainResult.model_validate(card["training"])
+    segmentation = SegmentationReport.model_validate(card["training"]["segmentation"])
     print(
-        f"\nModel {card['model_id']}, trained on {training['training_reviews']:,} reviews. "
+        f"\nModel {card['model_id']}, trained on {training.training_reviews:,} reviews. "
         "Root-mean-square error on held-out reviews:"
     )
-    errors = {name: RatingError(**error) for name, error in training["errors"].items()}
-    _print_errors("aspect", errors)
-    if weak := [name for name, e in errors.items() if e.rmse >= e.baseline_rmse]:
-        print(
-            f"Warning: no better than the mean on {', '.join(weak)}. It needs more rated reviews."
-        )
-    if aspects := segmentation.get("aspects"):
+    _print_errors("aspect", training.errors)
+    if segmentation.aspects:
         print("\nWhat the sentences are about. If an aspect's words look wrong, give it keywords:")
         rows = (
-            (name, f"{a['share']:.0%}", ", ".join(a["words"][:9])) for name, a in aspects.items()
+            (name, f"{profile.share:.0%}", ", ".join(profile.words[:9]))
+            for name, profile in segmentation.aspects.items()
         )
         print_table(["aspect", "sentences", "telling words"], rows, numeric=(1,))
-    if segmentation.get("accuracy") is not None:
+    if segmentation.accuracy is not None:
         print(
-            f"Learned from {segmentation['labelled_reviews']:,} labelled reviews; "
-            f"{segmentation['accuracy']:.1%} of their sentences are right in cross-validation."
+            f"Learned from {segmentation.labelled_reviews:,} labelled reviews; "
+            f"{segmentation.accuracy:.1%} of their sentences are right in cross-validation."
         )
-    for warning in segmentation["warnings"]:
-        print(f"Warning: {warning}")
+    print_warnings(segmentation.warnings)
 
 
 def print_batches(

@@ -12,7 +12,7 @@ from wmil_jobs.stages.ingest import UNDATED
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.publishing import swap_in
 
-EARLIEST = dt.date.min  # stands for undated input and the back catalogue too
+EARLIEST = dt.date.min  # the first period starts here, and so covers undated input and the history
 DAY = dt.timedelta(days=1)
 
 MODELS = pa.schema(
@@ -30,18 +30,28 @@ MODELS = pa.schema(
 
 
 class Entry(BaseModel):
+    """A model that was trained."""
+
     model_id: str
     trained_through: dt.date | None
     training_reviews: int
     validation_error: float
     promoted: bool = True
-    note: str | None = None  # why it was not
+    note: str | None = None  # why it was not promoted
+
+
+class FailedTraining(BaseModel):
+    """A scheduled retraining that gave no model."""
+
+    through: dt.date
+    error: str
 
 
 class Ledger(BaseModel):
     entries: list[Entry] = []  # in order of training
     # (first day, model id), in order: each serves until the next begins.
     periods: list[tuple[dt.date, str]] = []
+    failed_training: FailedTraining | None = None  # since the latest entry
 
     @classmethod
     def read(cls, warehouse: Warehouse) -> "Ledger":
@@ -67,7 +77,9 @@ class Ledger(BaseModel):
         return next((entry for entry in self.entries if entry.model_id == model_id), None)
 
     def record(self, entry: Entry) -> None:
+        """Make this the latest entry, in place of any earlier one for the same model."""
         self.entries = [*(e for e in self.entries if e.model_id != entry.model_id), entry]
+        self.failed_training = None
 
     def model_for(self, day: dt.date) -> str:
         return self.periods[bisect_right(self.periods, day, key=lambda period: period[0]) - 1][1]
@@ -82,7 +94,7 @@ class Ledger(BaseModel):
         self.periods = [p for at, p in enumerate(periods) if not at or p[1] != periods[at - 1][1]]
 
     def rows(self) -> list[dict[str, object]]:
-        """The table `models`: a row per period, and one for each model that serves none."""
+        """Lay out the table `models`: a row per period, and one for each model that serves none."""
         ends = [*(first - DAY for first, _ in self.periods[1:]), None]
         rows = []
         for entry in self.entries:

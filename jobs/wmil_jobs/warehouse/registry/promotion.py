@@ -18,6 +18,7 @@ STANDARD_ERRORS = 2
 
 
 def _unseen_reviews(new: Segment, current: Location) -> pa.Table | None:
+    """Gather validation reviews of the new model that the current one has not trained on."""
     corpus, found = TrainingSet.of(new), list[pa.Table]()
     for index in range(corpus.slices()):
         keys = KeyRange(index, corpus.slices())
@@ -31,7 +32,7 @@ def _unseen_reviews(new: Segment, current: Location) -> pa.Table | None:
 
 
 def _squared_errors(stored: Location, reviews: pa.Table, aspects: dict[str, Aspect]) -> np.ndarray:
-    """Per review and aspect, as shares of the scale."""
+    """Compute a model's error for each review and aspect, on a scale from 0 to 1."""
     rater = load_model(stored).rater
     columns = [list(rated(rater.spec.aspects)).index(name) for name in aspects]
     predicted = rater.rate(TextBags.from_reviews(reviews)).pooled.predicted[:, columns]
@@ -39,8 +40,12 @@ def _squared_errors(stored: Location, reviews: pa.Table, aspects: dict[str, Aspe
     return (predicted - (ratings_of(reviews, list(aspects)) - low) / (high - low)) ** 2
 
 
-def objection(new: Segment, current: Location) -> str | None:
-    """Why not to promote the new model: it is worse by the set margin, and not by chance."""
+def reason_to_hold_back(new: Segment, current: Location) -> str | None:
+    """Return why the new model should not serve, or None if it should.
+
+    It is held back only if its error is higher by `schedule.max_regression`, and by more than
+    chance would explain.
+    """
     if not is_intact(current):
         return None
     known = rated(load_model(current).rater.spec.aspects)

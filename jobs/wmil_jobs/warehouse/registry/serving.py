@@ -11,13 +11,21 @@ from wmil_jobs.config import Config
 from wmil_jobs.stages import Segment
 from wmil_jobs.stages.base import is_intact
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
-from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
-from wmil_jobs.warehouse.registry.ledger import DAY, EARLIEST, Entry, Ledger, is_ledger_published
+from wmil_jobs.warehouse.registry.ledger import (
+    DAY,
+    EARLIEST,
+    Entry,
+    FailedTraining,
+    Ledger,
+    is_ledger_published,
+)
+from wmil_jobs.warehouse.registry.published_model import is_model_published, publish_model
 from wmil_jobs.warehouse.storage import Location
 
 
 def day_of(batch: str) -> dt.date | None:
+    """Return the date that a batch is named after, if it is."""
     try:
         day = dt.date.fromisoformat(batch)
     except ValueError:
@@ -26,7 +34,7 @@ def day_of(batch: str) -> dt.date | None:
 
 
 def is_scheduled(config: Config, batch: str) -> bool:
-    """Whether `wmil run` writes this batch, as opposed to `wmil score`."""
+    """Tell whether `wmil run` writes this batch, as opposed to `wmil score`."""
     if not config.input.is_dated:
         return batch == UNDATED
     return bool(day_of(batch) or (batch == HISTORY and config.input.history))
@@ -34,7 +42,7 @@ def is_scheduled(config: Config, batch: str) -> bool:
 
 @dataclass(frozen=True)
 class Serving:
-    """A view of the ledger as it was when this object first read it."""
+    """The registry's rules. An instance reads the ledger once: make a new one to look again."""
 
     config: Config
 
@@ -69,17 +77,18 @@ class Serving:
         return self.warehouse.models / model_id
 
     def current_model(self) -> Location:
-        """For scoring outside the schedule. A model folder that was copied in will do."""
+        """Find the model for work outside the schedule: the ledger's, or else a copied `model/`."""
         if self.wanted:
             return self.stored(self.wanted)
         if not read_manifest(self.warehouse.current_model / "model.json"):
-            raise WmilError(
-                f"{self.warehouse.root} has no model yet. Run `wmil train` or `wmil run` first."
-            )
+            raise self._no_model()
         return self.warehouse.root
 
-    def training_due(self, day: dt.date | None, through: dt.date | None) -> Segment | None:
-        """Before `day` is scored. A first model learns from the days up to `through`."""
+    def training_needed(self, day: dt.date | None, through: dt.date | None) -> Segment | None:
+        """Return the training without which `day` cannot be scored, if there is one.
+
+        A first model learns from the days up to `through`.
+        """
         config, schedule = self.config, self.config.schedule
         if schedule.pin_model:
             return None
@@ -88,41 +97,59 @@ class Serving:
             return None if stage.is_done() and stage.key == self.wanted else stage
         if not self.wanted:
             return Segment(config, schedule.first_training or through or day or dt.date.today())
+        return None if is_intact(self.stored(self.wanted)) else self.retraining_due(day)
+
+    def retraining_due(self, day: dt.date | None) -> Segment | None:
+        """Return the training that the schedule asks for before `day` is first scored, if any."""
+        interval = self._retraining_interval
+        if not (day and interval and day >= self.first_unscored_day):
+            return None
         latest = max(entry.trained_through or EARLIEST for entry in self.ledger.entries)
-        is_due = day and schedule.retrain_days and (day - latest).days >= schedule.retrain_days
-        return Segment(config, day) if day and is_due and day >= self.first_unscored_day else None
+        return Segment(self.config, day) if (day - latest).days >= interval else None
+
+    @property
+    def failed_training(self) -> FailedTraining | None:
+        """The failure of a scheduled retraining that is still wanted."""
+        return self.ledger.failed_training if self._retraining_interval else None
+
+    @property
+    def _retraining_interval(self) -> int | None:
+        schedule = self.config.schedule
+        return None if schedule.pin_model else schedule.retrain_days
 
     def model_for(self, batch: str, rescore: bool = False) -> str:
+        """Return the id of the model that scores a scheduled batch."""
         assert self.wanted
         if rescore or not self.config.input.is_dated:
             return self.wanted
-        if batch == HISTORY:  # it is scored once
+        if batch == HISTORY:  # it keeps the model that first scored it
             return str((self.warehouse.manifest(HISTORY) or {}).get("model_id", self.wanted))
         return self.ledger.model_for(dt.date.fromisoformat(batch))
 
     def damaged(self, batch: str, rescore: bool) -> list[Entry]:
-        """The models that this batch needs and that are not whole."""
+        """List the models that this batch needs and whose files are missing or changed."""
         needed = {self.wanted, self.model_for(batch, rescore)} if self.wanted else set()
         entries = (entry for entry in self.ledger.entries if entry.model_id in needed)
         return [entry for entry in entries if not is_intact(self.stored(entry.model_id))]
 
     def is_in_order(self) -> bool:
-        """Whether the ledger, its table and `model/` all show the wanted model."""
+        """Tell whether the ledger, its table and `model/` all show the wanted model."""
         return bool(
             self.wanted
             and self.wanted == self.ledger.current
             and is_intact(self.stored(self.wanted))
             and is_ledger_published(self.warehouse)
-            and publishing.is_model_published(self.config, self.stored(self.wanted))
+            and is_model_published(self.config, self.stored(self.wanted))
         )
 
     def put_in_order(self, first_day: dt.date = EARLIEST) -> None:
+        """Publish the wanted model, to serve from `first_day` or after the latest scored day."""
         assert self.wanted
         self.require_whole(self.wanted)
         if self.wanted != self.ledger.current:
             self.ledger.assign(self.wanted, max(first_day, self.first_unscored_day))
         self.ledger.publish(self.warehouse)
-        publishing.publish_model(self.config, self.stored(self.wanted))
+        publish_model(self.config, self.stored(self.wanted))
 
     def require_whole(self, model_id: str) -> None:
         if not is_intact(self.stored(model_id)):
@@ -132,15 +159,14 @@ class Serving:
                 "`wmil run --rescore`."
             )
 
-    def consider(self, trained: Segment) -> Entry:
-        """Enter a new model in the ledger, as promoted unless it is clearly worse."""
+    def register(self, trained: Segment, first_day: dt.date | None = None) -> Entry:
+        """Enter a new model in the ledger, and let it serve unless it is clearly worse."""
         note, current = None, self.wanted
-        if self.config.input.is_dated and current not in {None, trained.key}:
-            from wmil_jobs.warehouse.registry.promotion import (
-                objection,  # needs numba, which is slow to import
-            )
+        if self.config.input.is_dated and current and current != trained.key:
+            # Imported late, since it needs numba and an idle run does not.
+            from wmil_jobs.warehouse.registry.promotion import reason_to_hold_back
 
-            note = objection(trained, self.stored(str(current)))
+            note = reason_to_hold_back(trained, self.stored(current))
         entry = Entry(
             model_id=trained.key,
             trained_through=trained.through,
@@ -150,4 +176,31 @@ class Serving:
             note=note,
         )
         self.ledger.record(entry)
+        self.put_in_order(first_day or EARLIEST)
         return entry
+
+    def register_failure(self, through: dt.date, error: str) -> None:
+        self.ledger.failed_training = FailedTraining(through=through, error=error)
+        self.ledger.publish(self.warehouse)
+
+    def promote_latest(self) -> Entry:
+        """Let the latest model serve the days not yet scored, however it compared."""
+        if self.config.schedule.pin_model:
+            raise SettingsError("`schedule.pin_model` chooses the model. Remove it first.")
+        if not self.ledger.entries:
+            raise self._no_model()
+        entry = self.ledger.entries[-1]
+        entry.promoted, entry.note = True, None
+        self.put_in_order()
+        return entry
+
+    def assign_day(self, day: dt.date, model_id: str) -> None:
+        """Note that this model scores the day, where a rescoring has changed that."""
+        if self.ledger.model_for(day) != model_id:
+            self.ledger.assign(model_id, day, day)
+            self.ledger.publish(self.warehouse)
+
+    def _no_model(self) -> WmilError:
+        return WmilError(
+            f"{self.warehouse.root} has no model yet. Run `wmil train` or `wmil run` first."
+        )

@@ -8,8 +8,8 @@ from pathlib import Path
 import wmil
 from wmil.errors import SettingsError
 from wmil_jobs.config import load_config
-from wmil_pipeline.commands import run as commands
 from wmil_pipeline.commands.demo.synthetic import synthetic_reviews
+from wmil_pipeline.commands.run import run
 from wmil_pipeline.terminal.printing import print_table
 
 REVIEWS = 4000
@@ -44,7 +44,7 @@ def write_demo(folder: Path) -> Path:
 def run_demo(folder: Path) -> None:
     config = write_demo(folder)
     print(f"These {REVIEWS:,} hotel reviews are synthetic, and easier than real ones.", flush=True)
-    commands.run(str(config))
+    run(str(config))
     analysis = wmil.load(load_config(config).output.path + "/model").analyze([EXAMPLE])
     overall = analysis.ratings.to_pylist()[0]
     print(

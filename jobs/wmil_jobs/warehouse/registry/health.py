@@ -1,0 +1,70 @@
+"""What a user should know about the model that serves. `wmil run` and `wmil status` print it."""
+
+from wmil_jobs.stages.base import is_intact, read_result
+from wmil_jobs.stages.segment import SegmentResult
+from wmil_jobs.warehouse.layout import read_manifest
+from wmil_jobs.warehouse.registry.serving import Serving
+
+# On a few hundred validation reviews, a model that has learned nothing beats the mean by a percent
+# or two as often as not. So its error must be clearly lower.
+USEFUL_ERROR_RATIO = 0.95
+
+
+def model_warnings(serving: Serving) -> list[str]:
+    """List the warnings, each with its remedy."""
+    if not serving.wanted or not is_intact(serving.stored(serving.wanted)):
+        return []
+    checks = (_weak_aspects, _failed_training, _held_back_model, _absent_aspects)
+    return [warning for check in checks if (warning := check(serving, serving.wanted))]
+
+
+def _aspects_of(serving: Serving, model_id: str) -> set[str]:
+    card = read_manifest(serving.stored(model_id) / "model/model.json")
+    return set(card["settings"]["aspects"]) if card else set()
+
+
+def _weak_aspects(serving: Serving, model_id: str) -> str | None:
+    errors = read_result(serving.stored(model_id), SegmentResult).errors
+    weak = [name for name, e in errors.items() if e.rmse >= USEFUL_ERROR_RATIO * e.baseline_rmse]
+    if not weak:
+        return None
+    return (
+        f"The model is little or no better than the mean on {', '.join(weak)}, so do not trust its "
+        "explanations there. It needs more rated reviews, above all ones with uncommon ratings."
+    )
+
+
+def _failed_training(serving: Serving, model_id: str) -> str | None:
+    if not (failure := serving.failed_training):
+        return None
+    return (
+        f"The retraining of {failure.through} failed, so model {model_id} goes on scoring. Each "
+        f"run tries again. The cause: {failure.error}"
+    )
+
+
+def _held_back_model(serving: Serving, _model_id: str) -> str | None:
+    latest = serving.ledger.entries[-1]
+    if latest.promoted or serving.config.schedule.pin_model:
+        return None
+    return (
+        f"The newest model, {latest.model_id}, was not promoted: {latest.note}. "
+        "`wmil promote` lets it serve all the same."
+    )
+
+
+def _absent_aspects(serving: Serving, model_id: str) -> str | None:
+    known = _aspects_of(serving, model_id)
+    absent = [name for name in serving.config.aspects if name not in known]
+    if not absent or not serving.config.input.is_dated:  # an undated run trains for them at once
+        return None
+    if serving.config.schedule.pin_model:
+        remedy = "Remove `schedule.pin_model` and run `wmil train`"
+    elif _aspects_of(serving, serving.ledger.entries[-1].model_id) >= set(absent):
+        remedy = "The newest model has them: run `wmil promote`"
+    else:
+        remedy = "Run `wmil train`"
+    return (
+        f"Model {model_id}, and so the tables, lack these aspects of the settings: "
+        f"{', '.join(absent)}. {remedy}, and then `wmil run --rescore` for the days already scored."
+    )

@@ -1,0 +1,33 @@
+"""The folder `model/` of a warehouse: a copy of the current model, for users to load."""
+
+import json
+
+from wmil_jobs.config import Config
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.publishing import swap_in
+from wmil_jobs.warehouse.storage import Location
+
+CARD = "model.json"
+
+
+def _card(config: Config, stored: Location) -> bytes:
+    """Give the card today's summary settings, so that `analyze` summarises as the tables do."""
+    card = (stored / "model" / CARD).read_json()
+    card["settings"]["summaries"] = config.summaries.model_dump()
+    return json.dumps(card, indent=2).encode()
+
+
+def is_model_published(config: Config, stored: Location) -> bool:
+    target, card = Warehouse.of(config).current_model, _card(config, stored)
+    sizes = (stored / "model").sizes() | {CARD: len(card)}
+    return sizes.items() <= target.sizes().items() and (target / CARD).read_bytes() == card
+
+
+def publish_model(config: Config, stored: Location) -> None:
+    warehouse = Warehouse.of(config)
+    source, new = stored / "model", warehouse.work / "new/model"
+    new.delete()
+    for name in source.files():
+        data = _card(config, stored) if name == CARD else (source / name).read_bytes()
+        (new / name).write_bytes(data)
+    swap_in(warehouse, {new: warehouse.current_model}, {})
