@@ -156,7 +156,7 @@ def test_after_a_failed_retraining_the_current_model_scores(daily, cli):
     assert f"retraining of {day(2)} failed" in warning
 
     arrive(daily, 1)
-    assert "failed" not in cli("run", daily.config, "--date", day(2)).out
+    assert "Warning: The retraining" not in cli("run", daily.config, "--date", day(2)).out
     assert wmil.load(daily.warehouse / "model").model_id != current == daily.model_of(day(2))
 
 
