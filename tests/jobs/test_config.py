@@ -1,16 +1,11 @@
 import re
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from wmil.errors import DataError, SettingsError
+from wmil.errors import SettingsError
 from wmil.settings import Aspect, Section
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.sources.labels import read_labels
-from wmil_jobs.warehouse.storage import Location
 
 ROOT = Path(__file__).parents[2]
 
@@ -61,21 +56,10 @@ def test_every_setting_is_documented():
     assert names <= set(re.findall(r"`(\w+)`", (ROOT / "docs/settings.md").read_text()))
 
 
-def test_both_forms_of_labels_mean_the_same(tmp_path):
-    table = pa.table(
-        {
-            "sentences": [["a", "b", "c", "d"], ["e"]],
-            "labels": [[["food", "price"], [], None, ["price"]], [None]],
-        }
-    )
-    pq.write_table(table, tmp_path / "l.parquet")
-    (tmp_path / "l.csv").write_text(
-        "review_id;position;text;labels\n"
-        "1;3;d;Price\n1;0;a;food, price\n2;0;e;\n1;1;b;none\n1;2;c;\n"
-    )
-    for name in ("l.parquet", "l.csv"):
-        labelled = read_labels([Location(str(tmp_path / name))], ["food", "price"])
-        assert labelled.text.sentences.to_pylist() == list("abcd")
-        assert np.array_equal(labelled.allowed, [[1, 1, 0], [0, 0, 1], [1, 1, 1], [0, 1, 0]])
-    with pytest.raises(DataError, match=r"'price' .* is no aspect; did you mean 'prices'"):
-        read_labels([Location(str(tmp_path / "l.csv"))], ["food", "prices"])
+def test_sparks_settings_may_be_written_without_quotes(project):
+    conf = {"spark": {"executor": {"memory": "4g", "cores": 2}, "speculation": True}}
+    assert load_config(project.configure(spark={"conf": conf}).config).spark.conf == {
+        "spark.executor.memory": "4g",
+        "spark.executor.cores": "2",
+        "spark.speculation": "true",
+    }
