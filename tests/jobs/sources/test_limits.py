@@ -24,7 +24,9 @@ from wmil.errors import DataError
 from wmil.settings import Aspect
 from wmil.text.markup import clean_text
 from wmil_jobs.sources.readers import objects
+from wmil_jobs.sources.readers.batch import Request
 from wmil_jobs.sources.readers.limits import MAX_RECORD_CHARS, bounded_lines
+from wmil_jobs.sources.readers.parquet import read_parquet
 from wmil_jobs.sources.records.dates import parse_date
 from wmil_jobs.sources.records.values import UnusableValueError, rating_parser
 
@@ -50,6 +52,13 @@ def test_a_file_with_a_huge_record_is_refused_by_name(load, name):
     make, place = HUGE[name]
     with pytest.raises(DataError, match=f"{name}: the record at {place}.* over 16,000,000 char"):
         load(make("x" * (MAX_RECORD_CHARS + 1)), name)
+
+
+def test_a_text_that_parquet_stores_once_for_many_rows_comes_in_small_batches():
+    texts = pa.DictionaryArray.from_arrays([0] + [1] * 999, ["Fine", "x" * 100_000])
+    file = pa.BufferReader(as_parquet({"text": texts}, store_schema=False))
+    sizes = [batch.size for batch in read_parquet(file, Request(("text",)), None)]
+    assert (sum(sizes), max(sizes)) == (1000, 320)
 
 
 def test_an_endless_line_is_not_read_to_its_end():

@@ -114,3 +114,11 @@ def test_a_sheet_that_lacks_only_a_kept_column_is_read(load):
     book.save(file)
     reviews, _ = load(file.getvalue(), keep=["channel"])
     assert [(row["text"], row["keep_0"]) for row in reviews] == [("Old", None), ("New", "app")]
+
+
+@pytest.mark.parametrize("name", ["id", "text"])
+def test_parquet_strings_that_are_not_utf8_are_refused(load, name):
+    cells = {"id": ["1"], "text": ["Fine"], "stars": [5]}
+    cells[name] = pa.array([b"caf\xe9"]).view(pa.string())
+    with pytest.raises(DataError, match=f"a.parquet: its column '{name}' holds bytes that are not"):
+        load(as_parquet(cells), "a.parquet")

@@ -44,13 +44,14 @@ def _is_binary(kind: pa.DataType) -> bool:
     return kind in _BINARY or pa.types.is_fixed_size_binary(kind)
 
 
-def _decoded(column: pa.Array, name: str) -> pa.Array:
+def _validated(column: pa.Array, name: str, is_text: bool) -> pa.Array:
+    """Check that a column's strings are UTF-8, as not all writers do. Text may come as bytes."""
     try:
-        return column.cast(pa.string())
-    except pa.ArrowInvalid:
-        raise ValueError(
-            f"its column '{name}' holds bytes that are not UTF-8 text; write it as strings"
-        ) from None
+        column.validate(full=True)
+        return column.cast(pa.string()) if is_text and _is_binary(column.type) else column
+    except pa.ArrowInvalid as error:
+        fault = "bytes that are not UTF-8 text" if "UTF8" in str(error) else "invalid values"
+        raise ValueError(f"its column '{name}' holds {fault}; export it again") from None
 
 
 def _map_as_json(entries: list[tuple[object, object]] | None) -> str | None:
@@ -109,8 +110,7 @@ def from_arrow(table: pa.Table, request: Request, first_row: int = 1) -> RawBatc
             column = contiguous(pc.map_lookup(table[name], key, "last"))
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
-        if wanted in request.text and _is_binary(column.type):
-            column = _decoded(column, wanted)
+        column = _validated(column, wanted, is_text=wanted in request.text)
         _require_short(column, first_row)
         columns[wanted] = _as_text(column)
     return RawBatch(columns, len(table), [], names, has_header=not maps)
