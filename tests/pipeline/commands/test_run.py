@@ -24,6 +24,7 @@ from wmil.core.bags import Block
 from wmil.training import in_process
 from wmil_jobs import stages
 from wmil_jobs.config import load_config
+from wmil_jobs.sources import file_source
 from wmil_jobs.spark import ingest
 from wmil_jobs.spark.train import trainer_for
 from wmil_jobs.stages.outputs import read_block, shard_files
@@ -111,7 +112,8 @@ def test_a_touched_file_is_only_read_again_and_a_changed_one_retrains(rerun, cli
 
 
 def test_the_tables_do_not_depend_on_how_the_input_is_divided(finished, project, cli, monkeypatch):
-    monkeypatch.setattr(ingest, "TASK_BYTES", 30_000)
+    for module in (file_source, ingest):  # several tasks read, and several write
+        monkeypatch.setattr(module, "TASK_BYTES", 30_000)
     rows = list(csv.DictReader((finished.folder / "reviews.csv").read_text().splitlines()))
     for number in range(4):
         project.write(f"in/{number}.csv", rows[number::4])
