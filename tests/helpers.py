@@ -23,6 +23,8 @@ KEYS = {
     "ratings": ["review_id", "aspect"],
     "sentences": ["review_id", "position"],
     "summaries": ["review_id", "aspect"],
+    "mentions": ["review_id", "start_char", "topic"],
+    "topics": ["topic"],
     "items": ["item_id", "aspect"],
     "rejects": ["record"],
 }

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,8 @@ from wmil.segment.segmenters import Segmenter
 from wmil.tables.analysis import Analysis, analyse
 from wmil.text.languages import unknown_language_warning
 from wmil.text.reviews import prepare_reviews
+from wmil.topics.finder import TopicFinder
+from wmil.topics.topic_set import TopicSet
 
 _REVIEWS_AT_ONCE = 2048
 
@@ -29,6 +32,7 @@ class Model:
     model_id: str
     rater: Rater
     segmenter: Segmenter
+    topics: TopicSet | None = None  # a model of format 1 has none
 
     def __repr__(self) -> str:
         return f"<wmil.Model {self.model_id}: {', '.join(self.aspects)}>"
@@ -37,6 +41,10 @@ class Model:
     def aspects(self) -> list[str]:
         """The names of the model's aspects, in the order of its settings."""
         return list(self.rater.spec.aspects)
+
+    @cached_property
+    def topic_finder(self) -> TopicFinder:
+        return TopicFinder(self.topics or TopicSet.empty(), self.rater.spec.topics)
 
     def analyze(
         self,
@@ -72,7 +80,15 @@ class Model:
             observed = np.full((len(block), len(self.aspects)), np.nan)
             is_seen = np.zeros(len(block), bool)
             parts.append(
-                analyse(self.rater, self.segmenter, self.model_id, block, observed, is_seen)
+                analyse(
+                    self.rater,
+                    self.segmenter,
+                    self.model_id,
+                    block,
+                    observed,
+                    is_seen,
+                    self.topic_finder,
+                )
             )
         return Analysis.concatenate(parts)
 

@@ -1,4 +1,4 @@
-"""The model folder: `model.json` and three archives of arrays. Nothing in it is a pickle."""
+"""The model folder: `model.json` and archives of arrays. Nothing in it is a pickle."""
 
 import json
 import os
@@ -15,9 +15,11 @@ from wmil.model import Model
 from wmil.models.rating import Rater
 from wmil.segment.segmenters import load_segmenter
 from wmil.settings import ModelSpec
+from wmil.topics.topic_set import TopicSet
 from wmil.training import calibration
 
 FORMAT_VERSION = 1
+TOPICS_FILE = "topics.npz"
 
 
 def scorer_files(spec: ModelSpec, scorer: Scorer) -> dict[str, bytes]:
@@ -39,7 +41,12 @@ def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
         "settings": model.rater.spec.model_dump(mode="json"),
         "training": training,
     }
+    topics = {}
+    if model.topics:
+        topics[TOPICS_FILE] = pack(model.topics.to_arrays())
+        card["topics"] = model.topics.digest
     return {
+        **topics,
         "featuriser.npz": pack(model.rater.featuriser.to_arrays()),
         **scorer_files(model.rater.spec, model.rater.scorer),
         "segmenter.npz": pack(model.segmenter.to_arrays()),
@@ -59,6 +66,7 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
         featuriser = spec.model.traits.load().load_featuriser(spec, unpack(read("featuriser.npz")))
         scorer = read_scorer(spec, read)
         segmenter = load_segmenter(spec.segment, unpack(read("segmenter.npz")))
+        topics = TopicSet.from_arrays(unpack(read(TOPICS_FILE))) if "topics" in card else None
         if json.loads(read("model.json"))["model_id"] != card["model_id"]:
             raise FormatError(f"The model in {where} was replaced while it was read. Try again.")
     except WmilError:
@@ -68,7 +76,7 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
             f"The model in {where} is damaged ({error}). "
             "Copy it again, or let `wmil run` restore the warehouse's own."
         ) from error
-    return Model(card["model_id"], Rater(spec, featuriser, scorer), segmenter)
+    return Model(card["model_id"], Rater(spec, featuriser, scorer), segmenter, topics)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -207,6 +207,37 @@ class SummarySettings(Section):
     every_aspect: bool = False
 
 
+def _has_a_word(phrase: str) -> str:
+    if not any(character.isalnum() or not character.isascii() for character in phrase):
+        raise ValueError(f"the phrase '{phrase}' has no word in it")
+    return phrase
+
+
+Phrases = tuple[Annotated[str, AfterValidator(_has_a_word)], ...]
+
+
+class TopicSettings(Section):
+    """A topic of the user's own if it has `phrases`, or else changes to one that was found."""
+
+    phrases: Phrases = ()
+    exclude: Phrases = ()
+    name: str | None = None
+    aspect: str | None = None
+    merge: tuple[str, ...] = ()
+    hide: bool = False
+
+
+def _check_topics(topics: dict[str, TopicSettings]) -> dict[str, TopicSettings]:
+    merged = [part for topic in topics.values() for part in topic.merge]
+    for part in merged:
+        if merged.count(part) > 1 or (part in topics and topics[part].merge):
+            raise ValueError(f"'{part}' is merged twice; list all the parts under one topic")
+    return topics
+
+
+Topics = Annotated[dict[str, TopicSettings], AfterValidator(_check_topics)]
+
+
 class ModelSpec(Section):
     """What a model is, apart from its learned numbers. It is stored in the model's folder."""
 
@@ -217,3 +248,4 @@ class ModelSpec(Section):
     train: TrainSettings = TrainSettings()
     segment: SegmentSettings = SegmentSettings()
     summaries: SummarySettings = SummarySettings()
+    topics: Topics = Field(default_factory=dict)

@@ -31,8 +31,10 @@ from wmil.settings import (
     SegmentSettings,
     SummarySettings,
     TextSettings,
+    Topics,
     TrainSettings,
     rated,
+    suggestion,
 )
 from wmil_jobs.warehouse.storage import locate
 
@@ -165,6 +167,7 @@ class Config(Section):
     train: TrainSettings = TrainSettings()
     segment: SegmentConfig = SegmentConfig()
     summaries: SummarySettings = SummarySettings()
+    topics: Topics = Field(default_factory=dict)
     schedule: ScheduleSettings = ScheduleSettings()
     spark: SparkSettings = SparkSettings()
     output: OutputSettings = OutputSettings()
@@ -180,6 +183,14 @@ class Config(Section):
                 raise ValueError(
                     f"segment.method 'saliency' needs a rating for '{unrated[0]}'; use 'crf-d'"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _topics_have_known_aspects(self) -> Self:
+        for name, topic in self.topics.items():
+            if topic.aspect and topic.aspect not in self.aspects:
+                hint = suggestion(topic.aspect, list(self.aspects))
+                raise ValueError(f"topics.{name}: no aspect is called '{topic.aspect}'; {hint}")
         return self
 
     @model_validator(mode="after")

@@ -138,15 +138,31 @@ def explain(
 
 
 @app.command()
+def drivers(
+    config: ConfigFile,
+    item: Annotated[str | None, typer.Option(metavar="ID", help="For one item.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="For each value of an input.keep column.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, max=100, help="How many complaints.")] = 5,
+    as_json: Annotated[bool, typer.Option("--json", help="For alerts.")] = False,
+) -> None:
+    """Show which complaints cost most stars, where, and what changed."""
+    from wmil_pipeline.commands.drivers import print_drivers
+
+    print_drivers(config, item, by, top, as_json)
+
+
+@app.command()
 def suggest(
     config: ConfigFile,
-    themes: Annotated[int, typer.Option(min=2, max=50, help="How many to look for.")] = 20,
+    themes: Annotated[int, typer.Option(min=2, max=50, help="How many to print.")] = 20,
     verbose: Verbose = False,
 ) -> None:
-    """Propose aspects and their keywords from the reviews."""
-    from wmil_pipeline.commands.suggest import suggest_aspects
+    """Print the topics found in the reviews, to paste as topics or as aspects."""
+    from wmil_pipeline.commands.suggest import suggest_topics
 
-    suggest_aspects(config, themes, verbose)
+    suggest_topics(config, themes, verbose)
 
 
 @app.command()

@@ -6,6 +6,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 import duckdb
 import pyarrow as pa
@@ -15,6 +16,7 @@ from wmil.errors import FormatError, InputMissingError
 from wmil.tables.schemas import TABLES
 from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_jobs.warehouse.storage import Location, arrow_dataset
+from wmil_pipeline.drivers.schemas import VIEWS
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -91,6 +93,27 @@ def _create_views(db: Connection, batches: list[str]) -> None:
         db.execute(f"CREATE VIEW {name} AS {sql}")
 
 
+class _ComputedView:
+    """A view that Python computes, in a database of its own, when a query first reads it."""
+
+    def __init__(self, snapshot: Snapshot, name: str) -> None:
+        self._snapshot, self._name = snapshot, name
+
+    @cached_property
+    def _table(self) -> pa.Table:
+        from wmil_pipeline.drivers.views import Views  # slow to import
+
+        with _open(self._snapshot) as db:
+            return getattr(Views.of(db, self._snapshot), self._name)
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        yield from self._table.to_batches()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        reader = pa.RecordBatchReader.from_batches(VIEWS[self._name], self._batches())
+        return reader.__arrow_c_stream__(requested_schema)
+
+
 def _require_whole_batches(snapshot: Snapshot) -> None:
     """Warn of each batch that is left out, and raise if that leaves none."""
     faults = [
@@ -108,9 +131,7 @@ def _require_whole_batches(snapshot: Snapshot) -> None:
 
 
 @contextmanager
-def connect(snapshot: Snapshot) -> Iterator[Connection]:
-    """Open a database in memory, whose tables and views read the snapshot's whole batches."""
-    _require_whole_batches(snapshot)
+def _open(snapshot: Snapshot) -> Iterator[Connection]:
     with (
         tempfile.TemporaryDirectory(prefix="wmil-") as spill,
         duckdb.connect(config={"temp_directory": spill}) as db,
@@ -128,4 +149,14 @@ def connect(snapshot: Snapshot) -> Iterator[Connection]:
             raise FormatError(
                 f"The tables cannot be read: {error}. If a run was publishing, try again."
             ) from error
+        yield db
+
+
+@contextmanager
+def connect(snapshot: Snapshot) -> Iterator[Connection]:
+    """Open a database in memory, whose tables and views read the snapshot's whole batches."""
+    _require_whole_batches(snapshot)
+    with _open(snapshot) as db:
+        for name in VIEWS:
+            db.register(name, _ComputedView(snapshot, name))
         yield db

@@ -1,19 +1,23 @@
 """Lay a model's results out as the tables `ratings`, `sentences` and `summaries`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wmil.core.bags import TextBags
 from wmil.core.ragged import offsets_of, owners, positions, unnest
 from wmil.models.rating import Rater
 from wmil.segment.assignment import NONE, best_of_own, one_for_every_aspect
 from wmil.segment.segmenters import Segmenter
+from wmil.settings import primary
 from wmil.tables import schemas
 from wmil.tables.explanation import explain
+from wmil.tables.mentions import mentions_table
+from wmil.topics.finder import TopicFinder
 
 _POLARITY_LABELS = pa.array(["negative", "neutral", "positive"])
 
@@ -25,6 +29,7 @@ class Analysis:
     ratings: pa.Table
     sentences: pa.Table
     summaries: pa.Table
+    mentions: pa.Table = field(default_factory=schemas.MENTIONS.empty_table)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Analysis"]) -> "Analysis":
@@ -56,6 +61,7 @@ def analyse(
     reviews: pa.Table,
     observed: np.ndarray,
     in_training: np.ndarray,
+    topics: TopicFinder | None = None,
 ) -> Analysis:
     """`reviews` has the columns of `schemas.REVIEWS`, and `spans`."""
     text = TextBags.from_reviews(reviews)
@@ -119,4 +125,19 @@ def analyse(
         text=text.sentences.take(sentence),
         confidence=segmentation.confidence[sentence, aspect],
     )
-    return Analysis(ratings, sentences, summaries)
+    if not topics:
+        return Analysis(ratings, sentences, summaries)
+    mentions = mentions_table(topics, _as_passages(rater, sentences), text.tokens)
+    return Analysis(ratings, sentences, summaries, mentions)
+
+
+def _as_passages(rater: Rater, sentences: pa.Table) -> pa.Table:
+    contribution = pc.map_lookup(sentences["contribution"], primary(rater.spec.aspects), "first")
+    return sentences.drop_columns("contribution").append_column("contribution", contribution)
+
+
+def read_passages(rater: Rater, segmenter: Segmenter, reviews: pa.Table) -> pa.Table:
+    """Return a row for each passage of the reviews, with its aspect and its polarity."""
+    unrated = np.full((len(reviews), len(rater.spec.aspects)), np.nan)
+    analysis = analyse(rater, segmenter, "", reviews, unrated, np.zeros(len(reviews), bool))
+    return _as_passages(rater, analysis.sentences)

@@ -55,6 +55,30 @@ SUMMARIES = pa.schema(
     ]
 )
 
+MENTIONS = pa.schema(
+    [
+        *_REVIEW,
+        ("position", pa.int32()),
+        ("start_char", pa.int32()),
+        ("end_char", pa.int32()),
+        ("text", pa.string()),
+        ("topic", pa.string()),
+        ("polarity", pa.float32()),
+        ("polarity_label", pa.string()),
+        ("contribution", pa.float32()),
+        _MODEL,
+    ]
+)
+
+TOPICS = pa.schema(
+    [
+        *((name, pa.string()) for name in ("topic", "name", "kind", "aspect")),
+        ("phrases", pa.list_(pa.string())),
+        ("reach", pa.float64()),
+        _MODEL,
+    ]
+)
+
 QUOTE = pa.struct(
     [
         ("review_id", pa.string()),
@@ -119,6 +143,15 @@ _SPECS = (
         "sentences", SENTENCES, is_per_review=True, is_analysis=True, repetitive=("polarity_label",)
     ),
     TableSpec("summaries", SUMMARIES, is_per_review=True, is_analysis=True),
+    TableSpec(
+        "mentions",
+        MENTIONS,
+        is_per_review=True,
+        is_analysis=True,
+        is_optional=True,
+        repetitive=("topic", "polarity_label"),
+    ),
+    TableSpec("topics", TOPICS, is_optional=True),
     TableSpec("items", ITEMS, repetitive=("observed", "mentions")),
     TableSpec("rejects", REJECTS),
 )

@@ -13,12 +13,14 @@ import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
 from wmil.models.rating import Rater
-from wmil.settings import SummarySettings, primary
+from wmil.settings import SummarySettings, TopicSettings, primary
 from wmil.tables import schemas
 from wmil.tables.analysis import Analysis, analyse
 from wmil.tables.explanation import in_own_scale
 from wmil.tables.items import Tally
+from wmil.tables.mentions import topics_table
 from wmil.text.hashing import hash_rows
+from wmil.topics.finder import TopicFinder
 from wmil_jobs.progress import Progress
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output, numbered_files
@@ -83,6 +85,7 @@ class _Part:
     attempt: Attempt = field(default_factory=Attempt)
     rows: Counter[str] = field(default_factory=Counter)
     tally: dict[str, exchange.Sent] = field(default_factory=dict)  # by the field of `Tally`
+    topic_warnings: tuple[str, ...] = ()
     by_aspect: _SquaredErrors = field(default_factory=_SquaredErrors)
     by_language: _SquaredErrors = field(default_factory=_SquaredErrors)
 
@@ -94,6 +97,7 @@ class Scoring:
     model: Location
     model_id: str
     summaries: SummarySettings
+    topics: dict[str, TopicSettings]
     keep: tuple[str, ...]
     bags: KeyedFiles
     rejects: KeyedFiles
@@ -102,6 +106,9 @@ class Scoring:
     @property
     def buckets(self) -> int:
         return -(-self.bags.count // PARTS_PER_BUCKET)
+
+    def _topic_finder(self) -> TopicFinder:
+        return replace(load_model(self.model).topic_finder, settings=self.topics)
 
     def _schema(self, table: str) -> pa.Schema:
         kept = self.keep if table == "reviews" else ()
@@ -133,13 +140,13 @@ class Scoring:
         rater, trained = replace(model.rater, spec=spec), trained_on(self.model, keys)
         copied = [*schemas.REVIEWS.names, *(f"keep_{at}" for at in range(len(self.keep)))]
         analysed = [table.name for table in schemas.analysis_tables()]
-        part, tallies = _Part(), []
+        part, tallies, topics = _Part(), [], self._topic_finder()
         with self._writing(part, index, ["reviews", *analysed, "rejects"]) as write:
             for bags in self.bags.read(keys):
                 observed = ratings_of(bags, model.aspects)
                 in_training = np.isin(bags["fingerprint"].to_numpy(), trained)
                 analysis = analyse(
-                    rater, model.segmenter, model.model_id, bags, observed, in_training
+                    rater, model.segmenter, model.model_id, bags, observed, in_training, topics
                 )
                 write("reviews", bags.select(copied).rename_columns(self._schema("reviews").names))
                 for name in analysed:
@@ -169,6 +176,11 @@ class Scoring:
             tallies.append(Tally(*tables))
             if sum(len(tally.quotes) for tally in tallies[1:]) > QUOTES_HELD:
                 tallies = [Tally.reduce(tallies)]
+        if bucket == 0:
+            topics = self._topic_finder()
+            part.topic_warnings = topics.warnings
+            with self._writing(part, bucket, ["topics"]) as write:
+                write("topics", topics_table(topics, self.model_id))
         with self._writing(part, bucket, ["items"]) as write:
             if tallies:
                 write("items", Tally.reduce(tallies).to_items(self.model_id))
@@ -195,6 +207,7 @@ def run(spark: SparkSession, stage: Score, progress: Progress) -> Output[ScoreRe
         stage.model,
         stage.model_id,
         config.summaries,
+        config.topics,
         config.input.keep,
         bags,
         rejects,
@@ -218,6 +231,8 @@ def run(spark: SparkSession, stage: Score, progress: Progress) -> Output[ScoreRe
         sentences=rows["sentences"],
         rejects=ingested.rejects,
         summaries=rows["summaries"],
+        mentions=rows["mentions"],
+        topic_warnings=buckets[0].topic_warnings,
         items=sum(bucket.rows["items"] for bucket in buckets),
         errors_by_aspect=_SquaredErrors.total([part.by_aspect for part in parts]),
         errors_by_language=_SquaredErrors.total([part.by_language for part in parts]),

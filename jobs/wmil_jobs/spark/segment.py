@@ -1,4 +1,4 @@
-"""Learn the segmenter, and assemble the model.
+"""Learn the segmenter and the topics, and assemble the model.
 
 EM runs to convergence on a sample, where a pass is cheap, and then takes one more step over the
 whole corpus, so that words which are rare in the sample get sound weights too. The driver holds
@@ -22,7 +22,8 @@ from wmil.segment.keywords import Keywords, variants
 from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
 from wmil.segment.words import WordReader
-from wmil.settings import ModelSpec, SummarySettings
+from wmil.settings import ModelSpec, SummarySettings, primary
+from wmil.topics.learning import SAMPLE_REVIEWS, with_topics
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.spark.runtime.merging import StateFolder
@@ -37,8 +38,9 @@ from wmil_jobs.stages.segment import (
     SegmentResult,
 )
 from wmil_jobs.warehouse.attempts import Attempt, expect_rows
-from wmil_jobs.warehouse.bags import KeyRange, part_file
+from wmil_jobs.warehouse.bags import KeyRange, part_file, ratings_of
 from wmil_jobs.warehouse.exchange import Sent
+from wmil_jobs.warehouse.registry.stored_model import serving_topics
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
 from wmil_jobs.warehouse.writing import parquet_file
@@ -131,7 +133,7 @@ def _learn(
     sample = TextBags.from_reviews(corpus.sample(EM_REVIEWS))
     warnings = _unused_keywords(spec, reader, sample)
 
-    progress.step("finding topics")
+    progress.step("finding aspects")
     hmm, seeds = learning.start_hmm(rater.rate(sample), reader, spec)
     if len(sample) < corpus.reviews:
         progress.step("reading the whole corpus")
@@ -162,17 +164,25 @@ def _learn(
     )
 
 
+def _with_topics(model: Model, stage: Segment, corpus: TrainingSet) -> Model:
+    sample = corpus.sample(SAMPLE_REVIEWS, ("item_id", "date"))
+    ratings = ratings_of(sample, [primary(corpus.aspects)])[:, 0]
+    return with_topics(model, sample, ratings, serving_topics(stage.config))
+
+
 def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[SegmentResult]:
     # How to summarise is decided when scoring, so it is no part of the stored model.
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
     corpus, rater = TrainingSet.of(stage), read_rater(stage.training, spec)
     segmenter, report = _learn(spark, stage, corpus, rater, progress)
+    progress.step("finding topics")
+    model = _with_topics(Model(stage.key, rater, segmenter), stage, corpus)
     result = SegmentResult(
         **dict(stage.training.result),
         segmentation=report,
         trained_slices=corpus.slices(),
     )
     card = result.model_dump(exclude={"trained_slices"}, exclude_none=True)
-    for name, data in model_folder.to_files(Model(stage.key, rater, segmenter), card).items():
+    for name, data in model_folder.to_files(model, card).items():
         (stage.folder / f"model/{name}").write_bytes(data)
     return Output(result, _record_trained(spark, stage, corpus))

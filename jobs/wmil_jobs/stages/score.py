@@ -11,7 +11,7 @@ from wmil_jobs.stages.ingest import Ingest
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.stages.segment import Segment
 from wmil_jobs.stages.train import RatingError
-from wmil_jobs.warehouse.layout import read_manifest
+from wmil_jobs.warehouse.layout import Manifest, read_manifest
 from wmil_jobs.warehouse.storage import Location
 
 
@@ -24,6 +24,8 @@ class ScoreResult(Result):
     # Errors on rated reviews that the model did not train on. Languages have the primary aspect's.
     errors_by_aspect: dict[str, RatingError]
     errors_by_language: dict[str, RatingError]
+    mentions: int = 0
+    topic_warnings: tuple[str, ...] = ()
 
     @classmethod
     def published_in(cls, manifest: dict[str, object]) -> Self:
@@ -66,13 +68,19 @@ class Score(Stage[ScoreResult]):
         return (self.ingest,)
 
     @cached_property
-    def model_id(self) -> str:
+    def _card(self) -> Manifest:
         card = read_manifest(self.model / "model/model.json")
         if not card:
             raise FormatError(f"The model in {self.model} is damaged. `wmil run` rebuilds it.")
-        return str(card["model_id"])
+        return card
+
+    @cached_property
+    def model_id(self) -> str:
+        return str(self._card["model_id"])
 
     @cached_property
     def key(self) -> str:
         config = self.config
-        return digest(self.ingest.result.digest, self.model_id, config.summaries, config.input.keep)
+        parts = self.ingest.result.digest, self.model_id, config.summaries, config.input.keep
+        # A model that is made again has its old id, but may have other topics.
+        return digest(*parts, *filter(None, [self._card.get("topics"), config.topics]))

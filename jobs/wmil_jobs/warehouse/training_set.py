@@ -92,8 +92,9 @@ class TrainingSet:
         """Check that a pass over all the slices has met every review that was ingested."""
         expect_rows("ingested reviews", sum(rows), self.reviews)
 
-    def sample(self, size: int) -> pa.Table:
+    def sample(self, size: int, more_columns: tuple[str, ...] = ()) -> pa.Table:
         """Draw about `size` reviews at random."""
+        columns = (*MODEL_INPUT, *more_columns)
         ranges = max(1, round(self.reviews / size))
-        tables = (self.read(KeyRange(index, ranges), MODEL_INPUT) for index in range(ranges))
+        tables = (self.read(KeyRange(index, ranges), columns) for index in range(ranges))
         return next(table for table in tables if table is not None)

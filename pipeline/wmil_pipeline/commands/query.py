@@ -12,6 +12,7 @@ from typing import Any, TextIO
 import duckdb
 
 from wmil.errors import SettingsError
+from wmil.tables.schemas import TABLES
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.snapshot import Snapshot
@@ -87,7 +88,8 @@ def _catalogue(db: Connection) -> str:
         "WHERE table_name NOT SIMILAR TO '(_|latest_).*' GROUP BY ALL ORDER BY ALL"
     ).fetchall()
     lines = [f"{name}: {', '.join(map(printable, columns))}" for name, columns in tables]
-    lines.append("latest_reviews, latest_ratings, latest_sentences, latest_summaries: as above")
+    latest = (f"latest_{name}" for name, spec in TABLES.items() if spec.is_per_review)
+    lines.append(f"{', '.join(latest)}: as above")
     return "\n".join(textwrap.fill(f"  {line}", 100, subsequent_indent=" " * 6) for line in lines)
 
 

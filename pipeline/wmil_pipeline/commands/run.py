@@ -13,9 +13,11 @@ from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.registry.serving import Serving
 from wmil_pipeline import report
 from wmil_pipeline.days import Days, describe_days
+from wmil_pipeline.drivers import digest
 from wmil_pipeline.runners.invocation import Run, running
 from wmil_pipeline.tasks import Tables, retrain
 from wmil_pipeline.terminal import outcome, summary
+from wmil_pipeline.terminal.drivers import print_closing
 
 
 def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[list[Tables], str]:
@@ -51,6 +53,7 @@ def _report(run: Run) -> None:
     if not report.is_current(warehouse):
         with run.shared.timed("report"), ThreadPoolExecutor(1) as meanwhile:
             meanwhile.submit(run.shared.close)  # Spark takes a second to stop
+            digest.refresh(warehouse)
             report.write(warehouse)
     print(f"The report is {warehouse.report}")
 
@@ -99,6 +102,7 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
             outcome.tell_of_batches(this, done)
             if config.output.report:
                 _report(this)
+            print_closing(digest.refresh(Warehouse.of(config)))
         faults = []
         if failures:
             first = next(iter(failures.values()))

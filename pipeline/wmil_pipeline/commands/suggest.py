@@ -1,50 +1,100 @@
-"""`wmil suggest`: themes in the reviews, as aspects to paste into the settings."""
+"""`wmil suggest`: the model's topics, as blocks to paste into the settings."""
 
 import json
 import re
+from collections.abc import Container
 
-from wmil.core.bags import TextBags
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from wmil.errors import DataError
+from wmil.model import Model
 from wmil.settings import primary
-from wmil.topics.themes import Theme, find_themes
-from wmil_jobs.config import load_config
+from wmil.tables import schemas
+from wmil.tables.analysis import analyse
+from wmil.tables.mentions import topics_table
+from wmil.topics.learning import SAMPLE_REVIEWS
+from wmil_jobs.config import Config, load_config
+from wmil_jobs.warehouse.bags import ratings_of
+from wmil_pipeline.drivers.counts import Counts
+from wmil_pipeline.drivers.digest import why_no_topics
+from wmil_pipeline.drivers.findings import Findings, Row
+from wmil_pipeline.drivers.views import Views
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.terminal.printing import printable
 from wmil_pipeline.trained import Trained
 
-SAMPLE_REVIEWS = 20_000
+PRAISE_SHARE = 0.25  # of the topics that are printed
 
 
-def _name(theme: Theme, taken: list[str]) -> str:
-    usable = (word for word in theme.keywords if re.fullmatch("[a-z]+", word) and word not in taken)
-    return next(usable, f"theme_{len(taken)}")
+def _findings(model: Model, reviews: pa.Table, count: int) -> Row:
+    """Score the sample as one batch, and take its findings as `wmil drivers` would."""
+    finder, observed = model.topic_finder, ratings_of(reviews, model.aspects)
+    unseen = np.zeros(len(reviews), bool)
+    analysis = analyse(model.rater, model.segmenter, "", reviews, observed, unseen, finder)
+    tables = {
+        "topics": topics_table(finder, model.model_id),
+        "latest_reviews": reviews.select(schemas.REVIEWS.names),
+        "latest_ratings": analysis.ratings,
+        "latest_mentions": analysis.mentions,
+    }
+    with duckdb.connect() as db:
+        for name, table in tables.items():
+            db.register(name, table.append_column("batch", pa.repeat("sample", len(table))))
+        counts = Counts(db, "sample", primary(model.rater.spec.aspects))
+        return Findings(Views(counts)).overall(count)
 
 
-def _print_theme(theme: Theme, name: str) -> None:
-    print(
-        f"\n# In {theme.share:.0%} of reviews. {theme.complaint_share:.0%} complain, which moves "
-        f"their rating by {theme.complaint_effect:+.2f}; praise by "
-        f"{theme.praise_effect:+.2f}."
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _aspect_name(topic: str, taken: Container[str]) -> str:
+    name = topic if re.fullmatch("[a-z][a-z0-9_]*", topic) else "theme"
+    options = (name, *(f"{name}_{number}" for number in range(2, 100)))
+    return next(option for option in options if option not in taken)
+
+
+def _print_topic(row: Row, phrases: list[str], is_complaint: bool) -> None:
+    if is_complaint:
+        print(f"\n# {row['share']:.1%} of reviews complain of it: {row['stars']:+.3f} stars.")
+    else:
+        print(f"\n# {row['praise_reviews']:,} reviews praise it: {row['praise_stars']:+.3f} stars.")
+    for quote in row["quotes"]:
+        print(f"#   {printable(quote['text'], 150)}")
+    key = row["topic"] if row["topic"].isascii() else _toml(row["topic"])
+    print(f"[topics.{key}]\nname = {_toml(row['name'])}\nphrases = {_toml(phrases)}")
+
+
+def _print_suggestions(config: Config, model: Model, findings: Row, count: int) -> None:
+    phrases = {topic.topic: topic.phrases for topic in model.topic_finder.topics}
+    # A topic that is in the settings already could not be pasted again.
+    complaints, praise = (
+        {row["topic"]: row for row in findings[side] if row["topic"] not in config.topics}
+        for side in ("complaints", "praise")
     )
-    for sign, quotes in (("-", theme.complaints), ("+", theme.praise[:1])):
-        for quote in quotes:
-            print(f"#   {sign} {printable(quote, 150)}")
-    print(f"[aspects.{name}]\nkeywords = {json.dumps(theme.keywords, ensure_ascii=False)}")
+    chosen = list(complaints)[: count - int(PRAISE_SHARE * count)]
+    shown = list(dict.fromkeys([*chosen, *praise, *complaints]))[:count]
+    print(f"# The model's topics, with their costs in a sample of {findings['reviews']:,} reviews.")
+    print("# They are counted without being pasted. Paste one to rename, merge or hide it. With")
+    print("# `phrases` it counts just those; delete that line to keep what the model has learned.")
+    for topic in shown:
+        is_complaint = topic in chosen or topic not in praise
+        _print_topic((complaints if is_complaint else praise)[topic], phrases[topic], is_complaint)
+    print("\n\n# The same as aspects, which get ratings and summaries. Paste only a few.")
+    taken = list(config.aspects)
+    for topic in shown:
+        taken.append(_aspect_name(topic, taken))
+        print(f"\n[aspects.{taken[-1]}]\nkeywords = {_toml(phrases[topic])}")
 
 
-def suggest_aspects(path: str, count: int, verbose: bool) -> None:
+def suggest_topics(path: str, count: int, verbose: bool) -> None:
     config = load_config(path)
     with running(config, "suggest", verbose) as run:
         trained = Trained.build(run, path)
-        rater, sample = (
-            trained.model.rater,
-            TextBags.from_reviews(trained.corpus.sample(SAMPLE_REVIEWS)),
-        )
-    rated, (low, high) = rater.rate(sample), config.aspects[primary(config.aspects)].bounds
-    contribution = (high - low) * rated.pooled.contribution[:, rater.primary_column]
-    themes = find_themes(sample, rated.polarity, contribution, count, config.train.seed)
-    print(f"# Themes in {len(sample):,} reviews; those whose complaints cost most come first.")
-    print("# Paste the ones you want into your settings, and rename, merge or trim them freely.")
-    taken = list(config.aspects)
-    for theme in themes:
-        taken.append(_name(theme, taken))
-        _print_theme(theme, taken[-1])
+        model, reviews = trained.model, trained.corpus.sample(SAMPLE_REVIEWS, ("item_id", "date"))
+    if not model.topic_finder.topics:
+        raise DataError(why_no_topics((trained.stage.folder / "model/model.json").read_json()))
+    findings = _findings(model, reviews, len(model.topic_finder.topics))
+    _print_suggestions(config, model, findings, count)

@@ -13,6 +13,7 @@ from wmil.settings import ModelSpec, primary
 from wmil_jobs.warehouse.layout import Manifest
 from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline.database import Connection, connect
+from wmil_pipeline.drivers import digest
 from wmil_pipeline.report import charts, figures
 from wmil_pipeline.report.figures import Figures
 from wmil_pipeline.report.sample import Sample
@@ -58,7 +59,6 @@ def _gather(db: Connection, snapshot: Snapshot, card: Manifest) -> dict[str, Any
         aspect |= {key: of_aspects.get(name) or [] for key, of_aspects in columns.items()}
         aspect["agreement"] = exact.agreement(name, aspect["bounds"], aspect["is_label"])
     batches = snapshot.batches
-    has_themes = has_opinions and len(spec.aspects) == 1
     return {
         "aspects": aspects,
         "names": names,
@@ -68,7 +68,7 @@ def _gather(db: Connection, snapshot: Snapshot, card: Manifest) -> dict[str, Any
         "period": period,
         "sample": sample,
         "examples": sample.examples(main, names, EXAMPLES, not has_opinions),
-        "themes": sample.themes(main, spec.train.seed) if has_themes else [],
+        "findings": digest.current(snapshot),
         "batches": [batch.name for batch in batches],
         "models": {batch.manifest["model_id"] for batch in batches},
         "rejects": sum((Counter(batch.result.rejects) for batch in batches), Counter[str]()),

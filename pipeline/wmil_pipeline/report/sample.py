@@ -1,14 +1,11 @@
-"""The report's text: quotes, example reviews and themes, from a sample of the reviews."""
+"""The report's text: quotes and example reviews, from a sample of the reviews."""
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wmil.errors import DataError
 from wmil.render.picture import Review, Row, gather_reviews
 from wmil.tables.quotes import pick_quotes, quote_strength
 from wmil_jobs.warehouse.snapshot import Snapshot
@@ -16,12 +13,8 @@ from wmil_jobs.warehouse.storage import Location
 from wmil_pipeline.database import Connection, read_files
 from wmil_pipeline.report.figures import rows
 
-if TYPE_CHECKING:
-    from wmil.topics.themes import Theme
-
 SAMPLE_REVIEWS = 20_000
 CANDIDATES = 100
-THEMES = 20
 
 
 def _quotes(sentences: pa.Table, telling_words: set[str], count: int) -> list[Row]:
@@ -130,22 +123,3 @@ class Sample:
             ids = self._ids("latest_ratings", "predicted", count, label)
             found |= self._reviews("latest", {label: ids}, [label])
         return found
-
-    def themes(self, aspect: str, seed: int) -> list["Theme"]:
-        from wmil.core.bags import TextBags  # slow to import, and most reports have no themes
-        from wmil.core.ragged import contiguous
-        from wmil.topics.themes import find_themes
-
-        sql = """
-            SELECT position, text, polarity, coalesce(contribution[$aspect], 0) AS contribution
-            FROM sample_sentences ORDER BY review_id, position"""
-        table = self.db.sql(sql, params={"aspect": aspect}).to_arrow_table()
-        position, polarity, contribution = (
-            table[name].to_numpy() for name in ("position", "polarity", "contribution")
-        )
-        offsets = np.append(np.flatnonzero(position == 0), len(table))
-        text = TextBags(contiguous(table["text"]), offsets)
-        try:
-            return find_themes(text, polarity, contribution, THEMES, seed) if len(text) else []
-        except DataError:  # too little text
-            return []

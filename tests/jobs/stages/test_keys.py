@@ -36,7 +36,7 @@ def keys_of(config):
     )
     segment, score = stages.Segment(config), stages.Score(config, ingest, Location("/m"))
     vars(segment).update(batches=(ingest,))
-    vars(score).update(model_id="m")
+    vars(score).update(_card={"model_id": "m"})
     train = segment.training
     return [
         s.key for s in (ingest, train.features.vocabulary, train.features, train, segment, score)

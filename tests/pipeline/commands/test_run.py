@@ -276,9 +276,12 @@ def test_a_keyword_that_never_occurs_is_named(rerun, cli):
 
 
 def test_suggestions_can_be_pasted(rerun, cli):
-    aspects = tomllib.loads(cli("suggest", rerun.config, "--themes", 8).out)["aspects"]
-    pasted = rerun.configure(**{f"aspects.{name}": block for name, block in aspects.items()})
-    assert len(load_config(pasted.config).aspects) == 3 + len(aspects) > 6
+    printed = cli("suggest", rerun.config, "--themes", 8).out
+    with (rerun.folder / "wmil.toml").open("a") as file:
+        file.write(f"\n{printed}")
+    pasted = load_config(rerun.config)
+    assert (len(pasted.aspects), len(pasted.topics)) == (3 + 8, 8)
+    assert set(pasted.topics) < set(rerun.table("topics")["topic"].to_pylist())
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")
@@ -286,7 +289,7 @@ def test_suggest_finds_service_waiting_and_price_in_2000_restaurant_reviews(proj
     pq.write_table(corpora.read("restaurants/train")[:2000], project.folder / "r.parquet")
     cli("init", project.folder / "r.parquet", "--output", project.config, "--force")
     themes = tomllib.loads(cli("suggest", project.config).out)["aspects"].values()
-    for words in ({"service", "staff"}, {"wait", "minutes"}, {"price", "prices", "priced"}):
+    for words in ({"service", "rude"}, {"wait", "waited"}, {"price", "overpriced"}):
         assert any(words & set(theme["keywords"]) for theme in themes)
 
 

@@ -55,7 +55,7 @@ def fits_the_screen(page):
 
 def test_the_report_shows_the_figures_of_the_tables(finished, visit):
     page = visit(finished.warehouse / "report.html")
-    assert sections(page) == ["glance", "aspects", "items", "reviews", "trust"]
+    assert sections(page) == ["glance", "aspects", "topics", "items", "reviews", "trust"]
     ratings = finished.table("ratings").to_pandas()
     for at, (_, mean) in enumerate(ratings.groupby("aspect", sort=False).predicted.mean().items()):
         expect(page.locator(f"#aspect-{at} .big")).to_have_text(f"{mean:.2f}")
@@ -95,10 +95,10 @@ def test_hostile_text_stays_text_and_a_lone_review_is_not_on_top(rerun, cli, vis
     expect(page.locator("#items")).not_to_contain_text("Lone Star")
 
 
-def test_one_aspect_gets_themes_and_no_empty_sections(fresh, cli, visit):
+def test_one_aspect_gets_topics_and_no_empty_sections(fresh, cli, visit):
     cli("run", fresh.configure(**BARE).config)
     page = visit(fresh.warehouse / "report.html")
-    assert sections(page) == ["aspects", "themes", "reviews", "trust"]
+    assert sections(page) == ["aspects", "topics", "reviews", "trust"]
     assert page.locator(".trend").count() == 0
     assert fits_the_screen(page)
 

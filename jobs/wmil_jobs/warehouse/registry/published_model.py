@@ -11,9 +11,11 @@ CARD = "model.json"
 
 
 def _card(config: Config, stored: Location) -> bytes:
-    """Give the card today's summary settings, so that `analyze` summarises as the tables do."""
+    """Give the card today's summary and topic settings, so that `analyze` matches the tables."""
     card = (stored / "model" / CARD).read_json()
     card["settings"]["summaries"] = config.summaries.model_dump()
+    if config.topics:
+        card["settings"]["topics"] = config.model_dump(mode="json")["topics"]
     return json.dumps(card, indent=2).encode()
 
 

@@ -5,11 +5,15 @@ from functools import lru_cache
 import numpy as np
 
 from wmil import model_folder
+from wmil.core.arrays import unpack
 from wmil.model import Model
-from wmil_jobs.stages.base import MANIFEST, numbered_files, read_result
+from wmil.topics.topic_set import TopicSet
+from wmil_jobs.config import Config
+from wmil_jobs.stages.base import MANIFEST, is_intact, numbered_files, read_result
 from wmil_jobs.stages.segment import SegmentResult
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
-from wmil_jobs.warehouse.layout import read_manifest
+from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.registry.ledger import Ledger
 from wmil_jobs.warehouse.storage import Location
 
 
@@ -20,6 +24,16 @@ def load_model(stored: Location) -> Model:
 @lru_cache(maxsize=2)  # Python workers are reused from task to task
 def _load(folder: Location, _card: bytes) -> Model:
     return model_folder.from_files(lambda name: (folder / name).read_bytes(), str(folder))
+
+
+def serving_topics(config: Config) -> TopicSet | None:
+    """Read the topics of the warehouse's current model, if there is a whole one that has any."""
+    warehouse = Warehouse.of(config)
+    stored = warehouse.models / str(Ledger.read(warehouse).current)
+    file = stored / "model" / model_folder.TOPICS_FILE
+    if not (is_intact(stored) and file.exists()):
+        return None
+    return TopicSet.from_arrays(unpack(file.read_bytes()))
 
 
 def trained_on(stored: Location, keys: KeyRange) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Which complaints cost stars, where, and what changed: views over `mentions`, and their digest."""

@@ -1,0 +1,87 @@
+"""The findings of the latest run, kept in `_meta/drivers.json`.
+
+So a run with nothing to do prints them without computing, and the next run knows what is new.
+"""
+
+from typing import Any
+
+from wmil.settings import ModelSpec, primary
+from wmil_jobs.stages.keys import digest
+from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
+from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_jobs.warehouse.storage import Location
+
+Row = dict[str, Any]
+
+VERSION = 1
+TOP = 12
+
+
+def _file(warehouse: Warehouse) -> Location:
+    return warehouse.meta / "drivers.json"
+
+
+def _key(snapshot: Snapshot) -> str:
+    return digest(VERSION, [batch.manifest for batch in snapshot.batches])
+
+
+def _identity(change: Row) -> list[object]:
+    return [change["item_id"], change["topic"], change["share_after"] > change["share_before"]]
+
+
+def _known_changes(snapshot: Snapshot) -> list[list[object]]:
+    """List the changes that a run had found before the tables became what they are."""
+    stored = read_manifest(_file(snapshot.warehouse)) or {}
+    return stored.get("known" if stored.get("key") == _key(snapshot) else "found", [])
+
+
+def mark_new(snapshot: Snapshot, changes: list[Row]) -> None:
+    known = set(map(tuple, _known_changes(snapshot)))
+    for change in changes:
+        change["is_new"] = tuple(_identity(change)) not in known
+
+
+def why_no_topics(card: Manifest | None) -> str:
+    own = "Topics of your own, in [topics.NAME], still work."
+    if card and "topics" not in card:
+        return f"This model is from before wmil had topics; the next one will have some. {own}"
+    aspects = ModelSpec.model_validate(card["settings"]).aspects if card else {}
+    if aspects and aspects[primary(aspects)].label:
+        return "The model has no topics: they take a rating, and it has only yes/no labels."
+    return f"There was too little text to find topics, which takes some hundreds of reviews. {own}"
+
+
+def compute(snapshot: Snapshot, top: int = TOP) -> Row:
+    # These are slow to import, and a run with nothing to do does not need them.
+    from wmil_pipeline.database import connect
+    from wmil_pipeline.drivers.findings import Findings
+    from wmil_pipeline.drivers.views import Views
+
+    with connect(snapshot) as db:
+        views = Views.of(db, snapshot)
+        findings, has_topics = Findings(views), len(views.counts.topics)
+        notes = findings.notes() if has_topics else [why_no_topics(snapshot.model_card)]
+        found = {"aspect": views.counts.aspect, **findings.overall(top), "notes": notes}
+    mark_new(snapshot, found["changes"])
+    return found | {"warnings": list(snapshot.batches[-1].result.topic_warnings)}
+
+
+def current(snapshot: Snapshot) -> Row:
+    """Return the findings of these tables: those that are stored, if they are up to date."""
+    stored = read_manifest(_file(snapshot.warehouse)) or {}
+    return stored["findings"] if stored.get("key") == _key(snapshot) else compute(snapshot)
+
+
+def refresh(warehouse: Warehouse) -> Row:
+    """Do as `current` does, and store the findings. The caller holds the warehouse's lock."""
+    snapshot = Snapshot.of(warehouse)
+    findings = current(snapshot)
+    stored = {
+        "key": _key(snapshot),
+        "known": _known_changes(snapshot),
+        "found": list(map(_identity, findings["changes"])),
+        "findings": findings,
+    }
+    if stored != read_manifest(_file(warehouse)):
+        _file(warehouse).write_json(stored)
+    return findings

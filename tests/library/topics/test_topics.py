@@ -1,0 +1,131 @@
+"""Topics in synthetic complaints, whose matters are known."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pydantic import TypeAdapter, ValidationError
+
+import wmil
+from wmil import model_folder
+from wmil.settings import Topics
+from wmil.text.tokens import tokenise
+from wmil.topics.discovery import Sample, find_topics
+from wmil.topics.finder import TopicFinder
+from wmil.topics.topic_set import COMPLAINT, NEUTRAL
+
+MATTERS = {
+    "smell": ("smell odour stench", "musty mould damp smoke"),
+    "parking": ("parking garage valet", "car fee spaces overnight"),
+    "lift": ("lift elevator", "stairs climb broken floors"),
+    "wifi": ("wifi internet", "signal connection password laptop"),
+    "noise": ("noise traffic", "loud sleep earplugs awake"),
+}
+FILLER = "Read more about this business on our partner site"
+
+
+def complaint(rng, matter):
+    heads, others = (words.split() for words in MATTERS[matter])
+    return f"The {rng.choice(heads)} was {' and '.join(rng.sample(others, rng.randint(1, 3)))}"
+
+
+def sample(seed, matters=tuple(MATTERS), count=1500):
+    """Each review has its complaints between two facts, and some have a verdict at one end."""
+    rng, passages, offsets, ratings = random.Random(seed), [], [0], []
+    for _ in range(count):
+        own = [(complaint(rng, matter), COMPLAINT) for matter in matters if rng.random() < 0.1]
+        ratings.append(5.0 - len(own))
+        own += [(FILLER, COMPLAINT)] * (rng.random() < 0.1)
+        own = [("We flew to Lisbon", NEUTRAL), *own, ("It rained in Lisbon", NEUTRAL)]
+        if ratings[-1] < 5 and rng.random() < 0.5:
+            own.insert(rng.choice([0, len(own)]), ("A total dump and a disgrace", COMPLAINT))
+        passages += own
+        offsets.append(len(passages))
+    texts, sides = zip(*passages, strict=True)
+    aspects = pa.array(["access" if "lift" in t or "elevator" in t else None for t in texts])
+    return Sample(pa.array(texts), np.array(offsets), np.array(sides), aspects, np.array(ratings))
+
+
+@pytest.fixture(scope="module")
+def found():
+    return find_topics(sample(0))
+
+
+def topics_of(found, text, **settings):
+    finder = TopicFinder(found, TypeAdapter(Topics).validate_python(settings))
+    (row,) = finder.find(tokenise(pa.array([text])), np.array([COMPLAINT]))
+    return [finder.topics[at] for at in np.flatnonzero(row)]
+
+
+def id_of(found, text):
+    (topic,) = topics_of(found, text)
+    return topic.topic
+
+
+def test_each_matter_is_one_topic_named_in_its_own_words(found):
+    assert len(found.topics) == len(MATTERS)
+    rng = random.Random(9)
+    for matter, words in MATTERS.items():
+        (topic,) = {id_of(found, complaint(rng, matter)) for _ in range(20)}
+        assert topic.split("_")[0] in " ".join(words).split()
+    assert topics_of(found, "The lift was broken")[0].aspect == "access"
+
+
+@pytest.mark.parametrize("text", [FILLER, "A total dump and a disgrace", "Lisbon!", "", "zzz"])
+def test_filler_verdicts_and_places_are_no_topics(found, text):
+    assert not topics_of(found, text)
+
+
+def test_a_retrained_model_keeps_the_ids_of_the_topics_that_persist(found):
+    renamed = [replace(topic, topic=f"t{at}") for at, topic in enumerate(found.topics)]
+    earlier = replace(found, topics=renamed[:])
+    later = find_topics(sample(1, ("noise", "wifi", "lift", "smell")), earlier)
+    assert len(later.topics) >= 3
+    for topic in later.topics:
+        assert topic.topic == id_of(earlier, " ".join(topic.phrases))
+    assert all(topic.reach == pytest.approx(1, abs=0.1) for topic in later.topics)
+
+
+@pytest.mark.parametrize("count", [1, 15])
+def test_too_little_text_gives_no_topics(count):
+    assert find_topics(sample(0, count=count)).topics == []
+
+
+def test_an_own_topic_matches_its_phrases_and_plurals_but_not_its_exclusions(found):
+    own = {"bed_bugs": {"phrases": ["bed bug", "bedbug"], "exclude": ["no bed bugs"]}}
+    for text in ("BED BUGS!", "Bed-bug bites", "Two bedbugs"):
+        assert [topic.topic for topic in topics_of(found, text, **own)] == ["bed_bugs"]
+    for text in ("No bed bugs here", "A bug under the bed", "The bed was hard"):
+        assert not topics_of(found, text, **own)
+
+
+def test_found_topics_are_renamed_merged_and_hidden(found):
+    lift, parking, smell = (id_of(found, t) for t in ("broken lift", "valet fee", "musty smell"))
+    edits = {lift: {"name": "Getting in", "merge": [parking]}, smell: {"hide": True}}
+    (topic,) = topics_of(found, "valet fee", **edits)
+    assert (topic.topic, topic.name) == (lift, "Getting in")
+    assert not topics_of(found, "musty smell", **edits)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"a": {"phrases": [" - "]}}, {"a": {"merge": ["c"]}, "b": {"merge": ["c"]}}, {"a": {"x": 1}}],
+)
+def test_incoherent_settings_are_refused(settings):
+    with pytest.raises(ValidationError):
+        TypeAdapter(Topics).validate_python(settings)
+
+
+def test_topics_are_saved_with_a_model_and_one_of_format_1_has_none(found, model, tmp_path):
+    reviews = ["Fine. The room had a terrible musty smell, the worst stench."]
+    assert len(model.analyze(reviews).mentions) == 0
+    for name, data in model_folder.to_files(replace(model, topics=found), {}).items():
+        (tmp_path / name).write_bytes(data)
+    (row,) = wmil.load(tmp_path).analyze(reviews).mentions.to_pylist()
+    assert (row["topic"], row["position"]) == (id_of(found, "musty smell"), 1)
+    assert reviews[0][row["start_char"] : row["end_char"]] == row["text"]
+    (tmp_path / "topics.npz").unlink()
+    with pytest.raises(wmil.WmilError, match="damaged"):
+        wmil.load(tmp_path)

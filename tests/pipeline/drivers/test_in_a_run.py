@@ -1,0 +1,70 @@
+import datetime as dt
+import json
+import shutil
+
+import pytest
+
+import wmil
+from tests.helpers import FIXTURE, Project, assert_same_rows, reviews
+
+
+def query(cli, project, sql):
+    return json.loads(cli("query", project.config, sql, "--format=json").out)
+
+
+def test_a_run_ends_with_the_costliest_complaints_of_the_view(finished, rerun, cli):
+    top = query(cli, finished, "FROM drivers ORDER BY stars LIMIT 5")
+    assert all(row["stars_low"] < row["stars"] < 0 for row in top)
+    closing = cli("run", rerun.config).out.partition("complaints that cost most")[2]
+    assert all(row["name"] in closing and f"{row['stars']:.3f}" in closing for row in top)
+    told = json.loads(cli("drivers", finished.config, "--json").out)["complaints"]
+    assert [row["topic"] for row in told] == [row["topic"] for row in top]
+
+
+def test_analyze_gives_the_mentions_of_the_table(finished):
+    texts = finished.table("reviews")[:40].to_pandas()
+    analysed = wmil.load(finished.warehouse / "model").analyze(texts.text).mentions
+    stored = finished.table("mentions").to_pandas()
+    columns = ["text", "start_char", "topic", "polarity_label"]
+    stored = stored[stored.review_id.isin(texts.review_id)][columns]
+    assert len(stored) > 20
+    assert_same_rows(analysed.select(columns), analysed.from_pandas(stored), columns)
+
+
+def test_an_own_topic_that_rises_is_told_once_by_item_and_by_column(rerun, cli):
+    topics = {"topics.filth": {"phrases": ["slime"], "name": "Slime"}, "topics.nosuch": {}}
+    printed = cli("run", rerun.configure(**topics, input={"keep": ["rooms"]}).config).out
+    assert "'nosuch'" in printed
+    assert "segment" not in rerun.stages_run()
+    text = "The room was filthy with slime."
+    assert (
+        "filth"
+        in wmil.load(rerun.warehouse / "model").analyze([text]).mentions["topic"].to_pylist()
+    )
+
+    late = {"hotel": "Amber Inn", "posted": dt.date(2025, 1, 5), "text": text, "rooms": 9}
+    batch = rerun.write("late.csv", [row | late for row in reviews(30, seed=1)])
+    cli("score", rerun.config, batch, "--batch=late")
+    assert "Slime at Amber Inn rose from 0.0%" in cli("run", rerun.config).out
+    (item,) = json.loads(cli("drivers", rerun.config, "--item=Amber Inn", "--json").out)["groups"]
+    (change,) = [change for change in item["changes"] if change["topic"] == "filth"]
+    assert (change["reviews"], change["since"], change["is_new"]) == (30, "2025-01-05", True)
+    assert change["quotes"][0]["text"] == text
+    assert "rooms = 9. " in cli("drivers", rerun.config, "--by=rooms").out
+
+    cli("score", rerun.config, rerun.write("one.csv", reviews(1, seed=2)), "--batch=one")
+    assert "Slime at" not in cli("run", rerun.config).out.partition("New changes")[2]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"), [("--item=Nowhere", "No review has"), ("--by=country", "`input.keep`")]
+)
+def test_an_unknown_item_or_column_is_refused(finished, cli, option, message):
+    assert message in cli("drivers", finished.config, option, status=2).err
+
+
+def test_a_warehouse_of_format_1_has_empty_views_and_says_why(tmp_path, cli):
+    project = Project(shutil.copytree(FIXTURE, tmp_path / "old"))
+    for view in ("mentions", "drivers", "item_drivers", "changes"):
+        assert query(cli, project, f"FROM {view}") == []
+    assert "before wmil had topics" in cli("drivers", project.config).out

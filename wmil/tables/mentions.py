@@ -1,0 +1,36 @@
+"""Lay a model's topics out as the tables `topics` and `mentions`."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wmil.tables import schemas
+from wmil.text.tokens import Tokens
+from wmil.topics.finder import TopicFinder
+from wmil.topics.topic_set import COMPLAINT
+
+_LABELS = pa.array(["negative", "neutral", "positive"])
+
+
+def sides_of(passages: pa.Table) -> np.ndarray:
+    """Turn the passages' polarity labels into `COMPLAINT`, `NEUTRAL` and `PRAISE`."""
+    return COMPLAINT + pc.index_in(passages["polarity_label"], _LABELS).to_numpy()
+
+
+def topics_table(finder: TopicFinder, model_id: str) -> pa.Table:
+    rows = [vars(topic) | {"model_id": model_id} for topic in finder.topics]
+    return pa.Table.from_pylist(rows, schemas.TOPICS)
+
+
+def mentions_table(finder: TopicFinder, passages: pa.Table, tokens: Tokens) -> pa.Table:
+    """List each passage once for every topic that it is about.
+
+    `passages` has all the columns of `mentions` but `topic`, and `tokens` are those of its text.
+    """
+    if not finder.topics:
+        return schemas.MENTIONS.empty_table()
+    found = finder.find(tokens, sides_of(passages))
+    passage, topic = np.divmod(np.flatnonzero(found), len(finder.topics))
+    ids = pa.array([topic.topic for topic in finder.topics])
+    rows = passages.select([name for name in schemas.MENTIONS.names if name != "topic"])
+    return rows.take(passage).append_column("topic", ids.take(topic)).select(schemas.MENTIONS.names)
