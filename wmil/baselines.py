@@ -1,8 +1,6 @@
 """The baselines of the paper's sections 3 and 7.3, as scikit-learn estimators over bags.
 
-They take bags and ratings as `wmil.SGDWeights` does. `regressor` is "lasso" or "svr". `alpha` is
-the penalty, and by default it is chosen on a fifth of the bags. `normalize` brings the rows to
-about unit length, with IDF weights; the paper does not.
+They take bags and ratings as `wmil.SGDWeights` does. docs/method.md cites the paper.
 """
 
 import warnings
@@ -28,7 +26,7 @@ PRIME_ROUNDS = 5
 
 
 class AverageRating(BagRegressor):
-    """Always the mean."""
+    """Predicts each aspect's mean training rating, whatever the bag holds."""
 
     def _fit(self, bags: Bags, targets: np.ndarray) -> None:
         self.means_ = np.nanmean(targets, axis=0)
@@ -38,6 +36,8 @@ class AverageRating(BagRegressor):
 
 
 class _Linear(PerAspectRegressor):
+    """A linear regression on rows. Subclasses choose which rows stand for a bag."""
+
     def __init__(
         self,
         *,
@@ -70,7 +70,19 @@ class _Linear(PerAspectRegressor):
 
 
 class Aggregated(_Linear):
-    """A bag is the mean of its sentences (Eq. 2)."""
+    """Regresses the rating on the mean of a bag's sentences (Eq. 2).
+
+    Parameters
+    ----------
+    regressor
+        "lasso", or "svr" for linear support vector regression.
+    alpha
+        The penalty; a higher one gives a simpler model. By default it is chosen on a fifth of
+        the bags.
+    normalize
+        Whether to centre dense features, weigh all by IDF, and give the rows about unit length.
+        The paper does not.
+    """
 
     def _fit_aspect(
         self, rows: sparse.csr_array, offsets: np.ndarray, y: np.ndarray, alpha: float
@@ -79,7 +91,19 @@ class Aggregated(_Linear):
 
 
 class Instance(_Linear):
-    """Every sentence is an example with its bag's rating; predictions are averaged (Eq. 3)."""
+    """Gives every sentence its bag's rating, and averages the sentences' predictions (Eq. 3).
+
+    Parameters
+    ----------
+    regressor
+        "lasso", or "svr" for linear support vector regression.
+    alpha
+        The penalty; a higher one gives a simpler model. By default it is chosen on a fifth of
+        the bags.
+    normalize
+        Whether to centre dense features, weigh all by IDF, and give the rows about unit length.
+        The paper does not.
+    """
 
     def _fit_aspect(
         self, rows: sparse.csr_array, offsets: np.ndarray, y: np.ndarray, alpha: float
@@ -88,7 +112,21 @@ class Instance(_Linear):
 
 
 class Prime(_Linear):
-    """Only each bag's best-fitting sentence is an example (Ray and Page, 2001)."""
+    """Learns from only the sentence of each bag that best fits its rating (Ray and Page, 2001).
+
+    A new bag gets the mean of its sentences' predictions.
+
+    Parameters
+    ----------
+    regressor
+        "lasso", or "svr" for linear support vector regression.
+    alpha
+        The penalty; a higher one gives a simpler model. By default it is chosen on a fifth of
+        the bags.
+    normalize
+        Whether to centre dense features, weigh all by IDF, and give the rows about unit length.
+        The paper does not.
+    """
 
     def _fit_aspect(
         self, rows: sparse.csr_array, offsets: np.ndarray, y: np.ndarray, alpha: float
@@ -104,10 +142,21 @@ class Prime(_Linear):
 
 
 class Clustering(PerAspectRegressor):
-    """One cluster of sentences explains the ratings (Wagstaff, Lane and Roper, 2008).
+    """Explains the ratings by one cluster of sentences (Wagstaff, Lane and Roper, 2008).
 
     For each k-means cluster, a bag is the mean of its sentences weighted by their closeness to
     the cluster. The cluster whose ridge regression does best on held-out bags is kept.
+
+    Parameters
+    ----------
+    clusters
+        The number of k-means clusters.
+    alpha
+        The penalty; a higher one gives a simpler model. By default it is chosen on a fifth of
+        the bags.
+    normalize
+        Whether to centre dense features, weigh all by IDF, and give the rows about unit length.
+        The paper does not.
     """
 
     def __init__(
@@ -124,6 +173,7 @@ class Clustering(PerAspectRegressor):
         super()._fit(bags, targets)
 
     def _relevance(self, rows: sparse.csr_array, offsets: np.ndarray) -> np.ndarray:
+        """Weigh each sentence for each cluster, so that a bag's weights sum to 1."""
         distances = self.kmeans_.transform(rows)
         membership = (
             np.exp((distances.min(axis=1, keepdims=True) - distances) / self._spread) + 1e-12
@@ -154,7 +204,14 @@ class Clustering(PerAspectRegressor):
 
 
 class TfidfRidge(PerAspectRegressor):
-    """Ridge regression on each whole review's sublinear TF-IDF. The bags should hold counts."""
+    """Ridge regression on each whole review's sublinear TF-IDF. The bags should hold counts.
+
+    Parameters
+    ----------
+    alpha
+        The penalty; a higher one gives a simpler model. By default it is chosen on a fifth of
+        the bags.
+    """
 
     def __init__(self, *, alpha: float | None = None) -> None:
         self.alpha = alpha
@@ -165,6 +222,7 @@ class TfidfRidge(PerAspectRegressor):
 
     @staticmethod
     def _whole(rows: sparse.csr_array, offsets: np.ndarray) -> sparse.csr_array:
+        """Add up each bag's rows, and dampen the counts with a logarithm."""
         counts = pooling(offsets, np.ones(offsets[-1])) @ rows
         is_large = counts.data > 1  # other values, which are no counts, stay as they are
         counts.data[is_large] = 1 + np.log(counts.data[is_large])

@@ -240,7 +240,7 @@ class TrainModel(_Task):
     def complete(self) -> bool:
         serving, stage = Serving(self.settings), self.stage
         latest = [entry.model_id for entry in serving.ledger.entries[-1:]]
-        return stage.is_done() and latest == [stage.key] and serving.is_in_order()
+        return stage.is_done() and latest == [stage.key] and serving.is_published()
 
     def output(self) -> TaskTarget:
         return TaskTarget(self, Warehouse.of(self.settings).current_model.uri)
@@ -262,7 +262,7 @@ class ModelReady(_Task):
         if due := serving.training_needed(day_of(self.batch), self.through):
             return _tasks_to_train(self.config, due)
         # The same data and settings give the same model again.
-        lost = serving.damaged(self.batch, self.rescore)
+        lost = serving.damaged_models(self.batch, self.rescore)
         return [
             Learn.of(self.config, stages.Segment(self.settings, e.trained_through)) for e in lost
         ]
@@ -271,7 +271,9 @@ class ModelReady(_Task):
         serving = Serving(self.settings)
         is_due = serving.training_needed(day_of(self.batch), self.through)
         return (
-            not is_due and serving.is_in_order() and not serving.damaged(self.batch, self.rescore)
+            not is_due
+            and serving.is_published()
+            and not serving.damaged_models(self.batch, self.rescore)
         )
 
     def run(self) -> None:
@@ -280,7 +282,7 @@ class ModelReady(_Task):
             if due := serving.training_needed(day, self.through):
                 _register(self.settings, due, day)
             else:
-                serving.put_in_order()
+                serving.publish()
             serving = Serving(self.settings)
             serving.require_whole(serving.model_for(self.batch, self.rescore))
 

@@ -18,11 +18,13 @@ from wmil_pipeline.tasks import TrainModel
 
 @dataclass(frozen=True)
 class Trained:
+    """A finished training: its model, and the reviews that it learned from."""
+
     stage: Segment
 
     @classmethod
     def build(cls, run: Run, path: str) -> "Trained":
-        """Run whichever stages the model still needs."""
+        """Run whatever stages the model of the settings file `path` still needs."""
         training = TrainModel(config=path)
         for task in training.requires():
             run.build(task)
@@ -37,7 +39,7 @@ class Trained:
         return TrainingSet.of(self.stage)
 
     def label_trial(self) -> LabelTrial | None:
-        """Prepare to cross-validate the segmenter, or return None without sentence labels."""
+        """Prepare to cross-validate the segmenter on the sentence labels, if there are any."""
         files, method = self.stage.label_files, self.stage.config.segment.method
         rater, segmenter = self.model.rater, self.model.segmenter
         if not files or method == "saliency" or not isinstance(segmenter, CrfSegmenter):

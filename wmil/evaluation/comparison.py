@@ -1,4 +1,4 @@
-"""The configured model and the baselines, all trained on the same reviews."""
+"""Train the configured model and the baselines on the same reviews, and let each predict."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ def _as_list(bags: Bags, width: int) -> list[sparse.csr_array]:
 
 @dataclass(frozen=True)
 class Predictions:
-    """By model: the reviews' ratings from 0 to 1, and the polarity of the probe's sentences."""
+    """Each model's ratings of the test reviews, from 0 to 1, and its sentence polarities."""
 
     ratings: dict[str, np.ndarray]
     polarity: dict[str, np.ndarray]
@@ -53,17 +53,36 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Comparison:
+    """A contest between the configured model and the baselines.
+
+    Parameters
+    ----------
+    spec
+        The configured model's settings.
+    embedder
+        The pretrained vectors or encoder that those settings name, if any.
+    is_quick
+        Whether to leave out the slow baselines.
+    polarity_text
+        Reviews whose sentences should get a polarity from each model that can give one.
+    announce
+        Is called with each model's name as its training starts.
+    """
+
     spec: ModelSpec
     embedder: Embedder
     is_quick: bool
-    probe: TextBags | None
+    polarity_text: TextBags | None
     announce: Callable[[str], None]
 
-    def _of_estimators(
+    def _estimator_ratings(
         self, rater: Rater, train: TextBags, targets: np.ndarray, test: TextBags
     ) -> Iterator[tuple[str, np.ndarray]]:
-        """Ridge gets words and pairs, as its users give it. The paper's baselines get single
-        words as in the paper, or else the configured vectors."""
+        """Train each scikit-learn baseline, and yield its name and its ratings of `test`.
+
+        Ridge gets words and pairs, as it usually does. The paper's baselines get single words as in
+        the paper, or else the configured vectors.
+        """
 
         @cache
         def rows(ngrams: int) -> list[list[sparse.csr_array]]:
@@ -85,13 +104,16 @@ class Comparison:
             yield name, predicted
 
     def predict(self, train: TextBags, targets: np.ndarray, test: TextBags) -> Predictions:
+        """Train every model on `train` and its `targets`, and apply it to `test`."""
         self.announce(CONFIGURED)
         featuriser = fit_featuriser(self.spec, train, self.embedder)
         data = Block(featuriser.transform(train), targets)
         rater = fit_rater(self.spec, featuriser, data, self.embedder)
         ratings = {CONFIGURED: rater.rate(test).pooled.predicted}
-        ratings.update(self._of_estimators(rater, train, targets, test))
-        polarity = {CONFIGURED: rater.rate(self.probe).polarity} if self.probe else {}
+        ratings.update(self._estimator_ratings(rater, train, targets, test))
+        polarity = {}
+        if self.polarity_text:
+            polarity[CONFIGURED] = rater.rate(self.polarity_text).polarity
         review_level: dict[str, type[RevLr | RevCnn]] = {REV_LR: RevLr}
         if has_extra("neural") and not self.is_quick:
             review_level[REV_CNN] = RevCnn
@@ -99,14 +121,18 @@ class Comparison:
             self.announce(name)
             model = fit(self.spec, train, targets)
             ratings[name] = model.predict(test)
-            if self.probe:
-                polarity[name] = model.predict(each_sentence(self.probe))[:, rater.primary_column]
+            if self.polarity_text:
+                sentences = each_sentence(self.polarity_text)
+                polarity[name] = model.predict(sentences)[:, rater.primary_column]
         return Predictions(ratings, polarity)
 
     def cross_predict(
         self, text: TextBags, targets: np.ndarray, folds: list[np.ndarray]
     ) -> Predictions:
-        """For the reviews of each fold in turn, from models of all the others."""
+        """Predict the reviews of each fold from models trained on all the other reviews.
+
+        `folds` holds positions in `text`. The polarities come from the first fold's models.
+        """
         parts = []
         for held in folds:
             known = np.setdiff1d(np.arange(len(text)), held)

@@ -1,4 +1,4 @@
-"""How well the yeses of a yes/no aspect are found."""
+"""Measure how well a model finds the yeses of a yes/no aspect."""
 
 from collections.abc import Iterator
 
@@ -12,13 +12,25 @@ CALIBRATION_BINS = 10
 
 
 def calibration_error(truth: np.ndarray, probability: np.ndarray) -> float:
-    """The gap between probability and share of yeses, averaged over bins of probability."""
+    """Average the gap between the probability and the share of yeses, over bins of probability."""
     bins = np.minimum(probability * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, probability - truth)).sum() / len(truth))
 
 
 def event_figures(truth: np.ndarray, probability: np.ndarray, wanted: float) -> dict[str, float]:
-    """The truth must have a yes. Precision, recall and F1 are at a threshold of 0.5."""
+    """Compute the measures of one model on one yes/no aspect, by name.
+
+    Precision, recall and F1 are at a threshold of 0.5.
+
+    Parameters
+    ----------
+    truth
+        Each review's answer. At least one must be yes.
+    probability
+        The model's probability of a yes, for each review.
+    wanted
+        The recall for which to find the threshold.
+    """
     precisions, recalls, thresholds = metrics.precision_recall_curve(truth, probability)
     highest = np.flatnonzero(recalls >= wanted)[-1]
     at_half = metrics.precision_recall_fscore_support(
@@ -36,7 +48,19 @@ def event_figures(truth: np.ndarray, probability: np.ndarray, wanted: float) -> 
 def event_scores(
     spec: ModelSpec, predictions: dict[str, np.ndarray], targets: np.ndarray, wanted_recall: float
 ) -> Iterator[Measure]:
-    """Their `count` is the number of yeses. An aspect that has none is left out."""
+    """Measure every model on every yes/no aspect that has a yes. `count` is the number of yeses.
+
+    Parameters
+    ----------
+    spec
+        The settings that name the aspects.
+    predictions
+        By model, a matrix with a row per review and a column per rated aspect.
+    targets
+        The true values in that shape, with NaN where unknown.
+    wanted_recall
+        The recall for which to find the threshold.
+    """
     for at, (name, aspect) in enumerate(rated(spec.aspects).items()):
         is_known = ~np.isnan(targets[:, at])
         truth = targets[is_known, at] == 1

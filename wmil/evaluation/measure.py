@@ -8,6 +8,8 @@ ALL_ASPECTS = "(all)"  # no aspect can be called that
 
 @dataclass(frozen=True)
 class Measure:
+    """One figure: a metric of a model on a task, for one aspect or for all together."""
+
     task: str
     metric: str
     value: float

@@ -11,6 +11,7 @@ from wmil.settings import ModelSpec, rated
 
 
 def _paired_p(own: np.ndarray, other: np.ndarray) -> float | None:
+    """Return the p-value of a paired t-test, or None where the differences do not vary."""
     difference = own - other
     return (
         float(stats.ttest_rel(own, other).pvalue) if len(own) > 1 and np.ptp(difference) else None
@@ -20,7 +21,19 @@ def _paired_p(own: np.ndarray, other: np.ndarray) -> float | None:
 def rating_errors(
     spec: ModelSpec, predictions: dict[str, np.ndarray], targets: np.ndarray
 ) -> Iterator[Measure]:
-    """In the user's scale. For all aspects together, each aspect counts alike."""
+    """Measure each model's MAE and MSE in the user's scale, by aspect and over all aspects.
+
+    In the figure for all aspects, each aspect counts alike however many reviews rate it.
+
+    Parameters
+    ----------
+    spec
+        The settings that name the aspects and their scales.
+    predictions
+        By model, ratings from 0 to 1, with a row per review and a column per rated aspect.
+    targets
+        The true ratings in that shape, with NaN where unknown.
+    """
     aspects, is_rated = rated(spec.aspects), ~np.isnan(targets)
     spans = np.array([aspect.bounds[1] - aspect.bounds[0] for aspect in aspects.values()])
     counts = is_rated.sum(axis=0)

@@ -1,4 +1,7 @@
-"""The poster's baselines. They learn from whole reviews, and take a sentence for a short review."""
+"""Rev-LR and Rev-CNN, the baselines of HSAN, which learn from whole reviews.
+
+To judge a sentence, they take it for a short review.
+"""
 
 from dataclasses import replace
 
@@ -16,11 +19,24 @@ INVERSE_PENALTY = 10.0
 
 
 def each_sentence(text: TextBags) -> TextBags:
+    """Make each sentence a review of its own."""
     return replace(text, offsets=np.arange(text.offsets[-1] + 1))
 
 
 class RevLr:
-    """Logistic regression on TF-IDF of words and pairs. A rating is partly a yes, partly a no."""
+    """Logistic regression on the TF-IDF of words and pairs, trained as it is constructed.
+
+    A rating of 0.75 counts as a yes of weight 0.75 and a no of weight 0.25.
+
+    Parameters
+    ----------
+    spec
+        The settings that name the aspects and limit the vocabulary.
+    text
+        The training reviews.
+    targets
+        Their ratings from 0 to 1, with a column per rated aspect and NaN where unknown.
+    """
 
     def __init__(self, spec: ModelSpec, text: TextBags, targets: np.ndarray) -> None:
         self._vocabulary = vocabulary_of(spec, text, ngrams=2)
@@ -48,7 +64,10 @@ class RevLr:
 
 
 class RevCnn:
-    """The CNN and classifier of `hsan`, with a whole review as their one segment."""
+    """The CNN and classifier of `hsan`, with a whole review as their one segment.
+
+    It takes the same parameters as `RevLr`.
+    """
 
     def __init__(self, spec: ModelSpec, text: TextBags, targets: np.ndarray) -> None:
         own = {

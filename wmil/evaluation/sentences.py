@@ -1,4 +1,4 @@
-"""How right the statements about single sentences are."""
+"""Measure what a model says of single sentences: their aspect, polarity and saliency."""
 
 from collections.abc import Iterator
 
@@ -24,20 +24,31 @@ def _share(task: str, metric: str, hits: np.ndarray) -> Iterator[Measure]:
 def segmentation_scores(
     found: Segmentation, allowed: np.ndarray, offsets: np.ndarray
 ) -> Iterator[Measure]:
-    """`allowed` is as in `Labelled`. Sentences that are not labelled yet do not count."""
+    """Measure the sentences' aspects and the chosen summaries against people's labels.
+
+    Parameters
+    ----------
+    found
+        The model's segmentation.
+    allowed
+        For each sentence, which aspects its label accepts; the last column is for no aspect. A
+        sentence that accepts everything is not labelled yet, and does not count.
+    offsets
+        Where each review's sentences start, and where the last review ends.
+    """
     is_labelled, aspects = allowed.sum(axis=1) < allowed.shape[1], allowed.shape[1] - 1
     truth = allowed & is_labelled[:, None]
     is_right = truth[np.arange(len(truth)), found.aspects]
     yield from _share("segmentation", "accuracy", is_right[truth[:, :NONE].any(axis=1)])
     yield from _share("segmentation", "null for no aspect", is_right[truth[:, NONE]])
 
-    def judged(chosen: np.ndarray) -> np.ndarray:
+    def are_right(chosen: np.ndarray) -> np.ndarray:
         review, aspect = np.nonzero((chosen != NONE) & is_labelled[chosen])
         return truth[chosen[review, aspect], aspect]
 
     forced = one_for_every_aspect(found.summary_fit, offsets)[np.diff(offsets) > aspects]
-    yield from _share("summary", "accuracy, every aspect", judged(forced))
-    own = judged(best_of_own(found.summary_fit, found.aspects, offsets))
+    yield from _share("summary", "accuracy, every aspect", are_right(forced))
+    own = are_right(best_of_own(found.summary_fit, found.aspects, offsets))
     yield from _share("summary", "accuracy", own)
     if mentioned := np.count_nonzero(group_sums(truth[:, :NONE], offsets)):
         yield Measure("summary", "per aspect mentioned", len(own) / mentioned, int(mentioned))
@@ -53,7 +64,7 @@ def segmentation_scores(
 def _macro_f1(
     polarity: np.ndarray, classes: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
-    """For each pair of thresholds."""
+    """Compute the macro-F1 of three classes, for each pair of a low and a high threshold."""
     by_class = [np.sort(polarity[classes == at]) for at in range(3)]
     # below[c, k]: how many sentences of class c lie below edge k
     below = np.array(
@@ -68,7 +79,17 @@ def _macro_f1(
 
 
 def spot_score(polarity: np.ndarray, classes: np.ndarray, folds: int = 10) -> Measure:
-    """Mean macro-F1 of three classes, cut at two thresholds that the other folds choose."""
+    """Compute the SPOT benchmark's score: the macro-F1 of negative, neutral and positive.
+
+    Parameters
+    ----------
+    polarity
+        The model's number for each sentence, in any scale.
+    classes
+        Each sentence's true class: 0, 1 or 2.
+    folds
+        The number of folds. Each is cut at the two thresholds that are best on the others.
+    """
     order, scores = np.random.default_rng(0).permutation(len(classes)), []
     for held in np.array_split(order, folds):
         known = np.setdiff1d(order, held)
@@ -82,7 +103,19 @@ def spot_score(polarity: np.ndarray, classes: np.ndarray, folds: int = 10) -> Me
 def attention_agreement(
     aspect: str, saliency: np.ndarray, human: np.ndarray, confidence: np.ndarray
 ) -> Iterator[Measure]:
-    """Section 8: round(4ψ + 1) against people's scores from 1 to 5."""
+    """Compare round(4 × saliency + 1) with people's scores, as in the paper's section 8.
+
+    Parameters
+    ----------
+    aspect
+        The name to report the measures under.
+    saliency
+        The model's weight of each sentence.
+    human
+        People's score of each sentence, from 1 to 5.
+    confidence
+        How sure they were of it, from 0 to 1.
+    """
     distance = np.abs(np.floor(4 * saliency + 1.5) - human)
     for level in CONFIDENCE_LEVELS:
         if len(sure := distance[confidence >= level]):
@@ -92,20 +125,30 @@ def attention_agreement(
 
 
 def faithfulness(rater: Rater, text: TextBags, seed: int) -> Iterator[Measure]:
-    """How far a prediction moves without its most salient sentence, and without a random one."""
+    """Measure how far a rating moves without its most salient sentence, and without a random one.
+
+    Parameters
+    ----------
+    rater
+        The model.
+    text
+        The reviews. Those of one sentence are left out.
+    seed
+        The seed for choosing the random sentences.
+    """
     text = text.take(np.flatnonzero(np.diff(text.offsets) > 1))
     if not len(text):
         return
     whole, starts = rater.rate(text).pooled, text.offsets[:-1]
 
-    def shift(removed: np.ndarray) -> np.ndarray:
+    def change_without(removed: np.ndarray) -> np.ndarray:
         kept = np.delete(np.arange(text.offsets[-1]), removed)
         shorter = text.select(kept, text.offsets - np.arange(len(text.offsets)))
         return np.abs(rater.rate(shorter).pooled.predicted - whole.predicted).mean(axis=0)
 
-    at_random = shift(starts + np.random.default_rng(seed).integers(np.diff(text.offsets)))
+    at_random = change_without(starts + np.random.default_rng(seed).integers(np.diff(text.offsets)))
     for at, (name, aspect) in enumerate(rated(rater.spec.aspects).items()):
-        salient = shift(np.lexsort([-whole.saliency[:, at], owners(text.offsets)])[starts])
+        salient = change_without(np.lexsort([-whole.saliency[:, at], owners(text.offsets)])[starts])
         for metric, moved in (
             ("without the most salient", salient),
             ("without a random one", at_random),

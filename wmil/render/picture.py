@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import BaseLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 # Okabe and Ito's colours, which most colour-blind people can tell apart, and two more of Tol's.
@@ -21,15 +21,18 @@ Row = dict[str, Any]
 
 
 def colour_of(position: int) -> str:
+    """Return the colour of the aspect at this position in the settings."""
     return COLOURS[position % len(COLOURS)]
 
 
 def clip(text: object, limit: int = 400) -> str:
+    """Shorten a text to `limit` characters, with an ellipsis."""
     text = str(text)
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def new_environment(loader: Any) -> Environment:
+def new_environment(loader: BaseLoader) -> Environment:
+    """Set up Jinja so that it escapes users' text, with the filters `clip` and `colour`."""
     environment = Environment(
         loader=loader,
         autoescape=True,
@@ -48,6 +51,8 @@ def _macros() -> Any:
 
 @dataclass(frozen=True)
 class Review:
+    """One review's rows as they are drawn. A long review shows only its strongest sentences."""
+
     ratings: list[Row]  # one per aspect
     sentences: list[Row]  # the strongest, in order
     left_out: list[Row]
@@ -62,11 +67,15 @@ class Review:
         return cls(ratings, shown, ranked[MAX_SENTENCES:])
 
     def rest(self, aspect: str) -> float:
+        """Add up what the sentences that are not shown contribute to an aspect's rating."""
         return sum(sentence["contribution"].get(aspect, 0) for sentence in self.left_out)
 
 
 def gather_reviews(ratings: pa.Table, sentences: pa.Table, aspects: list[str]) -> dict[str, Review]:
-    """By id. A review gets a rating row for each of `aspects`, with nulls where it has none."""
+    """Group the rows of `ratings` and `sentences` into reviews, by id.
+
+    A review gets a rating row for each of `aspects`, with nulls where it has none.
+    """
     rated: defaultdict[str, dict[str, Row]] = defaultdict(dict)
     for row in ratings.to_pylist():
         rated[row["review_id"]][row["aspect"]] = row
@@ -82,22 +91,27 @@ def gather_reviews(ratings: pa.Table, sentences: pa.Table, aspects: list[str]) -
 
 
 def style(aspects: list[str]) -> Markup:
+    """Return the style sheet that `switch` and `draw` need for these aspects."""
     return _macros().style(aspects)
 
 
 def switch(aspects: list[str], selected: str) -> Markup:
-    """Inside an element of class `wmil`, it shows the elements of class `for-N` of its aspect."""
+    """Draw the buttons that choose an aspect, with `selected` chosen at first.
+
+    Inside an element of class `wmil`, the Nth button shows the elements of class `for-N`.
+    """
     return _macros().switch(aspects, selected)
 
 
 def draw(reviews: list[Review], aspects: list[str]) -> Markup:
-    """The deepest shade is each aspect's largest contribution among these reviews."""
+    """Draw reviews. For each aspect, the largest contribution among them gets the deepest shade."""
     contributions = [s["contribution"] for review in reviews for s in review.sentences]
     largest = [max([1e-3, *(abs(c.get(name, 0)) for c in contributions)]) for name in aspects]
     return _macros().reviews(reviews, aspects, largest)
 
 
 def notebook_html(ratings: pa.Table, sentences: pa.Table, limit: int = 20) -> str:
+    """Draw the first `limit` reviews of these two tables, as a self-contained piece of HTML."""
     aspects, ids = ratings["aspect"].unique().to_pylist(), ratings["review_id"].unique()
     first = (t.filter(pc.field("review_id").isin(ids[:limit])) for t in (ratings, sentences))
     reviews = list(gather_reviews(next(first), next(first), aspects).values())

@@ -34,6 +34,7 @@ def rating_column(aspect: str) -> str:
 
 
 def review_fields(config: Config) -> list[pa.Field]:
+    """List the columns of a cleaned and split review, under these settings."""
     return [
         pa.field("key", pa.int64()),
         *schemas.REVIEWS,
@@ -45,7 +46,10 @@ def review_fields(config: Config) -> list[pa.Field]:
 
 
 def bag_schema(config: Config) -> pa.Schema:
-    """Lay out a bag. Its fingerprint, a hash of id and text, shows if a model trained on it."""
+    """List the columns of a stored bag.
+
+    Its fingerprint, a hash of id and text, shows whether a model has trained on it.
+    """
     name = config.features.vector_column
     vectors = [(name, pa.list_(pa.float32()))] if name else []
     return pa.schema([*review_fields(config), ("fingerprint", pa.int64()), *vectors])
@@ -69,7 +73,7 @@ class KeyRange:
 
     @property
     def bounds(self) -> tuple[int, int]:
-        """The first and the last key."""
+        """The first and the last key of this range."""
         width = -(-KEYS // self.count)
         return self.index * width, min((self.index + 1) * width, KEYS) - 1
 

@@ -16,6 +16,7 @@ from wmil_jobs.warehouse.storage import Location
 
 
 def write(file: Location, buckets: Iterable[pa.Table]) -> None:
+    """Write one table per bucket. They must share a schema."""
     tables = list(buckets)
     with file.create() as stream, pa.ipc.new_file(stream, tables[0].schema) as writer:
         for table in tables:
@@ -23,6 +24,7 @@ def write(file: Location, buckets: Iterable[pa.Table]) -> None:
 
 
 def read(file: Location, bucket: int = 0) -> pa.Table:
+    """Read one bucket of a file."""
     with must_exist(file):
         return pa.table(pa.ipc.open_file(file.map()).get_batch(bucket))
 

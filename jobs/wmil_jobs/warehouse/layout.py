@@ -14,6 +14,8 @@ Manifest = dict[str, Any]  # the contents of a JSON file that describes stored f
 
 @dataclass(frozen=True)
 class Warehouse:
+    """The output folder, and where each thing lies in it."""
+
     root: Location
 
     @classmethod
@@ -52,6 +54,7 @@ class Warehouse:
         return read_manifest(self.manifest_file(batch))
 
     def batches(self) -> list[str]:
+        """List the names of the published batches."""
         names = (self.meta / "batches").files()
         return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
 
@@ -60,6 +63,7 @@ class Warehouse:
         return self.meta / "warehouse.json"
 
     def check_format(self) -> None:
+        """Refuse a warehouse that a later release has written in a format unknown here."""
         marker = read_manifest(self._marker)
         if marker and marker["format_version"] > FORMAT_VERSION:
             raise FormatError(
@@ -68,6 +72,7 @@ class Warehouse:
             )
 
     def create(self) -> None:
+        """Mark a new warehouse with its format. An existing one stays as it is."""
         if not (self._marker.exists() or self.batches()):
             self.write_marker()
 

@@ -98,6 +98,7 @@ def swap_in(
 
 
 def is_published(scored: Score) -> bool:
+    """Tell whether the published batch is the output of this very stage, and is whole."""
     warehouse, batch = Warehouse.of(scored.config), scored.ingest.batch
     manifest = warehouse.manifest(batch)
     is_current = manifest and scored.ingest.is_done() and manifest["key"] == scored.key
@@ -105,6 +106,7 @@ def is_published(scored: Score) -> bool:
 
 
 def damaged_tables(warehouse: Warehouse, batch: str) -> list[str]:
+    """Name the tables whose files for this batch differ from its manifest, by name or size."""
     files = (warehouse.manifest(batch) or {}).get("files", {})
     return [
         name
@@ -115,6 +117,7 @@ def damaged_tables(warehouse: Warehouse, batch: str) -> list[str]:
 
 
 def publish_batch(scored: Score) -> None:
+    """Move a scored batch into the tables, in place of any earlier one of its name."""
     warehouse, ingest = Warehouse.of(scored.config), scored.ingest
     manifest = {
         "key": scored.key,

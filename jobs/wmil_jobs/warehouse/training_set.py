@@ -38,7 +38,7 @@ def is_held_out(keys: np.ndarray, share: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """It is read in slices: ranges of keys, each small enough for one task's memory."""
+    """The ingested reviews of several batches, read in slices that each fit one task's memory."""
 
     batches: tuple[KeyedFiles, ...]  # oldest first
     aspects: dict[str, Aspect]
@@ -48,6 +48,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, stage: TrainingStage) -> "TrainingSet":
+        """Open the reviews that a training stage learns from, if enough of them are rated."""
         for name, aspect in rated(stage.config.aspects).items():
             if (count := sum(b.result.ratings[name] for b in stage.batches)) < MIN_RATINGS:
                 raise DataError(
@@ -59,6 +60,7 @@ class TrainingSet:
 
     @classmethod
     def of_batches(cls, config: Config, batches: tuple[Ingest, ...]) -> "TrainingSet":
+        """Open the reviews of any ingested batches, rated or not."""
         reviews = sum(batch.result.reviews for batch in batches)
         rated_reviews = sum(batch.result.rated_reviews for batch in batches)
         size = BLOCK_REVIEWS // (1 if config.features.space == "words" else DENSE_FACTOR)

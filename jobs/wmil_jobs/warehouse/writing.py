@@ -15,7 +15,10 @@ _REPETITIVE = ("item_id", "date", "aspect", "position", "model_id", "language", 
 def parquet_file(
     file: Location, schema: pa.Schema, repetitive: Sequence[str] = ()
 ) -> Iterator[pq.ParquetWriter]:
-    """`repetitive` names columns with few distinct values, beyond those that many tables share."""
+    """Open a Parquet writer whose file appears whole when the block ends, or not at all.
+
+    `repetitive` names further columns with few distinct values, which are stored as dictionaries.
+    """
     maps = [f"{field.name}.key_value.key" for field in schema if pa.types.is_map(field.type)]
     # Dictionaries and statistics only where they help: for text and scores they just cost time.
     few_values = [*_REPETITIVE, *repetitive, *maps]

@@ -14,7 +14,7 @@ RUNS_KEPT = 1000
 
 
 def _bags_in_use(config: Config, batch: str) -> set[str]:
-    """The bags behind the published batch, and those of the input as it is now."""
+    """Return the keys of the ingestions to keep: the published batch's and the present input's."""
     manifest = Warehouse.of(config).manifest(batch)
     keys = {manifest["ingest_key"]} if manifest else set()
     if is_scheduled(config, batch) and (ingest := Ingest.of(config, batch)).is_done():
@@ -23,6 +23,7 @@ def _bags_in_use(config: Config, batch: str) -> set[str]:
 
 
 def superseded(config: Config) -> Iterator[Location]:
+    """Yield the files and folders that can be deleted."""
     warehouse = Warehouse.of(config)
     for stage in warehouse.work.children():
         if stage.name != Ingest.name:  # the rest only leads to a model or to published tables

@@ -44,6 +44,8 @@ SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Options:
+    """The flags of `wmil evaluate`, which cli.py describes."""
+
     test: str | None
     folds: int | None
     max_reviews: int
@@ -61,6 +63,7 @@ def _files(path: str | None, config: Config) -> list[Location]:
 
 
 def _rated_sample(corpus: TrainingSet, size: int) -> tuple[TextBags, np.ndarray]:
+    """Draw up to `size` rated reviews, with their ratings from 0 to 1."""
     reviews = corpus.sample(2 * size * corpus.reviews // corpus.rated_reviews)
     targets = targets_of(reviews, corpus.aspects)
     chosen = np.flatnonzero(is_rated(targets))[:size]
@@ -68,6 +71,7 @@ def _rated_sample(corpus: TrainingSet, size: int) -> tuple[TextBags, np.ndarray]
 
 
 def _test_set(run: Run, path: str, source: str) -> TrainingSet:
+    """Ingest the reviews of `--test`, as a batch that is never published."""
     task = Ingest(config=path, batch="_test", path=locate(source, str(Path.cwd())).uri)
     run.build(task)
     if not task.stage.result.rated_reviews:
@@ -76,6 +80,7 @@ def _test_set(run: Run, path: str, source: str) -> TrainingSet:
 
 
 def _embedder(trained: Trained) -> Embedder:
+    """Return the pretrained vectors that the model uses, so that its rivals can use them too."""
     rater = trained.model.rater
     if isinstance(rater.featuriser, SequenceFeaturiser):
         return fetch_embeddings(rater.spec.model, rater.featuriser.vocabulary)
@@ -89,6 +94,7 @@ def _compare(
     polarities: labels.Polarities | None,
     options: Options,
 ) -> Iterator[Measure]:
+    """Train the model and the baselines on one sample, and measure each on unseen reviews."""
     spec, rater = run.config.spec, trained.model.rater
     text, targets = _rated_sample(trained.corpus, options.max_reviews)
     is_sampled = len(text) < trained.corpus.rated_reviews
@@ -102,8 +108,10 @@ def _compare(
             raise DataError(
                 f"Only {count} reviews of the sample rate '{name}'. Raise --max-reviews."
             )
-    probe = polarities.text if polarities else None
-    comparison = Comparison(spec, _embedder(trained), options.quick, probe, run.shared.display.step)
+    polarity_text = polarities.text if polarities else None
+    comparison = Comparison(
+        spec, _embedder(trained), options.quick, polarity_text, run.shared.display.step
+    )
     if test:
         unseen, truth = _rated_sample(test, options.max_reviews)
         predictions = comparison.predict(text, targets, unseen)
@@ -140,7 +148,7 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
     polarities = labels.read_polarities(
         _files(options.polarity or config.segment.labels, config), required=bool(options.polarity)
     )
-    judged = options.attention and labels.read_attention(
+    attention_labels = options.attention and labels.read_attention(
         _files(options.attention, config), list(rated(config.aspects))
     )
     with running(config, "evaluate", verbose) as run:
@@ -155,12 +163,13 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
                 *sentences.faithfulness(rater, sample, config.train.seed),
                 *_segmentation(trained),
             ]
-        if judged:
-            saliency = rater.rate(judged.text).pooled.saliency
+        if attention_labels:
+            saliency = rater.rate(attention_labels.text).pooled.saliency
             for at, name in enumerate(rated(config.aspects)):
-                is_known = ~np.isnan(judged.scores[:, at])
+                is_known = ~np.isnan(attention_labels.scores[:, at])
                 columns = (
-                    values[is_known, at] for values in (saliency, judged.scores, judged.confidence)
+                    values[is_known, at]
+                    for values in (saliency, attention_labels.scores, attention_labels.confidence)
                 )
                 measures += sentences.attention_agreement(name, *columns)
         file = Warehouse.of(config).root / "evaluation.parquet"

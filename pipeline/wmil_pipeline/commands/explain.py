@@ -31,9 +31,10 @@ def _read_text(text: str | None, encoding: str) -> str:
 
 
 def _records(analysis: Analysis) -> dict[str, list[Row]]:
-    unknown = {"review_id", "item_id", "date", "observed", "in_training", "model_id"}
+    """Turn the tables into rows, without the columns that say nothing of a lone review."""
+    meaningless = {"review_id", "item_id", "date", "observed", "in_training", "model_id"}
     return {
-        name: table.drop_columns(unknown & {*table.column_names}).to_pylist(
+        name: table.drop_columns(meaningless & {*table.column_names}).to_pylist(
             maps_as_pydicts="strict"
         )
         for name, table in vars(analysis).items()
@@ -41,6 +42,8 @@ def _records(analysis: Analysis) -> dict[str, list[Row]]:
 
 
 def _print_sums(ratings: list[Row], sentences: list[Row], colours: dict[str, str]) -> None:
+    """Print how each rating adds up, from the baseline over the sentences to the prediction."""
+
     def total(rating: Row, name: str) -> Text:
         return Text("-" if rating["predicted"] is None else f"{rating[name]:.2f}{'':7}")
 

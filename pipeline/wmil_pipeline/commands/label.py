@@ -19,8 +19,9 @@ from wmil_pipeline.tasks import TrainModel
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable
 
 SAMPLE_REVIEWS = 20_000
-MAX_SENTENCES = 25  # a longer review tires its reader
-ORDINARY_SENTENCES = 4  # keeps one-line reviews from winning on a single doubt
+MAX_SENTENCES = 25  # a longer review takes too long to label
+# Added to each review's length, so that one doubtful sentence does not put a short review first.
+EXTRA_SENTENCES = 4
 
 
 def _cell(text: str) -> str:
@@ -47,9 +48,7 @@ def export_for_labelling(path: str, output: Path, count: int) -> None:
     if files := stage.label_files:
         done = read_labels(files, list(config.aspects)).text.sentences
         doubt[np.isin(hash_rows(text.sentences), hash_rows(done))] = 0
-    worth = (
-        group_sums(doubt, text.offsets) / (sizes + ORDINARY_SENTENCES) * (sizes <= MAX_SENTENCES)
-    )
+    worth = group_sums(doubt, text.offsets) / (sizes + EXTRA_SENTENCES) * (sizes <= MAX_SENTENCES)
     chosen = np.argsort(-worth, kind="stable")[:count]
 
     names = dict(enumerate(model.aspects)) | {NONE: NO_ASPECT}

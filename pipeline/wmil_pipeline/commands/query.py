@@ -31,7 +31,7 @@ def _rows(result: Result) -> Iterator[tuple[Any, ...]]:
 
 
 def _readable(result: Result) -> Result:
-    """Lists and maps as JSON text. Python would give 32-bit floats digits that they do not have."""
+    """Turn lists and maps into JSON text, and keep 32-bit floats from gaining false digits."""
     forms = {
         "float": "#{}::VARCHAR::DOUBLE",
         "timestamp with time zone": "#{}::VARCHAR",
@@ -64,7 +64,7 @@ def _write_csv(result: Result, file: TextIO) -> None:
 
 
 def _write_json(result: Result, file: TextIO) -> None:
-    """An array with an object on each line, in ASCII."""
+    """Write a JSON array with an object on each line, in ASCII."""
     file.write("[")
     for count, (row,) in enumerate(_rows(result.set_alias("_row").project("to_json(_row)"))):
         record = json.loads(row, parse_constant=lambda _: None)  # JSON has no NaN
@@ -77,12 +77,13 @@ def _text_output(output: Path | None, form: str) -> Iterator[TextIO]:
     if not output:
         yield sys.stdout
         return
-    # Without the mark, Excel takes a CSV file for its own code page.
+    # Without a byte order mark, Excel does not read a CSV file as UTF-8.
     with output.open("w", encoding="utf-8-sig" if form == "csv" else "utf-8", newline="") as file:
         yield file
 
 
 def _catalogue(db: Connection) -> str:
+    """List the tables and their columns, for the message after a mistake in the SQL."""
     tables = db.execute(
         "SELECT table_name, list(column_name ORDER BY column_index) FROM duckdb_columns "
         "WHERE table_name NOT SIMILAR TO '(_|latest_).*' GROUP BY ALL ORDER BY ALL"

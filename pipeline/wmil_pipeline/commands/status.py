@@ -80,19 +80,19 @@ class _Inspection(Serving):
 
     def batch_status(self, batch: str) -> BatchStatus:
         manifest = self.being_published.get(batch) or self.warehouse.manifest(batch)
-        state, reason = self._state(batch, is_published=bool(manifest))
+        state, reason = self._state(batch, has_tables=bool(manifest))
         if not manifest:
             return BatchStatus(batch, state, reason, None, None)
         reviews = ScoreResult.published_in(manifest).reviews
         return BatchStatus(batch, state, reason, manifest["model_id"], reviews)
 
-    def _state(self, batch: str, is_published: bool) -> tuple[State, str | None]:
+    def _state(self, batch: str, has_tables: bool) -> tuple[State, str | None]:
         config = self.config
         ingest = Ingest.of(config, batch) if is_scheduled(config, batch) else None
         has_input = bool(ingest and ingest.source.exists())
         if batch in self.being_published:
             return "pending", "a run is publishing it, or died doing so; `wmil run` completes it"
-        if not is_published:
+        if not has_tables:
             return ("pending", "not scored yet") if has_input else ("missing", "no input")
         if damaged := publishing.damaged_tables(self.warehouse, batch):
             return "damaged", f"files of {', '.join(damaged)} are missing or changed"
@@ -104,7 +104,9 @@ class _Inspection(Serving):
             return "done", None
         if not ingest.is_done():
             return "stale", "the input or its settings changed"
-        if not self.wanted or (not config.input.is_dated and self.training_needed(None, None)):
+        if not self.chosen_model or (
+            not config.input.is_dated and self.training_needed(None, None)
+        ):
             return "stale", "the model is out of date"
         model = self.stored(self.model_for(batch))
         if not (is_intact(model) and publishing.is_published(Score(config, ingest, model))):
@@ -115,7 +117,7 @@ class _Inspection(Serving):
         if not (entry := self.ledger.entry(self.ledger.current or "")):
             return None
         facts = entry.model_dump(exclude={"promoted", "note"})
-        return ModelStatus(**facts, state="done" if self.is_in_order() else "stale")
+        return ModelStatus(**facts, state="done" if self.is_published() else "stale")
 
 
 def status_of(config: Config) -> Status:

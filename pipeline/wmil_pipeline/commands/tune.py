@@ -61,6 +61,8 @@ def _tune_ratings(run: Run, path: str, trained: Trained) -> Iterator[str]:
 
 
 def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
+    """Search the CRF's features by cross-validation, and yield the best as lines of TOML."""
+
     @cache
     def scores(features: Choice) -> dict[str, float]:
         run.shared.display.step(" ".join(features) or "no MIR features")

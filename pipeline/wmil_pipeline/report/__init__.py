@@ -12,11 +12,13 @@ def _stamp(snapshot: Snapshot, size: int | None) -> dict[str, object]:
 
 
 def is_current(warehouse: Warehouse) -> bool:
+    """Tell whether the stored report was made from the tables and the model as they are now."""
     stamp = _stamp(Snapshot.of(warehouse), warehouse.report.info().size)
     return read_manifest(warehouse.meta / "report.json") == stamp
 
 
 def write(warehouse: Warehouse) -> None:
+    """Write the report, and note what it was made from."""
     from wmil_pipeline.report.page import render  # an idle run does not need DuckDB
 
     snapshot = Snapshot.of(warehouse)

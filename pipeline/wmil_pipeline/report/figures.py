@@ -1,4 +1,4 @@
-"""The report's figures. They are of the latest version of every review; none is sampled."""
+"""The report's figures, computed from the latest version of every review without sampling."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,8 @@ PERIODS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 MAX_PERIODS = 40
 MIN_PERIOD_REVIEWS = 10
 MIN_ITEM_REVIEWS = 3
-PRIOR_REVIEWS = 10  # average ones, with which an item starts: a few reviews cannot put it on top
+# So many average reviews are added to each item's own, so that a few cannot put it on top.
+PRIOR_REVIEWS = 10
 BINS = 10
 
 
@@ -29,6 +30,8 @@ def by_aspect(found: list[Row]) -> dict[str, list[Row]]:
 
 @dataclass(frozen=True)
 class Figures:
+    """The queries for those figures. Most read a table of daily totals that is made once."""
+
     db: Connection
 
     def __post_init__(self) -> None:
@@ -40,6 +43,7 @@ class Figures:
             FROM latest_ratings GROUP BY ALL""")
 
     def totals(self) -> dict[str, Row]:
+        """Compute each aspect's counts and means over all time."""
         sql = """
             SELECT aspect, sum(reviews) AS reviews, sum(discussing) / sum(reviews) AS discussed,
                    sum(predicted) / sum(predictions) AS predicted,
@@ -49,7 +53,7 @@ class Figures:
         return {row["aspect"]: row for row in rows(self.db, sql)}
 
     def period(self) -> str:
-        """The shortest that gives few enough points, and enough reviews for each."""
+        """Choose the shortest period that gives few enough points, with enough reviews each."""
         sql = """
             SELECT coalesce(max(date) - min(date), 0) AS days, coalesce(sum(n), 0) AS reviews FROM (
                 SELECT date, max(reviews) AS n, sum(n) OVER (ORDER BY date) / sum(n) OVER () AS upto
@@ -60,6 +64,7 @@ class Figures:
         return next((name for name, days in PERIODS.items() if span["days"] / days <= most), "year")
 
     def trends(self, period: str) -> dict[str, list[Row]]:
+        """Compute each aspect's mean prediction for the latest periods."""
         sql = """
             SELECT aspect, date_trunc($period, date)::DATE AS start,
                    sum(predicted) / sum(predictions) AS mean
@@ -73,6 +78,7 @@ class Figures:
         return by_aspect(rows(self.db, sql, period=period, **limits))
 
     def ranked_items(self, each_end: int) -> dict[str, list[Row]]:
+        """Find each aspect's `each_end` highest and lowest items."""
         sql = """
             SELECT *, row_number() OVER ranking AS rank,
                    count(*) OVER (PARTITION BY aspect) AS ranked
@@ -89,7 +95,10 @@ class Figures:
         return by_aspect(rows(self.db, sql, **limits))
 
     def agreement(self, aspect: str, bounds: tuple[float, float], is_label: bool) -> list[Row]:
-        """On reviews that were not trained on: by rating, or for a label by probability."""
+        """Compare predicted with observed, on the reviews that the model did not train on.
+
+        Reviews are grouped by their rating or, for a yes/no aspect, by their probability.
+        """
         sql = """
             SELECT avg(observed) AS observed, avg(predicted) AS predicted,
                    approx_quantile(predicted, 0.1) AS low, approx_quantile(predicted, 0.9) AS high

@@ -27,6 +27,7 @@ QUOTES, EXAMPLES, LIKELIEST, ITEMS_AT_EACH_END = 3, 5, 15, 10
 def _aspects(
     spec: ModelSpec, training: dict[str, Any], totals: dict[str, Any]
 ) -> list[picture.Row]:
+    """Describe each aspect that the tables have: its totals, scale, keywords and telling words."""
     telling = training["segmentation"].get("aspects", {})
     found = []
     for name, aspect in spec.aspects.items():
@@ -39,6 +40,7 @@ def _aspects(
 
 
 def _gather(db: Connection, snapshot: Snapshot, card: Manifest) -> dict[str, Any]:
+    """Collect the variables of the template."""
     spec, training = ModelSpec.model_validate(card["settings"]), card["training"]
     exact, sample, main = Figures(db), Sample.draw(db, snapshot), primary(spec.aspects)
     aspects, period = _aspects(spec, training, exact.totals()), exact.period()
@@ -79,6 +81,7 @@ def _gather(db: Connection, snapshot: Snapshot, card: Manifest) -> dict[str, Any
 
 
 def render(snapshot: Snapshot) -> bytes:
+    """Return the report as HTML, in UTF-8."""
     with connect(snapshot) as db:
         if not (card := snapshot.model_card):
             raise InputMissingError(

@@ -30,7 +30,7 @@ def _quotes(sentences: pa.Table, telling_words: set[str], count: int) -> list[Ro
 
 @dataclass(frozen=True)
 class Sample:
-    """Whole files of the newest batches. A batch's reviews are spread over its files at random."""
+    """Some reviews of the newest batches, as the views `sample_ratings` and `sample_sentences`."""
 
     db: Connection
     reviews: int
@@ -38,6 +38,7 @@ class Sample:
 
     @classmethod
     def draw(cls, db: Connection, snapshot: Snapshot) -> "Sample":
+        """Take whole files. Each is a random sample, since reviews are filed by a hash."""
         chosen: dict[str, dict[Location, str]] = {"ratings": {}, "sentences": {}}
         reviews = 0.0
         for batch in reversed(snapshot.batches):
@@ -62,6 +63,7 @@ class Sample:
         return cls(db, **rows(db, sql)[0])
 
     def tone(self) -> dict[str, Row]:
+        """Compute the share of each aspect's sentences that are negative, and that are positive."""
         sql = """
             SELECT aspect, avg((polarity_label = 'negative')::INT) AS negative,
                    avg((polarity_label = 'positive')::INT) AS positive
@@ -83,6 +85,7 @@ class Sample:
         }
 
     def _ids(self, source: str, order: str, count: int, aspect: str) -> list[str]:
+        """Find the reviews for which the SQL expression `order` is highest, and above 0."""
         sql = f"""
             SELECT review_id FROM {source} WHERE aspect = $aspect AND ({order}) > 0
             ORDER BY {order} DESC, review_id LIMIT $count"""
@@ -91,6 +94,7 @@ class Sample:
     def _reviews(
         self, source: str, groups: dict[str, list[str]], aspects: list[str]
     ) -> dict[str, list[Review]]:
+        """Fetch each group's reviews by id, from the views whose names start with `source`."""
         ids = pa.array([one for group in groups.values() for one in group], pa.string())
         self.db.register("_wanted", pa.table({"review_id": ids}))
         ratings, sentences = (
@@ -108,6 +112,7 @@ class Sample:
     def examples(
         self, aspect: str, aspects: list[str], count: int, is_label: bool
     ) -> dict[str, list[Review]]:
+        """Pick random reviews, and those whose text is much harsher or kinder than their stars."""
         orders = {"any": "hash(review_id, 1)"}
         if not is_label:
             orders |= {"harsher": "observed - predicted", "kinder": "predicted - observed"}
@@ -117,7 +122,10 @@ class Sample:
         return self._reviews("sample", groups, aspects)
 
     def likeliest(self, labels: list[str], count: int) -> dict[str, list[Review]]:
-        """Of all the reviews, since a rare event may be missing from the sample."""
+        """Find the reviews most likely to be a yes, for each yes/no aspect.
+
+        It searches all reviews, since a rare event may be missing from the sample.
+        """
         found: dict[str, list[Review]] = {}
         for label in labels:
             ids = self._ids("latest_ratings", "predicted", count, label)

@@ -1,4 +1,4 @@
-"""Progress, on standard error."""
+"""Show a run's progress on standard error."""
 
 import logging
 import os
@@ -14,25 +14,28 @@ logger = logging.getLogger("wmil")
 
 
 class Display:
-    """Writes to the log alone."""
+    """Records progress in the log, and shows nothing."""
 
     @contextmanager
     def stage(self, name: str, batch: str | None) -> Iterator[None]:
+        """Show that a stage is running, for as long as the block lasts."""
         logger.info("stage %s %s", name, batch or "")
         yield
 
     def step(self, text: str) -> None:
+        """Name what the stage is doing now, in place of the previous step."""
         logger.info(text)
 
     def say(self, text: str) -> None:
+        """Show a line that stays, such as a round's error."""
         logger.info(text)
 
     def advance(self, done: int, total: int) -> None:
-        """So many of the running step's tasks have finished."""
+        """Show that `done` of the current step's `total` Spark tasks have finished."""
 
 
 class TerminalDisplay(Display):
-    """A bar per stage on a terminal, and a line per stage elsewhere."""
+    """Also shows progress: a bar per stage on a terminal, and a line per stage elsewhere."""
 
     def __init__(self) -> None:
         # Its own copy of the terminal, because descriptor 2 goes to the log while Spark starts.

@@ -1,4 +1,4 @@
-"""Users' text on a terminal or in a spreadsheet, where it must stay text."""
+"""Print users' text so that neither a terminal nor a spreadsheet takes it for commands."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,17 +12,18 @@ _FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f]*[-=+@－＝＋＠]")
 
 
 def printable(text: str, limit: int | None = 200) -> str:
-    """On one line, with nothing that a terminal would act on."""
+    """Put text on one line of at most `limit` characters, without control characters."""
     line = " ".join(_CONTROL.sub(" ", text).split())
     return line if limit is None or len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def as_spreadsheet_text(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    """Add a leading apostrophe where a spreadsheet would run the cell as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def plain_console() -> Console:
+    """Make a console that reads no markup in text, and wraps little when output is piped."""
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 160
     return console
@@ -34,7 +35,17 @@ def print_table(
     numeric: Sequence[int] = (),
     limit: int = 200,
 ) -> None:
-    """A `Text` must be printable already."""
+    """Print aligned columns.
+
+    Parameters
+    ----------
+    header, rows
+        The cells. A string is made printable here; a styled `Text` must be so already.
+    numeric
+        The positions of the columns to align right.
+    limit
+        The most characters to show of a string.
+    """
 
     def cells(row: Sequence[str | Text]) -> list[str | Text]:
         return [printable(cell, limit) if isinstance(cell, str) else cell for cell in row]

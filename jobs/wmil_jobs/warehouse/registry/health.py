@@ -12,10 +12,11 @@ USEFUL_ERROR_RATIO = 0.95
 
 def model_warnings(serving: Serving) -> list[str]:
     """List the warnings, each with its remedy."""
-    if not serving.wanted or not is_intact(serving.stored(serving.wanted)):
+    model_id = serving.chosen_model
+    if not model_id or not is_intact(serving.stored(model_id)):
         return []
     checks = (_weak_aspects, _failed_training, _held_back_model, _absent_aspects)
-    return [warning for check in checks if (warning := check(serving, serving.wanted))]
+    return [warning for check in checks if (warning := check(serving, model_id))]
 
 
 def _aspects_of(serving: Serving, model_id: str) -> set[str]:

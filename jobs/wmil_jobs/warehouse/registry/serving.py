@@ -64,8 +64,8 @@ class Serving:
         )
 
     @property
-    def wanted(self) -> str | None:
-        """The model that new batches should get."""
+    def chosen_model(self) -> str | None:
+        """The id of the model that new batches should get: the pinned or the latest promoted."""
         pin = self.config.schedule.pin_model
         if pin and not self.ledger.entry(pin):
             known = [entry.model_id for entry in self.ledger.entries]
@@ -74,12 +74,13 @@ class Serving:
         return pin or self.ledger.latest_promoted
 
     def stored(self, model_id: str) -> Location:
+        """Return the folder in which a model of the ledger is kept."""
         return self.warehouse.models / model_id
 
     def current_model(self) -> Location:
         """Find the model for work outside the schedule: the ledger's, or else a copied `model/`."""
-        if self.wanted:
-            return self.stored(self.wanted)
+        if self.chosen_model:
+            return self.stored(self.chosen_model)
         if not read_manifest(self.warehouse.current_model / "model.json"):
             raise self._no_model()
         return self.warehouse.root
@@ -94,10 +95,10 @@ class Serving:
             return None
         if not config.input.is_dated:
             stage = Segment(config)
-            return None if stage.is_done() and stage.key == self.wanted else stage
-        if not self.wanted:
+            return None if stage.is_done() and stage.key == self.chosen_model else stage
+        if not self.chosen_model:
             return Segment(config, schedule.first_training or through or day or dt.date.today())
-        return None if is_intact(self.stored(self.wanted)) else self.retraining_due(day)
+        return None if is_intact(self.stored(self.chosen_model)) else self.retraining_due(day)
 
     def retraining_due(self, day: dt.date | None) -> Segment | None:
         """Return the training that the schedule asks for before `day` is first scored, if any."""
@@ -119,37 +120,37 @@ class Serving:
 
     def model_for(self, batch: str, rescore: bool = False) -> str:
         """Return the id of the model that scores a scheduled batch."""
-        assert self.wanted
+        assert self.chosen_model
         if rescore or not self.config.input.is_dated:
-            return self.wanted
+            return self.chosen_model
         if batch == HISTORY:  # it keeps the model that first scored it
-            return str((self.warehouse.manifest(HISTORY) or {}).get("model_id", self.wanted))
+            return str((self.warehouse.manifest(HISTORY) or {}).get("model_id", self.chosen_model))
         return self.ledger.model_for(dt.date.fromisoformat(batch))
 
-    def damaged(self, batch: str, rescore: bool) -> list[Entry]:
+    def damaged_models(self, batch: str, rescore: bool) -> list[Entry]:
         """List the models that this batch needs and whose files are missing or changed."""
-        needed = {self.wanted, self.model_for(batch, rescore)} if self.wanted else set()
+        needed = {self.chosen_model, self.model_for(batch, rescore)} if self.chosen_model else set()
         entries = (entry for entry in self.ledger.entries if entry.model_id in needed)
         return [entry for entry in entries if not is_intact(self.stored(entry.model_id))]
 
-    def is_in_order(self) -> bool:
-        """Tell whether the ledger, its table and `model/` all show the wanted model."""
+    def is_published(self) -> bool:
+        """Tell whether the ledger, its table and `model/` all show the chosen model."""
         return bool(
-            self.wanted
-            and self.wanted == self.ledger.current
-            and is_intact(self.stored(self.wanted))
+            self.chosen_model
+            and self.chosen_model == self.ledger.current
+            and is_intact(self.stored(self.chosen_model))
             and is_ledger_published(self.warehouse)
-            and is_model_published(self.config, self.stored(self.wanted))
+            and is_model_published(self.config, self.stored(self.chosen_model))
         )
 
-    def put_in_order(self, first_day: dt.date = EARLIEST) -> None:
-        """Publish the wanted model, to serve from `first_day` or after the latest scored day."""
-        assert self.wanted
-        self.require_whole(self.wanted)
-        if self.wanted != self.ledger.current:
-            self.ledger.assign(self.wanted, max(first_day, self.first_unscored_day))
+    def publish(self, first_day: dt.date = EARLIEST) -> None:
+        """Publish the chosen model, to serve from `first_day` or after the latest scored day."""
+        assert self.chosen_model
+        self.require_whole(self.chosen_model)
+        if self.chosen_model != self.ledger.current:
+            self.ledger.assign(self.chosen_model, max(first_day, self.first_unscored_day))
         self.ledger.publish(self.warehouse)
-        publish_model(self.config, self.stored(self.wanted))
+        publish_model(self.config, self.stored(self.chosen_model))
 
     def require_whole(self, model_id: str) -> None:
         if not is_intact(self.stored(model_id)):
@@ -161,7 +162,7 @@ class Serving:
 
     def register(self, trained: Segment, first_day: dt.date | None = None) -> Entry:
         """Enter a new model in the ledger, and let it serve unless it is clearly worse."""
-        note, current = None, self.wanted
+        note, current = None, self.chosen_model
         if self.config.input.is_dated and current and current != trained.key:
             # Imported late, since it needs numba and an idle run does not.
             from wmil_jobs.warehouse.registry.promotion import reason_to_hold_back
@@ -176,7 +177,7 @@ class Serving:
             note=note,
         )
         self.ledger.record(entry)
-        self.put_in_order(first_day or EARLIEST)
+        self.publish(first_day or EARLIEST)
         return entry
 
     def register_failure(self, through: dt.date, error: str) -> None:
@@ -191,7 +192,7 @@ class Serving:
             raise self._no_model()
         entry = self.ledger.entries[-1]
         entry.promoted, entry.note = True, None
-        self.put_in_order()
+        self.publish()
         return entry
 
     def assign_day(self, day: dt.date, model_id: str) -> None:

@@ -1,4 +1,4 @@
-"""A model in the warehouse: the portable folder, and which reviews it trained on."""
+"""Open a model in the warehouse: its portable folder, and the list of reviews it trained on."""
 
 from functools import lru_cache
 
@@ -18,11 +18,13 @@ from wmil_jobs.warehouse.storage import Location
 
 
 def load_model(stored: Location) -> Model:
+    """Load the folder `model` within `stored`."""
     return _load(stored / "model", (stored / "model/model.json").read_bytes())
 
 
 @lru_cache(maxsize=2)  # Python workers are reused from task to task
 def _load(folder: Location, _card: bytes) -> Model:
+    """Load a model once per process. `_card` is in the cache's key, in case the folder changes."""
     return model_folder.from_files(lambda name: (folder / name).read_bytes(), str(folder))
 
 
@@ -37,7 +39,7 @@ def serving_topics(config: Config) -> TopicSet | None:
 
 
 def trained_on(stored: Location, keys: KeyRange) -> np.ndarray:
-    """The fingerprints of the training reviews in a range of keys."""
+    """Read the fingerprints of the model's training reviews in a range of keys."""
     if not read_manifest(stored / MANIFEST):  # a model folder that was copied in
         return np.zeros(0, np.int64)
     slices = read_result(stored, SegmentResult).trained_slices

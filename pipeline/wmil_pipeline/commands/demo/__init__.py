@@ -28,7 +28,7 @@ def _as_csv(reviews: list[dict[str, object]]) -> str:
 
 
 def write_demo(folder: Path) -> Path:
-    """Returns the settings file. Files that are there already stay as they are."""
+    """Write the demo's reviews and settings, unless they exist, and return the settings file."""
     settings = files(__package__).joinpath("wmil.toml").read_text()
     config, reviews = folder / "wmil.toml", folder / "synthetic_reviews.csv"
     if config.exists() and reviews.name.encode() not in config.read_bytes():
