@@ -1,4 +1,4 @@
-"""Files as a source. Each task opens its own files, since Spark misreads many text formats."""
+"""The source for files. Tasks open them directly, since Spark misreads many text formats."""
 
 from __future__ import annotations
 

@@ -94,19 +94,20 @@ def _files_below(base: Location, below: str) -> dict[str, FileInfo]:
 
 
 def _is_hidden(name: str) -> bool:
-    """Tell the names that editors, Spark and spreadsheets give to their own files."""
+    """Tell whether a name is one that editors, Spark or spreadsheets give to their own files."""
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
 
 
-def _spelled(pattern: str) -> str:
+def _with_date_formats(pattern: str) -> str:
     """Replace each `{date}` with its format."""
     return DATE_FIELD.sub(lambda field: field[1] or "%Y-%m-%d", pattern)
 
 
 def _for_any_day(pattern: str) -> str:
+    """Replace each `{date}` with a glob that matches every date."""
     if not DATE_FIELD.search(pattern):
         return pattern
-    return re.sub("%[Ymd]", lambda field: "[0-9]" * _DIGITS[field[0]], _spelled(pattern))
+    return re.sub("%[Ymd]", lambda field: "[0-9]" * _DIGITS[field[0]], _with_date_formats(pattern))
 
 
 def list_files(pattern: str, output: str) -> Listing:
@@ -147,7 +148,7 @@ def path_on(pattern: str, day: dt.date) -> str:
 def find_days(pattern: str, files: list[SourceFile]) -> list[dt.date]:
     """Return, in order, the days that a dated pattern gives to the files found for it."""
     base, _ = _split_at_wildcard(_for_any_day(pattern))
-    dated = "/".join(_spelled(pattern).split("/")[base.uri.rstrip("/").count("/") + 1 :])
+    dated = "/".join(_with_date_formats(pattern).split("/")[base.uri.rstrip("/").count("/") + 1 :])
     (regex,), _ = glob.translate(dated.removesuffix("/**"), flags=_GLOB)
     for field, digits in _DIGITS.items():
         # The first use of a field captures its digits, and any other must repeat them.

@@ -32,7 +32,10 @@ class IngestResult(Result):
 
 @dataclass(frozen=True)
 class Ingest(Stage[IngestResult]):
-    """Later stages depend on the result's digests, so touching a file repeats this stage alone."""
+    """Reads, cleans and splits the reviews of one batch.
+
+    Later stages depend on the result's digests, so touching a file repeats this stage alone.
+    """
 
     name = "ingest"
     result_type = IngestResult
@@ -42,7 +45,7 @@ class Ingest(Stage[IngestResult]):
 
     @classmethod
     def of(cls, config: Config, batch: str, path: str | None = None) -> Self:
-        """Without `path`, take the configured input for `all`, `history` or a date."""
+        """Return a batch's stage. `path` defaults to the configured input for that batch."""
         if not path and batch == HISTORY:
             path = config.input.history
         elif not path and batch != UNDATED:
@@ -77,13 +80,13 @@ class Ingest(Stage[IngestResult]):
 
     @property
     def is_for_training(self) -> bool:
-        """Such a batch must have reviews and rating columns; a day may be empty or unrated."""
+        """Whether the batch must hold rated reviews. A single day may be empty or unrated."""
         given = self.config.input
         return (self.batch, self.path) in {(UNDATED, given.path), (HISTORY, given.history)}
 
     @property
     def id_prefix(self) -> str:
-        """What derived ids start with, so that the same words on two days are two reviews."""
+        """The start of derived ids, which makes the same words on two days two reviews."""
         given = self.config.input
         return f"{self.batch}-" if given.is_dated and not (given.id or given.date) else ""
 

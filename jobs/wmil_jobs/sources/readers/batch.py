@@ -1,4 +1,4 @@
-"""What a reader is asked for, what it yields, and the ways to build that."""
+"""A reader's input (`Request`) and output (`RawBatch`), and helpers that build the output."""
 
 import datetime as dt
 import json
