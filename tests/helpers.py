@@ -9,10 +9,15 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from wmil.core.bags import Block, TextBags
+from wmil.core.ragged import offsets_of
+from wmil.evaluation.fitting import fit_featuriser, fit_rater
+from wmil.settings import ModelSpec
 from wmil_pipeline.commands.demo.synthetic import synthetic_reviews
 from wmil_pipeline.runners import environment
 
@@ -45,6 +50,19 @@ SETTINGS = {
 
 def reviews(count, seed=0):
     return list(synthetic_reviews(count, seed))
+
+
+def as_text(split_reviews):
+    sentences = pa.array([sentence for review in split_reviews for sentence in review])
+    return TextBags(sentences, offsets_of([len(review) for review in split_reviews]))
+
+
+def fitted_rater(split_reviews, stars, **settings):
+    """Train on one rating from 1 to 5, in this process."""
+    spec = ModelSpec(aspects={"overall": {"rating": "stars"}}, **settings)
+    text, targets = as_text(split_reviews), (np.float32(stars)[:, None] - 1) / 4
+    featuriser = fit_featuriser(spec, text)
+    return fit_rater(spec, featuriser, Block(featuriser.transform(text), targets))
 
 
 def documented(page, language):

@@ -127,7 +127,8 @@ class FeatureSettings(Section):
         """The column in which ingestion keeps the sentences' vectors, if it keeps any."""
         if self.space not in {"encoder", "column"}:
             return None
-        return f"{VECTORS}_{self.space}_{zlib.crc32(str(self.source).encode()):08x}"
+        version = "_v2" if self.space == "encoder" else ""  # format 1 always took the mean
+        return f"{VECTORS}_{self.space}{version}_{zlib.crc32(str(self.source).encode()):08x}"
 
     def min_reviews_among(self, reviews: int) -> int:
         return self.min_reviews or (2 if reviews < 20_000 else 5)

@@ -82,7 +82,7 @@ def test_an_encoder_runs_once_at_ingestion_and_travels_with_the_model(project, c
     except wmil.WmilError as error:
         pytest.skip(str(error))
     (folder := project.folder / "encoder").mkdir()
-    (folder / "tokenizer.json").write_bytes(encoder.tokenizer)
+    (folder / "tokenizer.json").write_bytes(encoder.tokeniser.definition)
     (folder / "model.onnx").write_bytes(encoder.network)
     rows, features = reviews(250), {"space": "encoder", "source": "encoder"}
     project.write("reviews.csv", rows)

@@ -1,71 +1,63 @@
-"""A pretrained sentence encoder under onnxruntime: the mean of its last layer, of unit length."""
+"""A pretrained sentence encoder under onnxruntime: its last layer, pooled, of unit length."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wmil.core.arrays import Arrays
 from wmil.core.bags import TextBags
 from wmil.core.extras import require_extra
+from wmil.features.pieces import PieceTokeniser, batches_of_one_length
 
-MAX_TOKENS = 128
-BATCH_SENTENCES = 32
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+PIECES_AT_ONCE = 768
+
+_POOL = {
+    "mean": lambda states: states.mean(axis=1),
+    "max": lambda states: states.max(axis=1),
+    "cls": lambda states: states[:, 0],
+    "last": lambda states: states[:, -1],
+}
 
 
 @dataclass(frozen=True)
 class SentenceEncoder:
-    """Holds the files themselves, so that a model folder works without the hub."""
+    """Embeds sentences. It holds the encoder's files, so that a model folder needs no hub."""
 
-    tokenizer: bytes
+    tokeniser: PieceTokeniser
     network: bytes
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        require_extra("encoder", "A sentence encoder")
+    def _session(self) -> "InferenceSession":
         import onnxruntime
-        from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_buffer(self.tokenizer)
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MAX_TOKENS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Spark runs a task on every core
-        return tokenizer, onnxruntime.InferenceSession(
-            self.network, options, ["CPUExecutionProvider"]
-        )
+        return onnxruntime.InferenceSession(self.network, options, ["CPUExecutionProvider"])
 
-    def _embed_ids(self, ids: list[list[int]]) -> np.ndarray:
-        network = self._loaded[1]
-        mask = np.arange(max(map(len, ids))) < np.array([[len(row)] for row in ids])
-        padded = np.zeros(mask.shape, np.int64)
-        padded[mask] = np.concatenate(ids)
+    def _embed_pieces(self, pieces: np.ndarray) -> np.ndarray:
         inputs = {
-            "input_ids": padded,
-            "attention_mask": mask.astype(np.int64),
-            "token_type_ids": 0 * padded,
+            "input_ids": pieces,
+            "attention_mask": np.ones_like(pieces),
+            "token_type_ids": np.zeros_like(pieces),
         }
-        states = network.run(
-            None, {wanted.name: inputs[wanted.name] for wanted in network.get_inputs()}
-        )[0]
-        pooled = (states * mask[:, :, None]).sum(axis=1)
+        wanted = {given.name: inputs[given.name] for given in self._session.get_inputs()}
+        pooled = _POOL[self.tokeniser.usage.pooling](self._session.run(None, wanted)[0])
         return pooled / np.linalg.norm(pooled, axis=1, keepdims=True).clip(1e-9)
 
     def embed(self, text: TextBags) -> np.ndarray:
-        ids = [
-            found.ids or [0] for found in self._loaded[0].encode_batch(text.sentences.to_pylist())
-        ]
-        order = np.argsort(list(map(len, ids)), kind="stable")  # so that little is padded
-        batches = np.split(order, range(BATCH_SENTENCES, len(order), BATCH_SENTENCES))
-        vectors = np.vstack([self._embed_ids([ids[at] for at in batch]) for batch in batches])
-        return vectors[np.argsort(order)].astype(np.float32)
+        require_extra("encoder", "A sentence encoder")
+        batches = batches_of_one_length(self.tokeniser.transform(text), PIECES_AT_ONCE)
+        vectors = np.vstack([self._embed_pieces(pieces) for _, pieces in batches])
+        return vectors[np.argsort(np.concatenate([rows for rows, _ in batches]))].astype(np.float32)
 
     def to_arrays(self) -> Arrays:
-        return {
-            name: np.frombuffer(getattr(self, name), np.uint8) for name in ("tokenizer", "network")
-        }
+        return self.tokeniser.to_arrays() | {"network": np.frombuffer(self.network, np.uint8)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "SentenceEncoder":
-        return cls(arrays["tokenizer"].tobytes(), arrays["network"].tobytes())
+        return cls(PieceTokeniser.from_arrays(arrays), arrays["network"].tobytes())

@@ -15,7 +15,9 @@ Embedder = SentenceEncoder | WordVectors | None  # None: the user supplies the v
 
 
 def _vectors(settings: FeatureSettings, embedder: Embedder, text: TextBags) -> np.ndarray:
-    if settings.vector_column in text.vectors:
+    # Format 1 ignored what an encoder declares, so its models cannot use ingestion's vectors.
+    is_format_1 = isinstance(embedder, SentenceEncoder) and not embedder.tokeniser.usage.is_declared
+    if settings.vector_column in text.vectors and not is_format_1:
         return text.vectors[settings.vector_column]
     if not embedder:
         raise DataError(

@@ -1,14 +1,18 @@
 """Fetch the pretrained vectors or encoder that the settings name."""
 
-from pathlib import Path
+import pyarrow as pa
 
+from wmil.core.bags import TextBags
 from wmil.core.extras import require_extra
-from wmil.errors import DataError, InputMissingError
+from wmil.errors import DataError
 from wmil.features.encoder import SentenceEncoder
+from wmil.features.pieces import PieceTokeniser
+from wmil.features.usage import Usage
 from wmil.features.vectors import Embedder
 from wmil.features.word_vectors import WordVectors
 from wmil.settings import FeatureSettings, ModelSettings
 from wmil.text.vocabulary import Vocabulary
+from wmil_jobs.sources.hub import DESCRIPTIONS, local_folder, refusing
 from wmil_jobs.sources.readers import open_text
 from wmil_jobs.warehouse.storage import Location
 
@@ -17,24 +21,16 @@ _NETWORKS = ("onnx/model.onnx", "model.onnx")
 
 
 def fetch_encoder(source: str) -> SentenceEncoder:
-    """From a folder, or by its Hugging Face id."""
+    """Fetch the ONNX encoder of `features.source`, with the usage that its files declare."""
     require_extra("encoder", "A sentence encoder")
-    from huggingface_hub import hf_hub_download
-
-    def fetch(*names: str) -> bytes:
-        for name in names:
-            try:
-                if source.startswith("/") or "://" in source:
-                    return (Location(source) / name).read_bytes()
-                return Path(hf_hub_download(source, name)).read_bytes()
-            except (OSError, ValueError) as error:
-                reason = str(error).partition("\n")[0]
-        raise InputMissingError(
-            f"Found no {names[0]} in the encoder '{source}' ({reason}). `features.source` is a "
-            "folder or a Hugging Face id with an ONNX export, such as Xenova/all-MiniLM-L6-v2."
-        )
-
-    return SentenceEncoder(fetch("tokenizer.json"), fetch(*_NETWORKS))
+    wanted = "an encoder with an ONNX export, such as Xenova/all-MiniLM-L6-v2"
+    with refusing("features.source", source, wanted):
+        folder = local_folder(source, DESCRIPTIONS + _NETWORKS)
+        network = next((name for name in _NETWORKS if (folder / name).exists()), _NETWORKS[0])
+        tokeniser = PieceTokeniser((folder / "tokenizer.json").read_bytes(), Usage.declared(folder))
+        encoder = SentenceEncoder(tokeniser, (folder / network).read_bytes())
+        encoder.embed(TextBags.from_lists(pa.array([["Does it run?"]])))
+    return encoder
 
 
 def fetch_embedder(settings: FeatureSettings, vocabulary: Vocabulary) -> Embedder:

@@ -82,7 +82,9 @@ class TrainingSet:
         tables = [table for files in reversed(self.batches) for table in files.read(keys, wanted)]
         if not (rows := sum(map(len, tables))):
             return None, 0
-        reviews = pa.concat_tables(tables)
+        # An earlier release's batches have their vectors in another column, which is of no use.
+        shared = [n for n in tables[0].column_names if all(n in t.column_names for t in tables)]
+        reviews = pa.concat_tables(table.select(shared) for table in tables)
         if len(self.batches) == 1:
             return reviews, rows
         ids = reviews["review_id"].combine_chunks().dictionary_encode().indices
