@@ -13,10 +13,11 @@ from wmil.core.bags import Block, TextBags
 from wmil.core.interfaces import Corpus
 from wmil.core.ragged import offsets_of
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
+from wmil.features import embeddings
 from wmil.features.sequences import MAX_SENTENCE_WORDS, UNKNOWN
 from wmil.features.word_vectors import WordVectors
 from wmil.model import Model
-from wmil.models.neural import embeddings, scorer, sequences
+from wmil.models.neural import scorer, sequences
 from wmil.segment.segmenters import SaliencySegmenter
 from wmil.settings import ModelSpec
 from wmil.text.sentences import sentence_texts, split_sentences

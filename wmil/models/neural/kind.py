@@ -5,10 +5,10 @@ from collections.abc import Callable
 from wmil.core.arrays import Arrays
 from wmil.core.bags import TextBags
 from wmil.core.interfaces import Corpus, Featuriser, Scorer, Trainer
+from wmil.features import embeddings
 from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.vectors import Embedder
 from wmil.features.word_vectors import WordVectors
-from wmil.models.neural import embeddings
 from wmil.models.neural.scorer import NeuralScorer
 from wmil.models.neural.trainer import NeuralTrainer
 from wmil.settings import ModelSpec

@@ -17,8 +17,8 @@ from torch.nn.utils import parameters_to_vector
 
 from wmil.core.bags import Block
 from wmil.core.interfaces import Corpus, State
+from wmil.features import embeddings
 from wmil.features.sequences import UNKNOWN
-from wmil.models.neural import embeddings
 from wmil.models.neural.networks import Network, new_network
 from wmil.models.neural.scorer import NeuralScorer, best_device
 from wmil.settings import ModelSettings, TrainSettings

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
 from wmil.core.bags import Bags
 from wmil.core.ragged import owners
@@ -21,6 +20,8 @@ CONTEXT_SMOOTHING = 0.75  # as in word2vec, or rare neighbours would weigh most
 
 
 def _leading_directions(matrix: np.ndarray | sparse.csr_array, size: int) -> np.ndarray:
+    from sklearn.utils.extmath import randomized_svd  # slow to import, and not needed to score
+
     left, singular, _ = randomized_svd(matrix, min(size, *matrix.shape), n_iter=3, random_state=0)
     vectors = np.pad(left * np.sqrt(singular), ((0, 0), (0, size - len(singular))))
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
