@@ -1,15 +1,17 @@
 """Reviews as bags of sentences: as text, and as the rows of numbers that a model takes."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from wmil.core.ragged import contiguous, members, nest, unnest
+from wmil.core.ragged import contiguous, members, nest, offsets_of, unnest
 from wmil.errors import DataError
 from wmil.settings import VECTORS
+from wmil.text.passages import Passages, cut_passages
 from wmil.text.sentences import sentence_texts
 from wmil.text.tokens import Tokens, tokenise
 
@@ -43,7 +45,19 @@ class TextBags:
 
     @cached_property
     def tokens(self) -> Tokens:
+        if "by_passage" in vars(self):  # cuts fall between tokens, so those tokens serve here too
+            tokens = self.by_passage.tokens
+            return replace(tokens, offsets=tokens.offsets[self.passages.offsets])
         return tokenise(self.sentences)
+
+    @cached_property
+    def passages(self) -> Passages:
+        return cut_passages(self.sentences)
+
+    @cached_property
+    def by_passage(self) -> "TextBags":
+        """The same reviews, with their passages in the place of their sentences."""
+        return TextBags(self.passages.texts, self.passages.offsets[self.offsets])
 
     def take(self, reviews: np.ndarray) -> "TextBags":
         return self.select(*members(self.offsets, reviews))
@@ -69,6 +83,15 @@ class Bags:
             np.asarray(rows.indptr, np.int64),
             np.asarray(rows.indices, np.int32),
             np.asarray(rows.data, np.float32),
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Bags"]) -> "Bags":
+        return cls(
+            offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+            offsets_of(np.concatenate([np.diff(part.indptr) for part in parts])),
+            np.concatenate([part.indices for part in parts]),
+            np.concatenate([part.values for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -99,6 +122,11 @@ class Block:
 
     bags: Bags
     targets: np.ndarray  # float32
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Block"]) -> "Block":
+        bags = Bags.concatenate([part.bags for part in parts])
+        return cls(bags, np.concatenate([part.targets for part in parts]))
 
     def __len__(self) -> int:
         return len(self.bags)
