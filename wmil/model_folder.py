@@ -5,21 +5,24 @@ import os
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from wmil.core import uris
-from wmil.core.arrays import pack, unpack
+from wmil.core.arrays import Arrays, pack, unpack
 from wmil.core.interfaces import Scorer
 from wmil.errors import FormatError, InputMissingError, StorageError, WmilError
 from wmil.model import Model
 from wmil.models.rating import Rater
+from wmil.polarity.rule import PolarityRule
 from wmil.segment.segmenters import load_segmenter
 from wmil.settings import ModelSpec
 from wmil.topics.topic_set import TopicSet
 from wmil.training import calibration
 
-FORMAT_VERSION = 1
-TOPICS_FILE = "topics.npz"
+FORMAT_VERSION = 2
+POLARITY_FILE, TOPICS_FILE = "polarity.npz", "topics.npz"
+
+_Part = TypeVar("_Part")
 
 
 def scorer_files(spec: ModelSpec, scorer: Scorer) -> dict[str, bytes]:
@@ -41,20 +44,24 @@ def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
         "settings": model.rater.spec.model_dump(mode="json"),
         "training": training,
     }
-    topics = {}
+    parts = {POLARITY_FILE: model.rater.rule, TOPICS_FILE: model.topics}
+    optional = {name: pack(part.to_arrays()) for name, part in parts.items() if part}
+    card["optional_files"] = list(optional)  # so that a missing one is noticed
     if model.topics:
-        topics[TOPICS_FILE] = pack(model.topics.to_arrays())
         card["topics"] = model.topics.digest
     return {
-        **topics,
         "featuriser.npz": pack(model.rater.featuriser.to_arrays()),
         **scorer_files(model.rater.spec, model.rater.scorer),
         "segmenter.npz": pack(model.segmenter.to_arrays()),
+        **optional,
         "model.json": json.dumps(card, indent=2).encode(),
     }
 
 
 def from_files(read: Callable[[str], bytes], where: str) -> Model:
+    def optional(name: str, restore: Callable[[Arrays], _Part]) -> _Part | None:
+        return restore(unpack(read(name))) if name in card.get("optional_files", ()) else None
+
     try:
         card = json.loads(read("model.json"))
         if card["format_version"] > FORMAT_VERSION:
@@ -66,7 +73,8 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
         featuriser = spec.model.traits.load().load_featuriser(spec, unpack(read("featuriser.npz")))
         scorer = read_scorer(spec, read)
         segmenter = load_segmenter(spec.segment, unpack(read("segmenter.npz")))
-        topics = TopicSet.from_arrays(unpack(read(TOPICS_FILE))) if "topics" in card else None
+        rule = optional(POLARITY_FILE, PolarityRule.from_arrays)
+        topics = optional(TOPICS_FILE, TopicSet.from_arrays)
         if json.loads(read("model.json"))["model_id"] != card["model_id"]:
             raise FormatError(f"The model in {where} was replaced while it was read. Try again.")
     except WmilError:
@@ -76,7 +84,7 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
             f"The model in {where} is damaged ({error}). "
             "Copy it again, or let `wmil run` restore the warehouse's own."
         ) from error
-    return Model(card["model_id"], Rater(spec, featuriser, scorer), segmenter, topics)
+    return Model(card["model_id"], Rater(spec, featuriser, scorer, rule), segmenter, topics)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

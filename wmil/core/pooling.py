@@ -17,6 +17,26 @@ class SentenceScores:
 
     attention: np.ndarray  # the logarithm of the weight, before a review's weights sum to 1
     opinion: np.ndarray  # in log-odds, 0 for the baseline
+    # One number a row, P(positive) − P(negative), from a network that a labeller has taught.
+    tone: np.ndarray | None = None
+
+    @property
+    def evidence(self) -> np.ndarray:
+        """The opinion, gated by the attention before that is normalised over a review."""
+        return expit(self.attention) * self.opinion
+
+    def merged(self, offsets: np.ndarray) -> "SentenceScores":
+        """Make one row of each group of rows, with their total weight and their mean opinion."""
+        peak = np.maximum.reduceat(self.attention, offsets[:-1], axis=0)
+        weights = np.exp(self.attention - peak[owners(offsets)])
+        total, opinions = (
+            np.add.reduceat(terms, offsets[:-1], axis=0)
+            for terms in (weights, weights * self.opinion)
+        )
+        return SentenceScores(peak + np.log(total), opinions / total)
+
+    def take(self, rows: np.ndarray) -> "SentenceScores":
+        return SentenceScores(self.attention[rows], self.opinion[rows])
 
     def of_aspect(self, column: int, rows: np.ndarray | slice = slice(None)) -> "SentenceScores":
         return SentenceScores(self.attention[rows, column, None], self.opinion[rows, column, None])
@@ -27,6 +47,11 @@ class Pooled:
     predicted: np.ndarray  # per review
     saliency: np.ndarray  # per sentence
     contribution: np.ndarray  # per sentence; baseline + a review's sum = predicted
+
+    def summed(self, offsets: np.ndarray) -> "Pooled":
+        """Make one row of each group of rows, such as the passages of a sentence."""
+        parts = (group_sums(values, offsets) for values in (self.saliency, self.contribution))
+        return Pooled(self.predicted, *parts)
 
 
 def _saliency(attention: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -61,13 +86,13 @@ class Head:
     def gain(self, sentences: np.ndarray | int) -> np.ndarray:
         return np.power(sentences / TYPICAL_SENTENCES, self.length_exponent)
 
-    def sentiment(self, scores: SentenceScores) -> np.ndarray:
+    def sentiment(self, scores: SentenceScores, passages: np.ndarray | int = 1) -> np.ndarray:
         """Predict the rating that each sentence would get if it were a whole review."""
-        return expit(self.bias + self.gain(1) * scores.opinion)
+        return expit(self.bias + self.gain(passages) * scores.opinion)
 
     def polarity(self, scores: SentenceScores) -> np.ndarray:
         """Gate each opinion by its raw attention, so that the review's length plays no part."""
-        return np.tanh(expit(scores.attention) * scores.opinion / 2)
+        return np.tanh(scores.evidence / 2)
 
     def pool(self, scores: SentenceScores, offsets: np.ndarray) -> Pooled:
         """Predict each review's rating and split it over the sentences. No review may be empty."""

@@ -31,4 +31,4 @@ def fit_rater(
     scorer, _ = in_process.split_and_fit(
         new_trainer, spec.train, data, which_are_labels(spec.aspects)
     )
-    return Rater(spec, featuriser, scorer)
+    return Rater.trained(spec, featuriser, scorer)

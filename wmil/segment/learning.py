@@ -9,8 +9,10 @@ from wmil.core.ragged import group_sums
 from wmil.models.rating import Rated
 from wmil.segment.assignment import NONE
 from wmil.segment.crf import Crf, Observations, Structure, fit_crf
+from wmil.segment.detector import Detector
 from wmil.segment.hmm import FREE_TOPICS, Hmm, maximise, measure_claims, seed_counts
 from wmil.segment.observations import Observer, relative_saliency
+from wmil.segment.segmenters import CrfSegmenter
 from wmil.segment.words import WordReader
 from wmil.settings import ModelSpec, rated
 
@@ -117,6 +119,17 @@ def learn_from_labels(
         is_right = allowed[np.arange(len(allowed)), held_out[l2].argmax(axis=1)]
         accuracy = float(is_right[is_labelled].mean())
     return LabelFit(fit_crf(seen, allowed, structure, l2, prior=prior), l2, accuracy)
+
+
+def with_detector(
+    segmenter: CrfSegmenter, spec: ModelSpec, vectors: np.ndarray, examples: Rated, has_labels: bool
+) -> CrfSegmenter:
+    """Teach a detector what the CRF knows, so that the segmenter can read passages too."""
+    is_bounded = [not (aspect.column or has_labels) for aspect in spec.aspects.values()]
+    aspects = segmenter.segment(examples).aspects
+    detector = Detector.fit(vectors, segmenter.observer.reader, examples.text, aspects, is_bounded)
+    is_overall = np.array([name == "overall" for name in spec.aspects]) if any(is_bounded) else None
+    return replace(segmenter, detector=detector, is_overall=is_overall)
 
 
 def telling_words(

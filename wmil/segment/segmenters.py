@@ -1,7 +1,7 @@
 """The two ways to give each sentence an aspect: a CRF, or the highest saliency."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from wmil.core.arrays import Arrays
 from wmil.models.rating import Rated
 from wmil.segment.assignment import NONE, diversify
 from wmil.segment.crf import Crf
+from wmil.segment.detector import Detector
 from wmil.segment.hmm import Hmm
 from wmil.segment.keywords import Keywords
 from wmil.segment.observations import Observer
+from wmil.segment.passages import PassageAspects, Support, settle_mixed
 from wmil.segment.words import WordReader
 from wmil.settings import SegmentSettings
 from wmil.text.vocabulary import Vocabulary
@@ -25,6 +27,7 @@ class Segmentation:
     aspects: np.ndarray  # per sentence; NONE for no aspect
     confidence: np.ndarray  # per sentence and aspect, then for no aspect: column NONE
     summary_fit: np.ndarray  # per sentence and aspect
+    passages: PassageAspects | None = None  # None: each has its sentence's aspect
 
 
 def decide(marginals: np.ndarray, polarity: np.ndarray) -> Segmentation:
@@ -54,9 +57,27 @@ class SaliencySegmenter:
 class CrfSegmenter:
     observer: Observer
     crf: Crf
+    detector: Detector | None = None  # format 1 has none
+    # For each aspect, whether it is `overall`. None if labels, or a rating for every aspect,
+    # have taught the CRF: it then has the last word on sentences.
+    is_overall: np.ndarray | None = None
 
     def segment(self, rated: Rated) -> Segmentation:
-        return decide(self.crf.marginals(self.observer.observe(rated)), rated.polarity)
+        marginals, passages = self.crf.marginals(self.observer.observe(rated)), rated.passages
+        if not (self.detector and passages):
+            return decide(marginals, rated.polarity)
+        found = self.observer.reader.read(passages.text)
+        log_odds = self.detector.log_odds(found.words)
+        support = Support.of(log_odds, self.detector.floors, found.keywords, passages.offsets)
+        if self.is_overall is not None:
+            marginals = support.corrected(marginals, rated.polarity, self.is_overall)
+        aspects = decide(marginals, rated.polarity).aspects
+        assigned = support.assign(aspects, marginals[np.arange(len(aspects)), aspects])
+        if self.is_overall is not None:
+            marginals = settle_mixed(
+                marginals, aspects, assigned, passages.polarity, passages.offsets
+            )
+        return replace(decide(marginals, rated.polarity), passages=assigned)
 
     def to_arrays(self) -> Arrays:
         reader, hmm = self.observer.reader, self.observer.hmm
@@ -67,6 +88,8 @@ class CrfSegmenter:
             "crf": self.crf.to_matrix(),
             "dense_features": np.array(len(self.crf.dense_weights)),
             **(hmm.to_arrays() if hmm else {}),
+            **(self.detector.to_arrays() if self.detector else {}),
+            **({} if self.is_overall is None else {"is_overall": self.is_overall}),
         }
 
 
@@ -80,4 +103,5 @@ def load_segmenter(settings: SegmentSettings, arrays: Arrays) -> Segmenter:
     reader = WordReader(Vocabulary.from_arrays(arrays), int(arrays["corpus_reviews"]), keywords)
     hmm = Hmm.from_arrays(arrays) if "hmm" in arrays else None
     crf = Crf.from_matrix(arrays["crf"], int(arrays["dense_features"]))
-    return CrfSegmenter(Observer(reader, hmm, settings.features), crf)
+    observer = Observer(reader, hmm, settings.features)
+    return CrfSegmenter(observer, crf, Detector.from_arrays(arrays), arrays.get("is_overall"))

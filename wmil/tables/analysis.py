@@ -6,20 +6,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wmil.core.bags import TextBags
 from wmil.core.ragged import offsets_of, owners, positions, unnest
 from wmil.models.rating import Rater
 from wmil.segment.assignment import NONE, best_of_own, one_for_every_aspect
 from wmil.segment.segmenters import Segmenter
-from wmil.settings import primary
 from wmil.tables import schemas
-from wmil.tables.explanation import explain
+from wmil.tables.explanation import explain, judge
 from wmil.tables.mentions import mentions_table
+from wmil.tables.passages import labels_of, passages_table
 from wmil.topics.finder import TopicFinder
-
-_POLARITY_LABELS = pa.array(["negative", "neutral", "positive"])
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,13 @@ class Analysis:
         return notebook_html(self.ratings, self.sentences)
 
 
+@dataclass(frozen=True)
+class BlockAnalysis(Analysis):
+    """The analysis of one block of reviews, with the passages that its quotes are taken from."""
+
+    passages: pa.Table = field(kw_only=True)
+
+
 def _by_aspect(values: np.ndarray, names: pa.Array) -> list[pa.MapArray]:
     """Each of the matrices as a map per row. They all have NaN, for no entry, in the same cells."""
     is_entry = ~np.isnan(values[0])
@@ -62,13 +66,13 @@ def analyse(
     observed: np.ndarray,
     in_training: np.ndarray,
     topics: TopicFinder | None = None,
-) -> Analysis:
-    """`reviews` has the columns of `schemas.REVIEWS`, and `spans`."""
+) -> BlockAnalysis:
+    """Analyse a table with the columns of `schemas.REVIEWS` and `spans`."""
     text = TextBags.from_reviews(reviews)
     rated = rater.rate(text)
     segmentation = segmenter.segment(rated)
     aspects = segmentation.aspects
-    explanation = explain(rater, rated, aspects)
+    explanation = explain(rater, rated, segmentation)
     names = pa.array(list(rater.spec.aspects))
     review_of, position = owners(text.offsets), positions(text.offsets)
     identities = reviews.select(["review_id", "item_id", "date"]).combine_chunks()
@@ -94,7 +98,7 @@ def analyse(
     spans, _ = unnest(reviews["spans"])
     matrices = [explanation.saliency, explanation.sentiment, explanation.contribution]
     saliency, sentiment, contribution = _by_aspect(np.array(matrices, np.float32), names)
-    thresholds = rater.scorer.head.neutral_polarity
+    polarity, of_passages = judge(rater, rated, segmentation)
     sentences = table(
         schemas.SENTENCES,
         review_of,
@@ -104,8 +108,8 @@ def analyse(
         text=text.sentences,
         aspect=names.take(pa.array(aspects, mask=aspects == NONE)),
         confidence=segmentation.confidence[np.arange(len(aspects)), aspects],
-        polarity=rated.polarity,
-        polarity_label=_POLARITY_LABELS.take(np.digitize(rated.polarity, thresholds)),
+        polarity=polarity,
+        polarity_label=labels_of(polarity, rater.neutral_polarity),
         saliency=saliency,
         sentiment=sentiment,
         contribution=contribution,
@@ -125,19 +129,15 @@ def analyse(
         text=text.sentences.take(sentence),
         confidence=segmentation.confidence[sentence, aspect],
     )
+    passages = passages_table(rater, rated, segmentation, sentences, of_passages)
     if not topics:
-        return Analysis(ratings, sentences, summaries)
-    mentions = mentions_table(topics, _as_passages(rater, sentences), text.tokens)
-    return Analysis(ratings, sentences, summaries, mentions)
-
-
-def _as_passages(rater: Rater, sentences: pa.Table) -> pa.Table:
-    contribution = pc.map_lookup(sentences["contribution"], primary(rater.spec.aspects), "first")
-    return sentences.drop_columns("contribution").append_column("contribution", contribution)
+        return BlockAnalysis(ratings, sentences, summaries, passages=passages)
+    tokens = (rated.passages.text if rated.passages else text).tokens
+    mentions = mentions_table(topics, passages, tokens)
+    return BlockAnalysis(ratings, sentences, summaries, mentions, passages=passages)
 
 
 def read_passages(rater: Rater, segmenter: Segmenter, reviews: pa.Table) -> pa.Table:
     """Return a row for each passage of the reviews, with its aspect and its polarity."""
     unrated = np.full((len(reviews), len(rater.spec.aspects)), np.nan)
-    analysis = analyse(rater, segmenter, "", reviews, unrated, np.zeros(len(reviews), bool))
-    return _as_passages(rater, analysis.sentences)
+    return analyse(rater, segmenter, "", reviews, unrated, np.zeros(len(reviews), bool)).passages

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from wmil.core.ragged import contiguous, nest, offsets_of, owners, positions, unnest
 from wmil.tables import schemas
 from wmil.tables.analysis import Analysis
+from wmil.tables.passages import quotable
 from wmil.tables.quotes import pick_quotes, quote_strength
 from wmil.text.hashing import hash_rows
 
@@ -67,8 +68,8 @@ class Tally:
     quotes: pa.Table
 
     @classmethod
-    def of(cls, analysis: Analysis) -> "Tally":
-        ratings, sentences = analysis.ratings, analysis.sentences
+    def of(cls, analysis: Analysis, passages: pa.Table | None = None) -> "Tally":
+        ratings = analysis.ratings
         totals = ratings.select([*_KEYS, "mentions"]).append_column(
             "reviews", pa.repeat(1, len(ratings))
         )
@@ -80,9 +81,10 @@ class Tally:
 
         # With a single aspect there is no doubt about which one a sentence concerns.
         has_several_aspects = pc.count_distinct(ratings["aspect"]).as_py() > 1
-        confidence = sentences["confidence"].to_numpy() if has_several_aspects else 1
-        strength = quote_strength(sentences["text"], sentences["polarity"].to_numpy(), confidence)
-        quotes = sentences.select([*_KEYS, *schemas.QUOTE.names, "polarity_label"])
+        columns = [*_KEYS, *schemas.QUOTE.names, "polarity_label", "confidence"]
+        quotes = quotable(analysis.sentences, passages, columns)
+        confidence = quotes["confidence"].to_numpy() if has_several_aspects else 1
+        strength = quote_strength(quotes["text"], quotes["polarity"].to_numpy(), confidence)
         quotes = quotes.append_column("strength", pa.array(strength, pa.float32())).filter(
             (pc.field("strength") >= MIN_STRENGTH)
             & pc.field("aspect").is_valid()
@@ -95,7 +97,7 @@ class Tally:
         }
         for name, values in hashes.items():
             quotes = quotes.append_column(name, pa.array(values))
-        return cls(_summed(totals), quotes.drop_columns("polarity_label"))
+        return cls(_summed(totals), quotes.drop_columns(["polarity_label", "confidence"]))
 
     @classmethod
     def reduce(cls, tallies: list["Tally"]) -> "Tally":

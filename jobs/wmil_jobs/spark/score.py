@@ -69,7 +69,7 @@ def _held_out_squares(rater: Rater, analysis: Analysis, languages: pa.ChunkedArr
     """Square the errors of the model and of the mean, on ratings that it did not train on."""
     ratings = analysis.ratings
     language = languages.take(np.arange(len(ratings)) // (len(ratings) // len(languages)))
-    means = np.tile(in_own_scale(rater, rater.scorer.head.mean), len(languages))
+    means = np.tile(in_own_scale(rater, rater.head.mean), len(languages))
     squares = {
         name: pc.power(pc.subtract(guess, ratings["observed"]), 2)
         for name, guess in (("predicted", ratings["predicted"]), ("baseline", means))
@@ -155,7 +155,7 @@ class Scoring:
                 part.by_aspect.add_rows(squares, "aspect")
                 is_primary = pc.field("aspect") == primary(spec.aspects)
                 part.by_language.add_rows(squares.filter(is_primary), "language")
-                tallies.append(Tally.of(analysis))
+                tallies.append(Tally.of(analysis, analysis.passages))
                 if len(tallies) > TALLIES_HELD:
                     tallies = [Tally.reduce(tallies)]
             for rejects in self.rejects.read_all(index):

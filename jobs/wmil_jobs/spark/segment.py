@@ -17,6 +17,7 @@ from wmil.core.interfaces import State
 from wmil.model import Model
 from wmil.models.rating import Rater
 from wmil.segment import learning
+from wmil.segment.detector import word_vectors
 from wmil.segment.hmm import Hmm, maximise
 from wmil.segment.keywords import Keywords, variants
 from wmil.segment.observations import Observer
@@ -123,14 +124,18 @@ def _unused_keywords(spec: ModelSpec, reader: WordReader, sample: TextBags) -> l
 
 
 def _learn(
-    spark: SparkSession, stage: Segment, corpus: TrainingSet, rater: Rater, progress: Progress
+    spark: SparkSession,
+    stage: Segment,
+    corpus: TrainingSet,
+    rater: Rater,
+    sample: TextBags,
+    progress: Progress,
 ) -> tuple[Segmenter, SegmentationReport]:
     spec, counted = rater.spec, stage.training.features.vocabulary
     method, label_files = spec.segment.method, stage.label_files
     if method == "saliency" or (len(spec.aspects) == 1 and not label_files):
         return SaliencySegmenter(), SegmentationReport(method="saliency", warnings=[])
     reader = WordReader.build(read_vocabulary(counted), counted.result.reviews, spec.aspects)
-    sample = TextBags.from_reviews(corpus.sample(EM_REVIEWS))
     warnings = _unused_keywords(spec, reader, sample)
 
     progress.step("finding aspects")
@@ -153,6 +158,9 @@ def _learn(
         label_fit = LabelFit(labelled_reviews=len(labelled.text), l2=fit.l2, accuracy=fit.accuracy)
 
     segmenter = CrfSegmenter(observer, crf)
+    if rater.rule:
+        vectors = word_vectors(reader, sample, None)
+        segmenter = learning.with_detector(segmenter, spec, vectors, examples, bool(label_files))
     aspects = segmenter.segment(examples).aspects
     words = learning.telling_words(reader, examples.text, aspects)
     profiles = {
@@ -173,8 +181,11 @@ def _with_topics(model: Model, stage: Segment, corpus: TrainingSet) -> Model:
 def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[SegmentResult]:
     # How to summarise is decided when scoring, so it is no part of the stored model.
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
-    corpus, rater = TrainingSet.of(stage), read_rater(stage.training, spec)
-    segmenter, report = _learn(spark, stage, corpus, rater, progress)
+    corpus = TrainingSet.of(stage)
+    reviews = corpus.sample(EM_REVIEWS)
+    sample = TextBags.from_reviews(reviews)
+    rater = read_rater(stage.training, spec).suited_to(sample, targets_of(reviews, spec.aspects))
+    segmenter, report = _learn(spark, stage, corpus, rater, sample, progress)
     progress.step("finding topics")
     model = _with_topics(Model(stage.key, rater, segmenter), stage, corpus)
     result = SegmentResult(

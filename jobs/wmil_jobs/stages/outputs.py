@@ -51,4 +51,4 @@ def read_block(file: exchange.Sent) -> Block:
 def read_rater(training: Train, spec: ModelSpec) -> Rater:
     """Read the trained scorer, together with the featuriser that feeds it."""
     scorer = model_folder.read_scorer(spec, lambda name: (training.folder / name).read_bytes())
-    return Rater(spec, read_featuriser(training.features.featuriser_file, spec), scorer)
+    return Rater.trained(spec, read_featuriser(training.features.featuriser_file, spec), scorer)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from wmil.core.arrays import Arrays
 from wmil.core.bags import TextBags
 from wmil.core.interfaces import Corpus, Featuriser, Scorer, Trainer
+from wmil.features.passages import ByPassage, as_stored
 from wmil.features.vectors import Embedder, VectorFeaturiser
 from wmil.features.words import WordFeaturiser
 from wmil.models.mir.scorer import MirScorer
@@ -23,20 +24,20 @@ def new_featuriser(
     sample: Callable[[], TextBags],
 ) -> Featuriser:
     if spec.features.space == "words":
-        return WordFeaturiser(spec.features, vocabulary, reviews)
+        return ByPassage(WordFeaturiser(spec.features, vocabulary, reviews))
     return VectorFeaturiser.fit(spec.features, embedder, sample())
 
 
 def new_trainer(
     spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, embedder: Embedder = None
 ) -> Trainer:
-    has_words = isinstance(featuriser, WordFeaturiser)
+    has_words = spec.features.space == "words"
     return MirTrainer(spec.model, spec.train, featuriser.width, corpus, has_words)
 
 
 def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
     featuriser = WordFeaturiser if spec.features.space == "words" else VectorFeaturiser
-    return featuriser.from_arrays(spec.features, arrays)
+    return as_stored(featuriser.from_arrays(spec.features, arrays), arrays)
 
 
 def load_scorer(spec: ModelSpec, arrays: Arrays) -> Scorer:

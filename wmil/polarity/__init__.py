@@ -1,0 +1,1 @@
+"""Whether a passage praises, complains or does neither."""

@@ -1,0 +1,100 @@
+"""Combine what the stars, a lexicon and a teacher say of a passage into its polarity.
+
+    polarity = tanh(w₁ · valence + w₂ · evidence + w₃ · tone + w₄ · context)
+
+The weights were chosen on SemEval's restaurant sentences and on the training split of CEBaB.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from wmil.core.arrays import Arrays
+from wmil.core.bags import TextBags
+from wmil.core.pooling import SentenceScores
+from wmil.core.ragged import group_sums, owners
+from wmil.polarity.lexicon import Lexicon, english_lexicon
+
+NEUTRAL = (-0.25, 0.3)  # the polarities that are labelled neutral
+# An opinion this strong takes no notice of a review whose mood is the opposite.
+CLEAR_COMPLAINT, CLEAR_PRAISE = -0.2, 0.6
+
+
+class Weights(NamedTuple):
+    valence: float
+    evidence: float
+    tone: float
+    context: float
+    complaint: float  # a further factor on the first three, where their sum is below 0
+
+
+# By whether there is a lexicon for the language, and whether a labeller has taught the tone.
+WEIGHTS = {
+    (False, False): Weights(0, 0.7, 0, 0.2, 0.65),
+    (True, False): Weights(0.25, 0.22, 0, 0.17, 1.35),
+    (False, True): Weights(0, 0.1, 1.2, 0.1, 1),
+    (True, True): Weights(0.1, 0.05, 1.0, 0.1, 1),
+}
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """What passages say in themselves, and the mood of their reviews, before the tanh."""
+
+    own: np.ndarray  # a row for each passage, and a column for each rated aspect
+    context: np.ndarray
+
+    def polarity(self, columns: np.ndarray | int, groups: np.ndarray | None = None) -> np.ndarray:
+        """Judge each passage by a rated aspect's column. With offsets, judge groups of them."""
+        rows = np.arange(len(self.own))
+        own, context = self.own[rows, columns], self.context[rows, columns]
+        if groups is not None:
+            own, context = group_sums(own, groups) / np.sqrt(np.diff(groups)), context[groups[:-1]]
+        # The mood settles doubtful cases. It never hides a complaint in a happy review.
+        doubt = (1 - own / np.where(context > 0, CLEAR_COMPLAINT, CLEAR_PRAISE)).clip(0, 1)
+        return np.tanh(own + doubt * context).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class PolarityRule:
+    """A model stores its own, so that its polarities stay the same in later releases."""
+
+    weights: Weights
+    lexicon: Lexicon | None
+
+    @classmethod
+    def default(cls, language: str | None, has_tone: bool) -> "PolarityRule":
+        is_english = language == "en"
+        return cls(WEIGHTS[is_english, has_tone], english_lexicon() if is_english else None)
+
+    def suited_to(self, reviews: TextBags, stars: np.ndarray) -> "PolarityRule":
+        return replace(self, lexicon=self.lexicon and self.lexicon.suited_to(reviews, stars))
+
+    def opinions(
+        self, passages: TextBags, scores: SentenceScores, predicted: np.ndarray, means: np.ndarray
+    ) -> Opinions:
+        """Weigh up the passages of reviews whose ratings, from 0 to 1, are `predicted`."""
+        weights = self.weights
+        # Log-odds count for few stars near an end of the scale. In a corpus of one-star reviews
+        # they only tell bad from worse, and so they are given no say.
+        evidence = scores.evidence * np.minimum(1, 6 * means * (1 - means)).astype(np.float32)
+        own = 0 if scores.tone is None else weights.tone * scores.tone[:, None]
+        if self.lexicon:
+            valence, denies = self.lexicon.read(passages.tokens)
+            # "No noise" has the words of a complaint, which is all that a linear model sees.
+            evidence[denies] = evidence[denies].clip(0)
+            own = own + weights.valence * valence[:, None]
+        context = weights.context * (2 * predicted - 1).astype(np.float32)
+        own = own + weights.evidence * evidence
+        own[own < 0] *= weights.complaint
+        return Opinions(own, context[owners(passages.offsets)])
+
+    def to_arrays(self) -> Arrays:
+        lexicon = self.lexicon.to_arrays() if self.lexicon else {}
+        return {"weights": np.array(self.weights), **lexicon}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "PolarityRule":
+        lexicon = Lexicon.from_arrays(arrays) if "hashes" in arrays else None
+        return cls(Weights(*arrays["weights"].tolist()), lexicon)
