@@ -16,10 +16,11 @@ from wmil.text.hashing import HashIndex
 from wmil.text.tokens import Tokens, tokenise
 
 # The roles of an entry, as bits. They are named after the lists of `[grammar]` in english.toml.
-NEGATION, INABILITY, COMPARATIVE = 1, 2, 4
+NEGATION, INABILITY, COMPARATIVE, BOUNDARY = 1, 2, 4, 8
 _ROLES = {
     "negations": NEGATION,
     "false_negations": 0,
+    "boundaries": BOUNDARY,
     "inabilities": NEGATION | INABILITY,
     "comparatives": COMPARATIVE,
 }
@@ -57,6 +58,8 @@ def _opinions(
                 negated_to = last_word + 2 * NEGATION_REACH
                 if roles[entry] & INABILITY:
                     unable_to = last_word + 2 * INABILITY_REACH
+            elif roles[entry] & BOUNDARY:
+                negated_to = -1
             elif at > negated_to:
                 totals[passage] += valence[entry]
                 is_plain[term] = True

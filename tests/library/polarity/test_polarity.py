@@ -31,6 +31,7 @@ def labels(rater, review):
         ("Not only clean", 1),
         ("The room was not very clean.", -1),
         ("I can't recommend it.", -1),
+        ("Nobody apologised for the mistake.", -1),
         ("It was far from perfect.", -1),
         ("We did not book the tour that the hotel calls wonderful.", 1),
         ("We met at happy hour.", 0),

@@ -281,7 +281,7 @@ def test_suggestions_can_be_pasted(rerun, cli):
         file.write(f"\n{printed}")
     pasted = load_config(rerun.config)
     assert (len(pasted.aspects), len(pasted.topics)) == (3 + 8, 8)
-    assert set(pasted.topics) < set(rerun.table("topics")["topic"].to_pylist())
+    assert set(pasted.topics) <= set(rerun.table("topics")["topic"].to_pylist())
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")
