@@ -11,8 +11,9 @@ from wmil.errors import WmilError
 from wmil_jobs.config import SparkSettings
 
 # The JVM only schedules and shuffles, so a quick start is worth more than its best compiler.
+# `benchmarks.startup` measures what each option gains.
 QUICK_START = (
-    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseTransparentHugePages "
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 "
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 _SECRET = "secret|passw|token|credential|key"
