@@ -29,8 +29,9 @@ def mentions_table(finder: TopicFinder, passages: pa.Table, tokens: Tokens) -> p
     """
     if not finder.topics:
         return schemas.MENTIONS.empty_table()
-    found = finder.find(tokens, sides_of(passages))
+    found, sides = finder.find(tokens, sides_of(passages))
     passage, topic = np.divmod(np.flatnonzero(found), len(finder.topics))
     ids = pa.array([topic.topic for topic in finder.topics])
-    rows = passages.select([name for name in schemas.MENTIONS.names if name != "topic"])
-    return rows.take(passage).append_column("topic", ids.take(topic)).select(schemas.MENTIONS.names)
+    own = {"topic": ids.take(topic), "polarity_label": _LABELS.take(sides[passage] - COMPLAINT)}
+    copied = {n: passages[n].take(passage) for n in schemas.MENTIONS.names if n not in own}
+    return pa.table(own | copied, schema=schemas.MENTIONS)

@@ -10,31 +10,24 @@ from scipy import sparse
 
 from wmil.core.ragged import owners, positions
 from wmil.features.word_vectors import WordVectors
-from wmil.text.hashing import HashIndex
 from wmil.text.tokens import Tokens, tokenise
-from wmil.text.vocabulary import Vocabulary, commonest, count_terms
 from wmil.topics import clusters
 from wmil.topics.names import Namer, inherit_ids, new_id
-from wmil.topics.topic_set import COMPLAINT, PRAISE, Topic, TopicSet
-from wmil.topics.words import (
-    WordSpace,
-    learn_space,
-    membership,
-    repeats_of,
-    stems_of,
-    topical_words,
-    word_matrix,
-)
+from wmil.topics.space import embed, learn_vectors, membership, repeats_of
+from wmil.topics.terms import SpelledTerms, choose_terms
+from wmil.topics.topic_set import COMPLAINT, NEUTRAL, PRAISE, Topic, TopicSet, with_ominous
 
-MAX_TOPICS = {COMPLAINT: 45, PRAISE: 15}
+MAX_TOPICS = {COMPLAINT: 50, PRAISE: 15}
 MAX_PASSAGES = {COMPLAINT: 60_000, PRAISE: 25_000}  # that are clustered
-MIN_WORDS = 20
+MIN_TERMS = 20
 MIN_PASSAGES = 6  # in a prototype; and at least one for each so many reviews:
 REVIEWS_PER_PASSAGE = 800
 MIN_LEANING = 1.2  # how many times likelier than any passage a prototype's are to take its side
 MAX_EDGE_LIFT = 1.8  # see `_is_verdict`
 FILLER_SHARE = 0.7  # see `_is_filler`
 MIN_ASPECT_SHARE = 0.4
+# An ominous term's reviews are rated lower by this many standard deviations, and standard errors.
+OMINOUS_DROP, OMINOUS_ERRORS = 0.3, 3.5
 
 
 @dataclass(frozen=True)
@@ -91,59 +84,81 @@ def _is_filler(sample: Sample, passages: np.ndarray, repeats: np.ndarray) -> boo
     return not len(own) or bool(abs(own.mean() - rated.mean()) * len(own) ** 0.5 <= 3 * rated.std())
 
 
+def _ominous_terms(sample: Sample, held: sparse.csr_array) -> np.ndarray:
+    """Find the terms that go with low ratings where they are said without an opinion: "wobbled".
+
+    What the review's other passages explain of its rating is taken off first, or else every word
+    of a long, sad story would count.
+    """
+    rated = np.flatnonzero(~np.isnan(sample.ratings))
+    if len(rated) < MIN_PASSAGES:
+        return np.zeros(held.shape[1], bool)
+    by_review = membership(sample.review_of, len(sample.ratings))[rated]
+    counts = by_review @ (sample.sides[:, None] == [COMPLAINT, NEUTRAL, PRAISE])
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    design, ratings = np.hstack([np.log1p(counts), shares, shares**2]), sample.ratings[rated]
+    residuals = ratings - design @ np.linalg.lstsq(design, ratings)[0]
+    holders = (by_review @ (held * (sample.sides == NEUTRAL)[:, None]) > 0).astype(np.float32)
+    reviews, sums = holders.sum(axis=0), residuals @ holders
+    is_sure = sums < -OMINOUS_ERRORS * residuals.std() * reviews**0.5
+    return is_sure & (sums < -OMINOUS_DROP * ratings.std() * reviews) & (reviews >= 3)
+
+
 @dataclass(frozen=True)
 class _Side:
     """The prototypes of complaint or of praise, and the matters that they form."""
 
     prototypes: np.ndarray
+    is_core: np.ndarray  # for each prototype and term
     matters: list[np.ndarray]  # the numbers of each one's prototypes; the most important first
 
 
 def _learn_side(
-    sample: Sample, space: WordSpace, words: sparse.csr_array, stems: np.ndarray, side: int
+    sample: Sample,
+    spelled: SpelledTerms,
+    term_vectors: np.ndarray,
+    held: sparse.csr_array,
+    side: int,
 ) -> _Side:
-    has_words = np.diff(words.indptr) > 0
-    own = np.flatnonzero(has_words & (sample.sides == side))
-    others = np.flatnonzero(has_words & (sample.sides != side))
+    has_terms = np.diff(held.indptr) > 0
+    own = np.flatnonzero(has_terms & (sample.sides == side))
+    others = np.flatnonzero(has_terms & (sample.sides != side))
     step = max(1, -(-len(own) // MAX_PASSAGES[side]))
     other_step = max(1, len(others) // 30_000)
     own, others = own[::step], others[::other_step]
-    vectors, own_words = space.embed(words[own]), words[own]
+    own_terms = held[own]
+    vectors = embed(own_terms, term_vectors)
     min_size = max(MIN_PASSAGES, len(sample.ratings) // (REVIEWS_PER_PASSAGE * step))
-    prototypes = clusters.find_prototypes(own_words, vectors, min_size)
+    prototypes = clusters.find_prototypes(own_terms, vectors, min_size, list(spelled.names))
 
-    nearest = clusters.nearest(vectors, prototypes)
-    members = membership(nearest, len(prototypes))
+    members = membership(clusters.nearest(vectors, prototypes), len(prototypes))
     sizes = members.sum(axis=1)
-    strays = clusters.nearest(space.embed(words[others]), prototypes)
+    strays = clusters.nearest(embed(held[others], term_vectors), prototypes)
     strays = np.bincount(strays + 1, minlength=len(prototypes) + 1)[1:]
     leaning = step * sizes / (step * sizes + other_step * strays + 1)
-    usual = np.mean(sample.sides[has_words] == side)
+    leaning -= np.sqrt(leaning * (1 - leaning) / (sizes + strays + 1))  # a few may lean by chance
+    usual = np.mean(sample.sides[has_terms] == side)
     passages_of = np.split(own[members.indices], members.indptr[1:-1])
-    repeats = repeats_of(words)
+    repeats = repeats_of(held)
     kept = np.flatnonzero(
         [
             sizes[at] > 0
             and leaning[at] >= min(MIN_LEANING * usual, (1 + usual) / 2.2)
-            and not _is_verdict(sample, passages_of[at])
+            and (spelled.is_english or not _is_verdict(sample, passages_of[at]))
             and not _is_filler(sample, passages_of[at], repeats)
             for at in range(len(prototypes))
         ]
     )
+    counts = (members @ own_terms).toarray()
+    is_core = clusters.core_terms(prototypes, counts, sizes, term_vectors)
     if not len(kept):
-        return _Side(prototypes, [])
+        return _Side(prototypes, is_core, [])
 
-    by_stem = membership(stems, stems.max() + 1).T
-    is_repeat = (repeats[own] >= 3) & (np.diff(own_words.indptr) >= 2)
-    groups = clusters.join_twins(
-        prototypes[kept],
-        step * (members[kept] @ own_words @ by_stem).toarray(),
-        words.sum(axis=0) @ by_stem,
-        members[kept] @ is_repeat.astype(np.float32) / sizes[kept],
-    )
+    distinct = spelled.listed if side == COMPLAINT else []
+    groups = clusters.join_twins(prototypes[kept], counts[kept], own_terms.sum(axis=0), distinct)
     importance = np.bincount(groups, (sizes * leaning)[kept])
     best = np.argsort(-importance, kind="stable")[: MAX_TOPICS[side]]
-    return _Side(prototypes, [kept[groups == group] for group in best])
+    return _Side(prototypes, is_core, [kept[groups == group] for group in best])
 
 
 def _aspect_of(sample: Sample, passages: np.ndarray) -> str | None:
@@ -151,36 +166,40 @@ def _aspect_of(sample: Sample, passages: np.ndarray) -> str | None:
     return aspect if count >= MIN_ASPECT_SHARE * len(passages) else None
 
 
-def _unnamed_topics(space: WordSpace, learned: dict[int, _Side]) -> TopicSet:
+def _with_unnamed_topics(found: TopicSet, learned: dict[int, _Side]) -> TopicSet:
     topics, owners_by_side = list[Topic](), []
-    for side, found in learned.items():
-        owners_by_side.append(np.full(len(found.prototypes), -1))
-        for matter in found.matters:
+    for side, own in learned.items():
+        owners_by_side.append(np.full(len(own.prototypes), -1))
+        for matter in own.matters:
             owners_by_side[-1][matter] = len(topics)
             topics.append(Topic("", "", "complaint" if side == COMPLAINT else "praise", None, []))
-    prototypes = np.vstack([found.prototypes for found in learned.values()])
-    sides = np.repeat(list(learned), [len(found.prototypes) for found in learned.values()])
-    return TopicSet(topics, space, prototypes, sides, np.concatenate(owners_by_side))
+    return replace(
+        found,
+        topics=topics,
+        prototypes=np.vstack([own.prototypes for own in learned.values()]).astype(np.float32),
+        cores=np.argwhere(np.vstack([own.is_core for own in learned.values()]).T),
+        sides=np.repeat(list(learned), [len(own.prototypes) for own in learned.values()]),
+        owners=np.concatenate(owners_by_side),
+    )
 
 
 def _named(found: TopicSet, sample: Sample, namer: Namer) -> TopicSet:
-    """Name the topics, and make one of any that get the same name."""
-    topics: dict[str, Topic] = {}
+    """Name the topics, and make one of any of one side whose names begin alike."""
+    topics: dict[tuple[int, str], Topic] = {}
     renumbered = np.full(len(found.topics) + 1, -1)  # the last entry serves the owner -1
     for side, kind in ((COMPLAINT, "complaint"), (PRAISE, "praise")):
         rows = np.flatnonzero(sample.sides == side)[: MAX_PASSAGES[side]]
-        words = namer.words[rows]
-        mentions, uses = found.find_in_words(words, sample.sides[rows]), words.sum(axis=0)
+        is_about, uses = found.match(namer.held[rows], sample.sides[rows]), namer.uses(rows)
         for number, topic in enumerate(found.topics):
-            if topic.kind != kind or not len(passages := rows[mentions[:, number]]):
+            if topic.kind != kind or len(passages := rows[is_about[:, number]]) < MIN_PASSAGES:
                 continue
-            name, phrases = namer.describe(passages, uses)
-            if name not in topics:
+            name = namer.name(passages, uses, side == COMPLAINT)
+            if (key := (side, name.partition(",")[0])) not in topics:
+                core = found.cores[found.owners[found.cores[:, 1]] == number, 0]
                 topic_id = new_id(name, {earlier.topic for earlier in topics.values()})
-                topics[name] = Topic(
-                    topic_id, name, topic.kind, _aspect_of(sample, passages), phrases
-                )
-            renumbered[number] = list(topics).index(name)
+                aspect, phrases = _aspect_of(sample, passages), namer.phrases(passages, uses, core)
+                topics[key] = Topic(topic_id, name, topic.kind, aspect, phrases)
+            renumbered[number] = list(topics).index(key)
     return replace(found, topics=list(topics.values()), owners=renumbered[found.owners])
 
 
@@ -196,20 +215,19 @@ def find_topics(
     pretrained
         Word vectors that know synonyms which the sample is too small to show.
     """
-    tokens, reviews = sample.tokens, len(sample.ratings)
-    counts = count_terms(tokens, sample.offsets, ngrams=1)
-    vocabulary = Vocabulary(commonest(counts, max(4, reviews // 2000), len(counts)))
-    topical = topical_words(vocabulary, reviews, sample.texts)
-    if len(topical) < MIN_WORDS:
+    tokens, given_sides = sample.tokens, sample.sides
+    spelled = choose_terms(sample.texts, tokens, sample.offsets)
+    held = spelled.terms.read(tokens)
+    if np.sum(held.sum(axis=0) >= MIN_PASSAGES) < MIN_TERMS:
         return TopicSet.empty()
-    words = word_matrix(HashIndex(topical.counts["hash"].to_numpy()), len(topical), tokens)
-    space = learn_space(topical, words, sample.sides == COMPLAINT, pretrained)
-    stems = stems_of(topical.words.to_pylist())
-    learned = {side: _learn_side(sample, space, words, stems, side) for side in MAX_TOPICS}
-    namer = Namer(tokens, vocabulary, topical, words, np.linalg.norm(space.vectors, axis=1))
-    found = _named(_unnamed_topics(space, learned), sample, namer)
+    is_ominous = _ominous_terms(sample, held)
+    sample = replace(sample, sides=with_ominous(given_sides, held, is_ominous))
+    vectors = learn_vectors(spelled, held, sample.sides == COMPLAINT, pretrained)
+    learned = {side: _learn_side(sample, spelled, vectors, held, side) for side in MAX_TOPICS}
+    found = replace(TopicSet.empty(), terms=spelled.terms, vectors=vectors, is_ominous=is_ominous)
+    namer = Namer(tokens, spelled, held, np.linalg.norm(vectors, axis=1))
+    found = _named(_with_unnamed_topics(found, learned), sample, namer)
     if not (found.topics and earlier and earlier.topics):
         return found
-    mentions = (topics.find(tokens, sample.sides) for topics in (found, earlier))
-    inherited = inherit_ids(found.topics, next(mentions), earlier.topics, next(mentions))
-    return replace(found, topics=inherited)
+    new, old = (topics.find(tokens, given_sides).is_about for topics in (found, earlier))
+    return replace(found, topics=inherit_ids(found.topics, new, earlier.topics, old))

@@ -9,7 +9,7 @@ import pyarrow as pa
 from wmil.segment.keywords import Keywords
 from wmil.settings import TopicSettings, suggestion
 from wmil.text.tokens import Tokens, tokenise
-from wmil.topics.topic_set import COMPLAINT, Topic, TopicSet
+from wmil.topics.topic_set import COMPLAINT, Matches, Topic, TopicSet
 
 _AS_FOUND = TopicSettings.model_construct()
 
@@ -36,7 +36,7 @@ class TopicFinder:
         for topic_id, given in self.settings.items():
             if given.phrases:
                 phrases, sides = pa.array(given.phrases), np.full(len(given.phrases), COMPLAINT)
-                twins[topic_id] = self.found.find(tokenise(phrases), sides).nonzero()[1]
+                twins[topic_id] = self.found.find(tokenise(phrases), sides).is_about.nonzero()[1]
         return twins
 
     @cached_property
@@ -99,11 +99,11 @@ class TopicFinder:
         hits = Keywords(list(groups.values())).hits(tokens).T if groups else ()
         return dict(zip(groups, hits, strict=True))
 
-    def find(self, tokens: Tokens, sides: np.ndarray) -> np.ndarray:
+    def find(self, tokens: Tokens, sides: np.ndarray) -> Matches:
         """Tell, for each passage and each of `topics`, whether the passage is about the topic."""
-        found = self.found.find(tokens, sides)
+        found, sides = matches = self.found.find(tokens, sides)
         if not self.settings:
-            return found
+            return matches
         own, excluded = self._hits(tokens, "phrases"), self._hits(tokens, "exclude")
         for topic_id, hits in own.items():
             # A twin would count the same complaint again, and take half of its cost.
@@ -114,4 +114,4 @@ class TopicFinder:
             for part in members:
                 shown[:, column] |= parts[part] & ~excluded.get(part, np.False_)
             shown[:, column] &= ~excluded.get(topic_id, np.False_)
-        return shown
+        return Matches(shown, sides)

@@ -11,114 +11,106 @@ from scipy import sparse
 
 from wmil.core.ragged import members
 from wmil.text.tokens import Tokens
-from wmil.text.vocabulary import Vocabulary
+from wmil.topics.terms import SpelledTerms
 from wmil.topics.topic_set import Topic
 
 MAX_PASSAGES = 600  # that are read to name a topic
 MAX_PHRASES = 8
-ENOUGH_COVER = 0.45  # a name whose word is in a smaller share of the passages gets a second part
+MIN_PRECISION = 0.5  # the share of a phrase's uses that are in its topic
+ENOUGH_COVER = 0.55  # a name whose term is in a smaller share of the passages gets a second part
+COMPANY = 0.15  # a term that is in this share of another's passages may extend its name
 MIN_OVERLAP = 0.3  # of two topics' mentions, as Jaccard's index, for them to be the same topic
 
 
 @dataclass(frozen=True)
 class Namer:
-    """Finds the words and phrases that set a group of passages apart from all the others.
+    """Finds the words and phrases that set a group of passages apart from the others of its side.
 
     Parameters
     ----------
-    vocabulary
-        All frequent words, the function words among them.
-    topical
-        The words that can name a matter.
-    words
-        A row per passage and a column per topical word.
+    held
+        A row per passage, with 1 for each term that it holds.
     weights
-        How specific each topical word is.
+        How specific each term is.
     """
 
     tokens: Tokens
-    vocabulary: Vocabulary
-    topical: Vocabulary
-    words: sparse.csr_array
+    spelled: SpelledTerms
+    held: sparse.csr_array
     weights: np.ndarray
 
     @cached_property
-    def _spelled(self) -> list[str]:
-        return self.vocabulary.words.to_pylist()
+    def _entries(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.spelled.terms.entries(self.tokens)
 
     @cached_property
-    def _numbers(self) -> np.ndarray:
-        """Each topical word's number in the whole vocabulary."""
-        return self.vocabulary.find(self.topical.counts["hash"].to_numpy())
-
-    @cached_property
-    def _token_shares(self) -> np.ndarray:
-        counts = np.bincount(self.vocabulary.find(self.tokens.hashes) + 1)[1:]
-        return counts / len(self.tokens.hashes)
-
-    def describe(self, passages: np.ndarray, uses: np.ndarray) -> tuple[str, list[str]]:
-        """Return a name for these passages, and phrases that find them and little else.
-
-        `uses` counts each topical word in all the passages that take the same side.
-        """
-        counts = self.words[passages].sum(axis=0)
-        precision = counts / (uses + 3)
-        merit = np.sqrt(precision * self.weights)
-        sample = passages[:: -(-len(passages) // MAX_PASSAGES)]
-        words, runs = self.words[sample], self._runs(sample)
-
-        head = int(np.argmax(counts * merit))
-        has_head = words[:, [head]].toarray()[:, 0] > 0
-        parts = [self._phrase(head, words, runs)]
-        if has_head.mean() < ENOUGH_COVER:
-            others = words[~has_head].sum(axis=0) * merit
-            others[np.isin(self._numbers, parts[0])] = 0
-            start = self._spelled[self._numbers[head]][:4]
-            for word in np.argsort(-others, kind="stable")[:4]:
-                second = self._phrase(word, words, runs)
-                is_new = not any(self._spelled[number].startswith(start) for number in second)
-                if others[word] and is_new and not set(second) & set(parts[0]):
-                    parts.append(second)
-                    break
-
-        ranked = np.argsort(-counts * precision, kind="stable")[:MAX_PHRASES]
-        telling = ranked[(precision[ranked] >= 0.45) & (counts[ranked] >= 0.03 * len(passages))]
-        phrases = [*parts, *((number,) for number in self._numbers[telling])]
-        return ", ".join(map(self._spell, parts)), list(dict.fromkeys(map(self._spell, phrases)))
+    def _term_of(self) -> np.ndarray:
+        """Each entry's term. The last element serves the entry -1."""
+        return np.append(self.spelled.terms.numbers, -1)
 
     def _runs(self, passages: np.ndarray) -> np.ndarray:
-        """List the passages' words by number, with -1 for a rare word and around each passage."""
-        positions, offsets = members(self.tokens.offsets, passages)
-        return np.insert(self.vocabulary.find(self.tokens.hashes[positions]), offsets, -1)
+        """List the passages' entries, with padding between them. Neighbours are two apart."""
+        entries, offsets = self._entries
+        positions, bounds = members(offsets, passages)
+        return np.insert(entries[positions], np.repeat(bounds, 6), -1)
 
-    def _phrase(self, head: int, words: sparse.csr_array, runs: np.ndarray) -> tuple[int, ...]:
-        """Extend a word to the phrase that it is used in: "air conditioning", "rude staff"."""
-        phrase: tuple[int, ...] = (int(self._numbers[head]),)
-        starts = np.flatnonzero(runs == phrase[0])
-        with_head = words[:, [head]].T @ words
-        company = np.zeros(len(self.vocabulary))
-        company[self._numbers] = with_head.toarray()[0] / max(len(starts), 1)
-        for least in (0.3, 0.6):  # the share of the uses that a second word needs, and a third
-            options = Counter[tuple[int, int]]()
-            for step in (-1, len(phrase)):
-                options.update((step, word) for word in runs[starts + step].tolist() if word >= 0)
-            for (step, word), count in options.most_common(8):
-                share = count / len(starts)
-                is_idiom = share >= max(least, 20 * self._token_shares[word])
-                is_subject = len(phrase) == 1 and company[word] >= least and share >= 0.05
-                if count >= 2 and word not in phrase and (is_idiom or is_subject):
-                    phrase = (word, *phrase) if step < 0 else (*phrase, word)
-                    starts = starts[runs[starts + step] == word] + min(step, 0)
-                    break
-            else:
+    def uses(self, passages: np.ndarray) -> np.ndarray:
+        """Count each word and pair in the passages. The other methods take that of a whole side."""
+        return np.bincount(self._runs(passages) + 1, minlength=len(self._term_of))[1:]
+
+    def phrases(self, passages: np.ndarray, uses: np.ndarray, core: np.ndarray) -> list[str]:
+        """Spell those of the `core` terms that find these passages and little else."""
+        counts = self.uses(passages) * np.isin(self._term_of[:-1], core)
+        precision = counts / (uses + 1)
+        ranked = np.argsort(-counts * precision, kind="stable")[:MAX_PHRASES]
+        is_good = (precision[ranked] >= MIN_PRECISION) & (counts[ranked] >= 0.02 * len(passages))
+        is_good[0] = True
+        return [self.spelled.spellings[entry] for entry in ranked[is_good]]
+
+    def name(self, passages: np.ndarray, uses: np.ndarray, is_complaint: bool) -> str:
+        """Name passages after their most telling term, and a second if that covers too few."""
+        names = self.spelled.names if is_complaint else {}
+        term_uses = np.bincount(self._term_of[:-1] + 1, uses, self.held.shape[1] + 1)[1:]
+        merit = np.sqrt(self.held[passages].sum(axis=0) / (term_uses + 3) * self.weights)
+        merit[list(names)] *= 1.5
+        passages = passages[:: -(-len(passages) // MAX_PASSAGES)]
+        parts, left = list[str](), passages
+        while len(parts) < 2 and len(left) > (1 - ENOUGH_COVER) * len(passages):
+            scores = self.held[left].sum(axis=0) * merit
+            if not scores[head := int(scores.argmax())]:
                 break
-        topical = np.flatnonzero(np.isin(phrase, self._numbers))
-        return phrase[topical[0] : topical[-1] + 1]
+            has_head = self.held[left][:, [head]].toarray()[:, 0] > 0
+            if parts and has_head.sum() < 0.15 * len(passages):
+                break
+            part, terms = self._phrase(head, left[has_head], merit > 0)
+            parts.append(names.get(head, part))
+            left, merit[terms] = left[~has_head], 0
+        return ", ".join(dict.fromkeys(parts))
 
-    def _spell(self, phrase: tuple[int, ...]) -> str:
-        words = [self._spelled[number] for number in phrase]
+    def _phrase(
+        self, head: int, passages: np.ndarray, is_free: np.ndarray
+    ) -> tuple[str, list[int]]:
+        """Spell a term, with the neighbours that it mostly has: "slow service", "door handle"."""
+        runs, company = self._runs(passages), self.held[passages].mean(axis=0) * is_free
+        starts = np.flatnonzero(self._term_of[runs] == head)
+        phrase = [Counter(runs[starts].tolist()).most_common(1)[0][0]]
+        for least in (0.02, 0.6):  # the share of the uses that a second word needs, and a third
+            options = Counter[tuple[int, int]]()
+            for step in (-2, 2 * len(phrase)):
+                beside = runs[starts + step]
+                terms = self._term_of[beside]
+                fits = (terms >= 0) & (company[terms] >= COMPANY)
+                fits &= ~np.isin(terms, self._term_of[phrase])
+                options.update((step, entry) for entry in beside[fits].tolist())
+            (step, entry), count = (options.most_common(1) or [((0, 0), 0)])[0]
+            if count < max(2, least * len(starts)):
+                break
+            starts = starts[runs[starts + step] == entry] + min(step, 0)
+            windows = runs[starts[:, None] + 2 * np.arange(len(phrase) + 1)]
+            phrase = list(Counter(map(tuple, windows.tolist())).most_common(1)[0][0])
+        words = [self.spelled.spellings[entry] for entry in phrase]
         is_unspaced = all(len(word) == 1 and not word.isascii() for word in words)
-        return ("" if is_unspaced else " ").join(words)
+        return ("" if is_unspaced else " ").join(words), self._term_of[phrase].tolist()
 
 
 def new_id(name: str, taken: Container[str]) -> str:

@@ -3,20 +3,22 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
-from typing import Literal, Self
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from wmil.core.arrays import Arrays
+from wmil.core.jit import compiled
 from wmil.text.tokens import Tokens
-from wmil.topics.words import WordSpace
+from wmil.topics.space import LENGTH_SLACK
+from wmil.topics.terms import Terms
 
 COMPLAINT, NEUTRAL, PRAISE = -1, 0, 1  # the sides that a passage can take
 MIN_SIMILARITY = 0.55  # the cosine from which a passage belongs to a prototype of its own side
 OTHER_SIDE_PENALTY = 0.1
-RUNNER_UP = 0.92  # a second topic counts if it is this similar, as a share of the first
-_PASSAGES_AT_ONCE = 4096
+RUNNER_UP = 0.9  # a second topic counts if it is this similar, as a share of the first
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,69 @@ class Topic:
     reach: float = 1.0
 
 
+class Matches(NamedTuple):
+    """Which topics each passage is about, and the side that it takes on them."""
+
+    is_about: np.ndarray
+    sides: np.ndarray
+
+
+@compiled(fastmath=True)
+def _match(
+    held: tuple[np.ndarray, np.ndarray],
+    sides: np.ndarray,
+    vectors: np.ndarray,
+    anchored: tuple[np.ndarray, np.ndarray],
+    prototypes: np.ndarray,
+    penalties: np.ndarray,
+    owners: np.ndarray,
+    is_about: np.ndarray,
+) -> None:
+    """Compare each passage with the prototypes of its core terms, and fill `is_about`."""
+    similarity, near = np.empty(len(owners), np.float32), np.empty(len(owners), np.int64)
+    seen_in, total = np.full(len(owners), -1), np.empty(vectors.shape[1], np.float32)
+    for passage in range(len(sides)):
+        terms, count = held[1][held[0][passage] : held[0][passage + 1]], 0
+        for term in terms:
+            for prototype in anchored[1][anchored[0][term] : anchored[0][term + 1]]:
+                if seen_in[prototype] != passage:
+                    seen_in[prototype], near[count] = passage, prototype
+                    count += 1
+        if not count:
+            continue
+        total[:], square = 0, np.float32(LENGTH_SLACK)
+        for term in terms:
+            for at in range(len(total)):
+                total[at] += vectors[term, at]
+        for at in range(len(total)):
+            square += total[at] * total[at]
+        least = MIN_SIMILARITY
+        for place in range(count):
+            product = np.float32(0)
+            for at in range(len(total)):
+                product += total[at] * prototypes[near[place], at]
+            similarity[place] = product / square**0.5 - penalties[sides[passage] + 1, near[place]]
+            least = max(least, RUNNER_UP * similarity[place])
+        for place in range(count):
+            if similarity[place] >= least and owners[near[place]] >= 0:
+                is_about[passage, owners[near[place]]] = True
+
+
+def with_ominous(sides: np.ndarray, held: sparse.csr_array, is_ominous: np.ndarray) -> np.ndarray:
+    """Take a neutral passage for a complaint if it holds an ominous term."""
+    return np.where((sides == NEUTRAL) & (held @ is_ominous > 0), COMPLAINT, sides)
+
+
 @dataclass(frozen=True)
 class TopicSet:
-    """Topics as sets of prototypes: unit vectors in a space of words.
+    """Topics as sets of prototypes: unit vectors in the space of the terms.
 
     Parameters
     ----------
+    is_ominous
+        Which terms go with low ratings even where they are said without any opinion.
+    cores
+        Rows of a term and a prototype. A passage needs one of a prototype's terms to belong to it.
     sides
         Whether each prototype was learned from complaints or from praise.
     owners
@@ -45,40 +104,53 @@ class TopicSet:
     """
 
     topics: list[Topic]
-    space: WordSpace
+    terms: Terms
+    vectors: np.ndarray
+    is_ominous: np.ndarray
     prototypes: np.ndarray
+    cores: np.ndarray
     sides: np.ndarray
     owners: np.ndarray
 
     @classmethod
     def empty(cls) -> Self:
-        no_vectors, no_numbers = np.zeros((0, 1), np.float32), np.zeros(0, np.int64)
-        space = WordSpace(np.zeros(0, np.uint64), no_vectors)
-        return cls([], space, no_vectors, no_numbers, no_numbers)
+        vectors, numbers = np.zeros((0, 1), np.float32), np.zeros(0, np.int64)
+        terms = Terms(np.zeros(0, np.uint64), numbers)
+        return cls(
+            [], terms, vectors, np.zeros(0, bool), vectors, numbers.reshape(0, 2), numbers, numbers
+        )
 
-    def find(self, tokens: Tokens, sides: np.ndarray) -> np.ndarray:
-        """Tell, for each passage and topic, whether the passage is about the topic."""
+    @cached_property
+    def _anchored(self) -> sparse.csr_array:
+        shape = len(self.vectors), len(self.prototypes)
+        return sparse.csr_array((np.ones(len(self.cores), bool), tuple(self.cores.T)), shape)
+
+    @cached_property
+    def _penalties(self) -> np.ndarray:
+        """What a passage of each side loses in its similarity to each prototype."""
+        penalties = OTHER_SIDE_PENALTY * (self.sides != np.c_[[COMPLAINT, NEUTRAL, PRAISE]])
+        # A complaint never counts against a topic that is named for praise.
+        penalties[0, self.sides == PRAISE] = 2
+        return penalties
+
+    def find(self, tokens: Tokens, sides: np.ndarray) -> Matches:
         if not self.topics:
-            return np.zeros((len(sides), 0), bool)
-        return self.find_in_words(self.space.read(tokens), sides)
+            return Matches(np.zeros((len(sides), 0), bool), sides)
+        held = self.terms.read(tokens)
+        sides = with_ominous(sides, held, self.is_ominous)
+        return Matches(self.match(held, sides), sides)
 
-    def find_in_words(self, words: sparse.csr_array, sides: np.ndarray) -> np.ndarray:
-        """Do as `find` does, for passages that `space.read` has read."""
-        found = np.zeros((len(sides), len(self.topics) + 1), bool)  # the last column is for -1
-        for side in (COMPLAINT, NEUTRAL, PRAISE):
-            # A complaint never counts against a topic that is named for praise.
-            usable = (self.sides == COMPLAINT) | (side != COMPLAINT)
-            prototypes, owners = self.prototypes[usable], self.owners[usable]
-            penalties = np.float32(OTHER_SIDE_PENALTY) * (self.sides[usable] != side)
-            rows = np.flatnonzero((sides == side) & (np.diff(words.indptr) > 0) & usable.any())
-            for start in range(0, len(rows), _PASSAGES_AT_ONCE):
-                block = rows[start : start + _PASSAGES_AT_ONCE]
-                similarity = self.space.embed(words[block]) @ prototypes.T
-                similarity -= penalties
-                least = (RUNNER_UP * similarity.max(axis=1, keepdims=True)).clip(MIN_SIMILARITY)
-                passage, prototype = np.divmod(np.flatnonzero(similarity >= least), len(owners))
-                found[block[passage], owners[prototype]] = True
-        return found[:, :-1]
+    def match(self, held: sparse.csr_array, sides: np.ndarray) -> np.ndarray:
+        """Tell, for each row of `Terms.read` and each topic, whether it is about the topic."""
+        is_about = np.zeros((len(sides), len(self.topics)), bool)
+        # One integer type, so that the loop is compiled once.
+        rows, anchored = (
+            (matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32))
+            for matrix in (held, self._anchored)
+        )
+        prototypes = self.prototypes, self._penalties, self.owners
+        _match(rows, sides.astype(np.int64), self.vectors, anchored, *prototypes, is_about)
+        return is_about
 
     @property
     def digest(self) -> str:
@@ -89,15 +161,20 @@ class TopicSet:
         described = json.dumps([asdict(topic) for topic in self.topics]).encode()
         return {
             "topics": np.frombuffer(described, np.uint8),
-            "hashes": self.space.hashes,
-            "vectors": self.space.vectors.astype(np.float16),
-            "prototypes": self.prototypes,
-            "sides": self.sides,
-            "owners": self.owners,
+            "hashes": self.terms.hashes,
+            "numbers": self.terms.numbers,
+            "vectors": self.vectors.astype(np.float16),
+            **{name: getattr(self, name) for name in _STORED_AS_THEY_ARE},
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        topics = [Topic(**fields) for fields in json.loads(arrays["topics"].tobytes())]
-        space = WordSpace(arrays["hashes"], arrays["vectors"].astype(np.float32))
-        return cls(topics, space, arrays["prototypes"], arrays["sides"], arrays["owners"])
+        return cls(
+            [Topic(**fields) for fields in json.loads(arrays["topics"].tobytes())],
+            Terms(arrays["hashes"], arrays["numbers"]),
+            arrays["vectors"].astype(np.float32),
+            **{name: arrays[name] for name in _STORED_AS_THEY_ARE},
+        )
+
+
+_STORED_AS_THEY_ARE = ("is_ominous", "prototypes", "cores", "sides", "owners")

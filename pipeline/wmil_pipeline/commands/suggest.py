@@ -86,7 +86,9 @@ def _print_suggestions(config: Config, model: Model, findings: Row, count: int) 
     taken = list(config.aspects)
     for topic in shown:
         taken.append(_aspect_name(topic, taken))
-        print(f"\n[aspects.{taken[-1]}]\nkeywords = {_toml(phrases[topic])}")
+        subject = (complaints | praise)[topic]["name"].split()[-1]  # "staff" of "rude staff"
+        keywords = list(dict.fromkeys([*phrases[topic], subject]))
+        print(f"\n[aspects.{taken[-1]}]\nkeywords = {_toml(keywords)}")
 
 
 def suggest_topics(path: str, count: int, verbose: bool) -> None:

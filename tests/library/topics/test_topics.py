@@ -55,7 +55,7 @@ def found():
 
 def topics_of(found, text, **settings):
     finder = TopicFinder(found, TypeAdapter(Topics).validate_python(settings))
-    (row,) = finder.find(tokenise(pa.array([text])), np.array([COMPLAINT]))
+    (row,) = finder.find(tokenise(pa.array([text])), np.array([COMPLAINT])).is_about
     return [finder.topics[at] for at in np.flatnonzero(row)]
 
 
@@ -69,7 +69,7 @@ def test_each_matter_is_one_topic_named_in_its_own_words(found):
     rng = random.Random(9)
     for matter, words in MATTERS.items():
         (topic,) = {id_of(found, complaint(rng, matter)) for _ in range(20)}
-        assert topic.split("_")[0] in " ".join(words).split()
+        assert set(topic.split("_")) & set(" ".join(words).split())
     assert topics_of(found, "The lift was broken")[0].aspect == "access"
 
 

@@ -289,7 +289,7 @@ def test_suggest_finds_service_waiting_and_price_in_2000_restaurant_reviews(proj
     pq.write_table(corpora.read("restaurants/train")[:2000], project.folder / "r.parquet")
     cli("init", project.folder / "r.parquet", "--output", project.config, "--force")
     themes = tomllib.loads(cli("suggest", project.config).out)["aspects"].values()
-    for words in ({"service", "rude"}, {"wait", "waited"}, {"price", "overpriced"}):
+    for words in ({"service", "staff"}, {"wait", "minutes"}, {"price", "prices", "priced"}):
         assert any(words & set(theme["keywords"]) for theme in themes)
 
 
