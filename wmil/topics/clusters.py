@@ -19,6 +19,7 @@ SEED_SIMILARITY = 0.55
 TWIN_SIMILARITY = 0.58
 CORE_SHARE = 0.05  # of its passages, that a core term of a prototype is in
 CORE_SIMILARITY = 0.5
+SLACK = 0.22  # how much less similar than its median passage another may be to a prototype
 
 
 def _average_linkage(similarity: np.ndarray, least: float) -> np.ndarray:
@@ -67,6 +68,18 @@ def core_terms(
     """Tell, for each prototype and term, whether the term is both near it and common in it."""
     is_common = counts >= np.maximum(CORE_SHARE * sizes, 3)[:, None]
     return is_common & (prototypes @ unit_rows(vectors).T >= CORE_SIMILARITY)
+
+
+def strictness(
+    prototypes: np.ndarray, passages: np.ndarray, members: sparse.csr_array
+) -> np.ndarray:
+    """Tell how much more than `MIN_SIMILARITY` each prototype asks, the more the tighter it is."""
+    groups = np.split(members.indices, members.indptr[1:-1])
+    medians = [
+        np.median(passages[own] @ centre) if len(own) else 0
+        for centre, own in zip(prototypes, groups, strict=False)
+    ]
+    return (np.array(medians) - SLACK - MIN_SIMILARITY).clip(0)
 
 
 def join_twins(

@@ -110,6 +110,7 @@ class _Side:
 
     prototypes: np.ndarray
     is_core: np.ndarray  # for each prototype and term
+    strictness: np.ndarray
     matters: list[np.ndarray]  # the numbers of each one's prototypes; the most important first
 
 
@@ -151,14 +152,15 @@ def _learn_side(
     )
     counts = (members @ own_terms).toarray()
     is_core = clusters.core_terms(prototypes, counts, sizes, term_vectors)
+    strictness = clusters.strictness(prototypes, vectors, members)
     if not len(kept):
-        return _Side(prototypes, is_core, [])
+        return _Side(prototypes, is_core, strictness, [])
 
     distinct = spelled.listed if side == COMPLAINT else []
     groups = clusters.join_twins(prototypes[kept], counts[kept], own_terms.sum(axis=0), distinct)
     importance = np.bincount(groups, (sizes * leaning)[kept])
     best = np.argsort(-importance, kind="stable")[: MAX_TOPICS[side]]
-    return _Side(prototypes, is_core, [kept[groups == group] for group in best])
+    return _Side(prototypes, is_core, strictness, [kept[groups == group] for group in best])
 
 
 def _aspect_of(sample: Sample, passages: np.ndarray) -> str | None:
@@ -178,6 +180,7 @@ def _with_unnamed_topics(found: TopicSet, learned: dict[int, _Side]) -> TopicSet
         topics=topics,
         prototypes=np.vstack([own.prototypes for own in learned.values()]).astype(np.float32),
         cores=np.argwhere(np.vstack([own.is_core for own in learned.values()]).T),
+        strictness=np.concatenate([own.strictness for own in learned.values()]),
         sides=np.repeat(list(learned), [len(own.prototypes) for own in learned.values()]),
         owners=np.concatenate(owners_by_side),
     )

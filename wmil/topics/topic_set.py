@@ -97,6 +97,8 @@ class TopicSet:
         Which terms go with low ratings even where they are said without any opinion.
     cores
         Rows of a term and a prototype. A passage needs one of a prototype's terms to belong to it.
+    strictness
+        How much nearer than `MIN_SIMILARITY` a passage must be to each prototype.
     sides
         Whether each prototype was learned from complaints or from praise.
     owners
@@ -109,6 +111,7 @@ class TopicSet:
     is_ominous: np.ndarray
     prototypes: np.ndarray
     cores: np.ndarray
+    strictness: np.ndarray
     sides: np.ndarray
     owners: np.ndarray
 
@@ -117,7 +120,15 @@ class TopicSet:
         vectors, numbers = np.zeros((0, 1), np.float32), np.zeros(0, np.int64)
         terms = Terms(np.zeros(0, np.uint64), numbers)
         return cls(
-            [], terms, vectors, np.zeros(0, bool), vectors, numbers.reshape(0, 2), numbers, numbers
+            [],
+            terms,
+            vectors,
+            np.zeros(0, bool),
+            vectors,
+            numbers.reshape(0, 2),
+            np.zeros(0),
+            numbers,
+            numbers,
         )
 
     @cached_property
@@ -129,6 +140,7 @@ class TopicSet:
     def _penalties(self) -> np.ndarray:
         """What a passage of each side loses in its similarity to each prototype."""
         penalties = OTHER_SIDE_PENALTY * (self.sides != np.c_[[COMPLAINT, NEUTRAL, PRAISE]])
+        penalties += self.strictness
         # A complaint never counts against a topic that is named for praise.
         penalties[0, self.sides == PRAISE] = 2
         return penalties
@@ -177,4 +189,4 @@ class TopicSet:
         )
 
 
-_STORED_AS_THEY_ARE = ("is_ominous", "prototypes", "cores", "sides", "owners")
+_STORED_AS_THEY_ARE = ("is_ominous", "prototypes", "cores", "strictness", "sides", "owners")
