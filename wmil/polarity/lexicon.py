@@ -4,6 +4,7 @@ import tomllib
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from wmil.core.bags import TextBags
 from wmil.core.jit import compiled
 from wmil.core.ragged import owners
 from wmil.text.hashing import HashIndex
-from wmil.text.tokens import Tokens, tokenise
+from wmil.text.tokens import tokenise
 
 # The roles of an entry, as bits. They are named after the lists of `[grammar]` in english.toml.
 NEGATION, INABILITY, COMPARATIVE, BOUNDARY = 1, 2, 4, 8
@@ -29,6 +30,7 @@ SUPERLATIVE = 2.5  # the valence of "could not be better"
 NEGATED_COMPLAINT = 1.6  # "not bad" and "no noise" are mild praise, however strong the word
 NEGATED_PRAISE = -1.0
 
+KNOWN_SHARE = 0.1  # a review with a smaller share of known words is in another language
 FIELD_WORD_SHARE = 0.1  # a mild complaint in more reviews is a word of the field: beer is bitter
 CONTRADICTED = 3.0  # in standard errors of the rating
 
@@ -72,6 +74,12 @@ def _opinions(
     return totals, denies, is_plain
 
 
+class Reading(NamedTuple):
+    valence: np.ndarray  # summed over each passage
+    denies: np.ndarray  # for each passage: whether it denies a complaint
+    is_in_language: np.ndarray  # for each review; one that is too short to tell counts as such
+
+
 @dataclass(frozen=True)
 class Lexicon:
     """Words and pairs of words, by their hashes. A model stores its own copy."""
@@ -84,10 +92,14 @@ class Lexicon:
     def _index(self) -> HashIndex:
         return HashIndex(self.hashes)
 
-    def read(self, passages: Tokens) -> tuple[np.ndarray, np.ndarray]:
-        """Return each passage's summed valence, and whether it denies a complaint."""
-        terms, offsets = passages.terms(2)
-        return _opinions(self._index.find(terms), offsets, self.valence, self.roles)[:2]
+    def read(self, reviews: TextBags) -> Reading:
+        """Read reviews that are cut into passages."""
+        terms, offsets = reviews.tokens.terms(2)
+        entries = self._index.find(terms)
+        valence, denies, _ = _opinions(entries, offsets, self.valence, self.roles)
+        known = np.diff(np.searchsorted(np.flatnonzero(entries >= 0), offsets[reviews.offsets]))
+        words = np.diff(reviews.tokens.offsets[reviews.offsets])
+        return Reading(valence, denies, known >= (KNOWN_SHARE * words).astype(int))
 
     def suited_to(self, reviews: TextBags, stars: np.ndarray) -> "Lexicon":
         """Drop the complaints that are none in this corpus. `stars` is NaN where not rated."""
@@ -132,3 +144,9 @@ def english_lexicon() -> Lexicon:
         np.array([valence.get(word, 0) for word in words], np.float32),
         np.array([roles.get(word, 0) for word in words], np.int8),
     )
+
+
+def is_mostly_english(reviews: TextBags) -> bool:
+    """Tell whether four in five of the words are in reviews that look English."""
+    words = np.diff(reviews.tokens.offsets[reviews.offsets])
+    return bool(words @ english_lexicon().read(reviews).is_in_language >= 0.8 * words.sum())

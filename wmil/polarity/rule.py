@@ -2,7 +2,8 @@
 
     polarity = tanh(w₁ · valence + w₂ · evidence + w₃ · tone + w₄ · context)
 
-The weights were chosen on SemEval's restaurant sentences and on the training split of CEBaB.
+The weights were chosen on SemEval's restaurant sentences, on the training split of CEBaB, and on
+model-labelled passages of happy reviews.
 """
 
 from dataclasses import dataclass, replace
@@ -32,7 +33,7 @@ class Weights(NamedTuple):
 # By whether there is a lexicon for the language, and whether a labeller has taught the tone.
 WEIGHTS = {
     (False, False): Weights(0, 0.7, 0, 0.2, 0.65),
-    (True, False): Weights(0.25, 0.22, 0, 0.17, 1.35),
+    (True, False): Weights(0.25, 0.26, 0, 0.17, 1.7),
     (False, True): Weights(0, 0.1, 1.2, 0.1, 1),
     (True, True): Weights(0.1, 0.05, 1.0, 0.1, 1),
 }
@@ -60,13 +61,14 @@ class Opinions:
 class PolarityRule:
     """A model stores its own, so that its polarities stay the same in later releases."""
 
-    weights: Weights
+    with_lexicon: Weights
+    without_lexicon: Weights  # for a review in a language that has none
     lexicon: Lexicon | None
 
     @classmethod
     def default(cls, language: str | None, has_tone: bool) -> "PolarityRule":
-        is_english = language == "en"
-        return cls(WEIGHTS[is_english, has_tone], english_lexicon() if is_english else None)
+        lexicon = english_lexicon() if language == "en" else None
+        return cls(WEIGHTS[True, has_tone], WEIGHTS[False, has_tone], lexicon)
 
     def suited_to(self, reviews: TextBags, stars: np.ndarray) -> "PolarityRule":
         return replace(self, lexicon=self.lexicon and self.lexicon.suited_to(reviews, stars))
@@ -75,26 +77,30 @@ class PolarityRule:
         self, passages: TextBags, scores: SentenceScores, predicted: np.ndarray, means: np.ndarray
     ) -> Opinions:
         """Weigh up the passages of reviews whose ratings, from 0 to 1, are `predicted`."""
-        weights = self.weights
         # Log-odds count for few stars near an end of the scale. In a corpus of one-star reviews
         # they only tell bad from worse, and so they are given no say.
         evidence = scores.evidence * np.minimum(1, 6 * means * (1 - means)).astype(np.float32)
-        own = 0 if scores.tone is None else weights.tone * scores.tone[:, None]
+        review, valence = owners(passages.offsets), np.zeros(len(evidence), np.float32)
+        has_lexicon = np.zeros(len(evidence), bool)
         if self.lexicon:
-            valence, denies = self.lexicon.read(passages.tokens)
+            valence, denies, is_in_language = self.lexicon.read(passages)
+            has_lexicon = is_in_language[review]
             # "No noise" has the words of a complaint, which is all that a linear model sees.
             evidence[denies] = evidence[denies].clip(0)
-            own = own + weights.valence * valence[:, None]
-        context = weights.context * (2 * predicted - 1).astype(np.float32)
-        own = own + weights.evidence * evidence
-        own[own < 0] *= weights.complaint
-        return Opinions(own, context[owners(passages.offsets)])
+        both = np.array([self.without_lexicon, self.with_lexicon], np.float32)
+        weights = Weights(*both.T[:, has_lexicon.astype(np.intp), None])
+        own = weights.valence * valence[:, None] + weights.evidence * evidence
+        if scores.tone is not None:
+            own += weights.tone * scores.tone[:, None]
+        mood = (2 * predicted - 1).astype(np.float32)[review]
+        return Opinions(np.where(own < 0, weights.complaint * own, own), weights.context * mood)
 
     def to_arrays(self) -> Arrays:
         lexicon = self.lexicon.to_arrays() if self.lexicon else {}
-        return {"weights": np.array(self.weights), **lexicon}
+        return {"weights": np.array([self.with_lexicon, self.without_lexicon]), **lexicon}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "PolarityRule":
+        with_lexicon, without_lexicon = map(Weights._make, arrays["weights"].tolist())
         lexicon = Lexicon.from_arrays(arrays) if "hashes" in arrays else None
-        return cls(Weights(*arrays["weights"].tolist()), lexicon)
+        return cls(with_lexicon, without_lexicon, lexicon)

@@ -1,19 +1,17 @@
 """Polarity with no pretrained model. All the reviews are synthetic."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from tests.helpers import as_text, fitted_rater
 from wmil.polarity.lexicon import english_lexicon
 from wmil.polarity.rule import NEUTRAL, Opinions
-from wmil.text.tokens import tokenise
 
 HAPPY = ["We loved it.", "The pool was wonderful.", "A perfect stay.", "Superb breakfast."]
 
 
 def valence(passage, lexicon=None):
-    return (lexicon or english_lexicon()).read(tokenise(pa.array([passage])))[0][0]
+    return (lexicon or english_lexicon()).read(as_text([[passage]])).valence[0]
 
 
 def labels(rater, review):
@@ -70,7 +68,9 @@ def test_the_mood_of_the_review_settles_doubtful_passages_only():
     assert polarity == pytest.approx(np.tanh([-0.5, 0.4, -0.4, 0.9]))
 
 
-def test_another_language_is_judged_by_its_stars_and_not_by_english_words():
-    reviews = [["Das Bad war gross und herrlich."], ["Das Zimmer war schmutzig."]]
-    rater = fitted_rater(reviews * 100, [5, 1] * 100, text={"language": "de"})
-    assert labels(rater, [*reviews[0], *reviews[1]]) == [1, -1]
+@pytest.mark.parametrize("language", ["de", "en"])
+def test_another_language_is_judged_by_its_stars_even_if_the_settings_do_not_name_it(language):
+    facts = "Wir sind am Montag mit dem Zug aus Bremen gekommen und drei Tage geblieben."
+    reviews = [["Das Zimmer war gross und herrlich.", facts], ["Das Bett war schmutzig.", facts]]
+    rater = fitted_rater(reviews * 100, [5, 1] * 100, text={"language": language})
+    assert labels(rater, [*reviews[0], *reviews[1]]) == [1, 0, -1, 0]
