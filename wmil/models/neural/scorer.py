@@ -9,14 +9,11 @@ import torch
 from wmil.core.arrays import Arrays
 from wmil.core.bags import Bags
 from wmil.core.pooling import Head, SentenceScores
+from wmil.models.devices import best_device
 from wmil.models.neural.networks import Network, new_network
 from wmil.settings import ModelSettings
 
 WORDS_AT_ONCE = 16_000
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ averaged, carry little noise.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -19,8 +18,9 @@ from wmil.core.bags import Block
 from wmil.core.interfaces import Corpus, State
 from wmil.features import embeddings
 from wmil.features.sequences import UNKNOWN
+from wmil.models.devices import best_device, seeded
 from wmil.models.neural.networks import Network, new_network
-from wmil.models.neural.scorer import NeuralScorer, best_device
+from wmil.models.neural.scorer import NeuralScorer
 from wmil.settings import ModelSettings, TrainSettings
 from wmil.training import averaging
 
@@ -31,13 +31,6 @@ EMBEDDING_RATE = 0.05  # at the default `learning_rate`
 EMBEDDING_LENGTH = 2.0
 ADAGRAD_START = 1e-3
 LENGTH_NOISE = 0.3  # in the logarithm of a review's length: batches differ from round to round
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng(), torch.sparse.check_sparse_tensor_invariants(enable=False):
-        torch.manual_seed(seed)
-        yield
 
 
 def _batches_by_length(block: Block, size: int, rng: np.random.Generator) -> Iterator[Block]:
@@ -76,7 +69,7 @@ class NeuralTrainer:
         if self.model.embeddings == "corpus":
             bags = (block.bags for block in islice(sample, averaging.SAMPLE_BLOCKS))
             vectors = embeddings.from_neighbours(bags, self.width, self.model.embedding_size)
-        with _seeded(self.settings.seed), torch.no_grad():
+        with seeded(self.settings.seed), torch.no_grad():
             network = self._new_network()
             network.embedding.weight *= 0.1 if vectors is None else 0.02
             if vectors is not None:
@@ -129,7 +122,7 @@ class NeuralTrainer:
         self, state: State, blocks: Iterable[Block], round_number: int, rng: np.random.Generator
     ) -> State:
         moments = {n: torch.tensor(state[n], device=best_device()) for n in ("squares", "means")}
-        with _seeded(int(rng.integers(2**63))):
+        with seeded(int(rng.integers(2**63))):
             network = self._network_with(state["weights"])
             optimizers = self._optimizers(network, moments, round_number)
             rates, step = [optimizer.param_groups[0]["lr"] for optimizer in optimizers], 0
