@@ -9,18 +9,19 @@ from typing import Any, TypeVar
 
 from wmil.core import uris
 from wmil.core.arrays import Arrays, pack, unpack
-from wmil.core.interfaces import Scorer
+from wmil.core.interfaces import Featuriser, Scorer
 from wmil.errors import FormatError, InputMissingError, StorageError, WmilError
 from wmil.model import Model
 from wmil.models.rating import Rater
 from wmil.polarity.rule import PolarityRule
 from wmil.segment.segmenters import load_segmenter
 from wmil.settings import ModelSpec
+from wmil.teaching.student import Student
 from wmil.topics.topic_set import TopicSet
 from wmil.training import calibration
 
 FORMAT_VERSION = 2
-POLARITY_FILE, TOPICS_FILE = "polarity.npz", "topics.npz"
+POLARITY_FILE, STUDENT_FILE, TOPICS_FILE = "polarity.npz", "student.npz", "topics.npz"
 
 _Part = TypeVar("_Part")
 
@@ -30,10 +31,10 @@ def scorer_files(spec: ModelSpec, scorer: Scorer) -> dict[str, bytes]:
     return {name: pack(scorer.to_arrays(), name)}
 
 
-def read_scorer(spec: ModelSpec, read: Callable[[str], bytes]) -> Scorer:
+def read_scorer(spec: ModelSpec, featuriser: Featuriser, read: Callable[[str], bytes]) -> Scorer:
     kind = spec.model.traits.load()
     arrays = unpack(read(kind.SCORER_FILE), kind.SCORER_FILE)
-    return calibration.restore(kind.load_scorer(spec, arrays), arrays)
+    return calibration.restore(kind.load_scorer(spec, arrays, featuriser), arrays)
 
 
 def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
@@ -44,7 +45,11 @@ def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
         "settings": model.rater.spec.model_dump(mode="json"),
         "training": training,
     }
-    parts = {POLARITY_FILE: model.rater.rule, TOPICS_FILE: model.topics}
+    parts = {
+        POLARITY_FILE: model.rater.rule,
+        STUDENT_FILE: model.rater.student,
+        TOPICS_FILE: model.topics,
+    }
     optional = {name: pack(part.to_arrays()) for name, part in parts.items() if part}
     card["optional_files"] = list(optional)  # so that a missing one is noticed
     if model.topics:
@@ -71,9 +76,10 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
             )
         spec = ModelSpec.model_validate(card["settings"])
         featuriser = spec.model.traits.load().load_featuriser(spec, unpack(read("featuriser.npz")))
-        scorer = read_scorer(spec, read)
+        scorer = read_scorer(spec, featuriser, read)
         segmenter = load_segmenter(spec.segment, unpack(read("segmenter.npz")))
         rule = optional(POLARITY_FILE, PolarityRule.from_arrays)
+        student = optional(STUDENT_FILE, Student.from_arrays)
         topics = optional(TOPICS_FILE, TopicSet.from_arrays)
         if json.loads(read("model.json"))["model_id"] != card["model_id"]:
             raise FormatError(f"The model in {where} was replaced while it was read. Try again.")
@@ -84,7 +90,9 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
             f"The model in {where} is damaged ({error}). "
             "Copy it again, or let `wmil run` restore the warehouse's own."
         ) from error
-    return Model(card["model_id"], Rater(spec, featuriser, scorer, rule), segmenter, topics)
+    return Model(
+        card["model_id"], Rater(spec, featuriser, scorer, rule, student), segmenter, topics
+    )
 
 
 def load(path: str | os.PathLike[str]) -> Model:

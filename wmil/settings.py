@@ -18,11 +18,12 @@ from pydantic import (
     model_validator,
 )
 
-from wmil.models.kinds import KINDS, Kind
+from wmil.models.kinds import KINDS, STUDENT_KIND, TEACHER_KIND, Kind
 
 VECTORS = "vectors"  # starts the name of a column of sentence vectors
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Source = Annotated[str, Field(min_length=1)]  # a hub id or a folder
 Attention = Literal["softmax", "sigmoid", "mean"]
 Optimizer = Literal["adagrad", "adam", "sgd"]
 MirFeature = Literal["sw", "sp", "sw_prev", "sp_prev", "sw_next", "sp_next", "cw", "cp"]
@@ -147,12 +148,26 @@ class ModelSettings(Section):
     embeddings: Annotated[str, Field(min_length=1)] = "corpus"  # or "random", or a file
     embedding_size: Annotated[int, Field(ge=2, le=1024)] = 64
     hidden_size: Annotated[int, Field(ge=1, le=4096)] = 128
+    pretrained: Source | None = None
+    teacher: Source | None = None
+    labeller: Source | bool = True  # true: one that suits the language, if there is any
+    labelled_passages: PositiveInt = 10_000
 
     @model_validator(mode="before")
     @classmethod
     def _defaults_of_the_kind(cls, given: Any) -> Any:
         kind = KINDS.get(str(given.get("kind"))) if isinstance(given, dict) else None
         return {**kind.defaults, **given} if kind else given
+
+    @model_validator(mode="after")
+    def _suits_the_kind(self) -> Self:
+        if self.teacher and self.kind != STUDENT_KIND:
+            raise ValueError(f"a `teacher` teaches the kind '{STUDENT_KIND}'; remove it or `kind`")
+        if bool(self.pretrained) != self.traits.is_fine_tuned:
+            raise ValueError(f'`pretrained` goes with `kind = "{TEACHER_KIND}"`; set both')
+        if isinstance(self.labeller, str) and not (self.teacher or self.pretrained):
+            raise ValueError(f'a `labeller` needs a `teacher`, or `kind = "{TEACHER_KIND}"`')
+        return self
 
     @property
     def traits(self) -> Kind:
@@ -239,6 +254,17 @@ def _check_topics(topics: dict[str, TopicSettings]) -> dict[str, TopicSettings]:
 Topics = Annotated[dict[str, TopicSettings], AfterValidator(_check_topics)]
 
 
+def with_training_defaults(given: Any) -> Any:
+    """Fill in the `[train]` settings whose defaults depend on the kind of model."""
+    model, train = (
+        given.get(name, {}) if isinstance(given, dict) else None for name in ("model", "train")
+    )
+    if not (isinstance(model, dict) and isinstance(train, dict)):
+        return given
+    kind = KINDS.get(str(model.get("kind")))
+    return given | {"train": {**kind.train_defaults, **train}} if kind else given
+
+
 class ModelSpec(Section):
     """What a model is, apart from its learned numbers. It is stored in the model's folder."""
 
@@ -250,3 +276,5 @@ class ModelSpec(Section):
     segment: SegmentSettings = SegmentSettings()
     summaries: SummarySettings = SummarySettings()
     topics: Topics = Field(default_factory=dict)
+
+    _training_defaults = model_validator(mode="before")(with_training_defaults)

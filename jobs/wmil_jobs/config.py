@@ -22,6 +22,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from wmil.errors import SettingsError
+from wmil.models.kinds import ENGLISH_LABELLER, TEACHER_KIND
 from wmil.settings import (
     Aspects,
     FeatureSettings,
@@ -33,12 +34,15 @@ from wmil.settings import (
     TextSettings,
     Topics,
     TrainSettings,
+    primary,
     rated,
     suggestion,
+    with_training_defaults,
 )
 from wmil_jobs.warehouse.storage import locate
 
 DATE_FIELD = re.compile(r"\{date(?::([^}]+))?\}")
+TEACHER_ROUNDS = 2  # half the kind's own, so that teaching takes minutes on two cores
 RESERVED_COLUMNS = ("review_id", "item_id", "date", "text", "batch")
 
 
@@ -200,7 +204,39 @@ class Config(Section):
                 f"the kind '{self.model.kind}' reads words. Remove `features.space` and `source`; "
                 "a file of word vectors goes in `model.embeddings`"
             )
+        if self.model.teacher and self.features.space != "words":
+            raise ValueError(
+                "a `teacher`'s student reads words. Remove `features.space` and `source`"
+            )
         return self
+
+    _training_defaults = model_validator(mode="before")(with_training_defaults)
+
+    @property
+    def labeller(self) -> str | None:
+        """The model that is asked about passages, if one is named or one suits the reviews."""
+        chosen = self.model.labeller
+        if isinstance(chosen, str):
+            return chosen
+        if not (chosen and (self.model.teacher or self.model.pretrained)):
+            return None
+        from wmil.text.languages import language_code  # slow to import for a run with nothing to do
+
+        is_english = language_code(self.input.language) == "en" and not self.input.language_column
+        is_about_praise = self.aspects[primary(self.aspects)].rating
+        return ENGLISH_LABELLER if is_english and is_about_praise else None
+
+    def for_teacher(self) -> "Config":
+        """Return the settings under which `model.teacher` is trained. Without one, these."""
+        if not self.model.teacher:
+            return self
+        asking = self.model.model_dump(include={"labeller", "labelled_passages"})
+        model = ModelSettings(kind=TEACHER_KIND, pretrained=self.model.teacher, **asking)
+        split = self.train.model_dump(include={"seed", "validation_share"})
+        train = TrainSettings.model_validate(
+            {**model.traits.train_defaults, **split, "max_rounds": TEACHER_ROUNDS}
+        )
+        return self.model_copy(update={"model": model, "train": train})
 
     @property
     def supplied_vectors(self) -> str | None:
@@ -251,6 +287,10 @@ def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Conf
         source = locate(features["source"], folder)
         if features["space"] == "word_vectors" or source.exists():  # or else it is a hub id
             features["source"] = source.uri
+    for key in ("pretrained", "teacher", "labeller"):
+        name = checked["model"][key]
+        if isinstance(name, str) and (name.startswith((".", "~")) or locate(name, folder).exists()):
+            checked["model"][key] = locate(name, folder).uri
     if file := ModelSettings(**checked["model"]).embeddings_file:
         checked["model"]["embeddings"] = locate(file, folder).uri
     return Config.model_validate(checked)

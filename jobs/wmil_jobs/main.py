@@ -22,16 +22,16 @@ from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.storage import import_access, locate
 
 
-def job_module(name: str) -> ModuleType:
+def job_module(stage: type[Stage]) -> ModuleType:
     """Import the module whose `run(spark, stage, progress)` does a stage's work."""
-    return import_module(f"wmil_jobs.spark.{name}")
+    return import_module(f"wmil_jobs.spark.{stage.same_job_as or stage.name}")
 
 
 def run_job(spark: SparkSession, stage: Stage, progress: Progress) -> None:
     """Run a stage's job and commit its output. Its folder is emptied, unless it can resume."""
     if not stage.can_resume or (stage.folder / MANIFEST).exists():
         stage.folder.delete()
-    stage.commit(job_module(stage.name).run(spark, stage, progress))
+    stage.commit(job_module(type(stage)).run(spark, stage, progress))
 
 
 def _stage_from(arguments: list[str] | None) -> Stage:

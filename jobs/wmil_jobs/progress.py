@@ -6,6 +6,7 @@ the stack trace of a failed task.
 
 import json
 import re
+import time
 from typing import Protocol
 
 from wmil import errors
@@ -23,6 +24,19 @@ class Progress(Protocol):
 
     def say(self, text: str) -> None:
         """Print a line that stays on the screen."""
+
+
+class Countdown:
+    """Estimates the time that is left, from the pace since it was made."""
+
+    def __init__(self, total: float, done: float = 0) -> None:
+        self._total, self._first, self._started = total, done, time.monotonic()
+
+    def left_after(self, done: float) -> str:
+        """End a line of progress with the time left, or with nothing if all is done."""
+        seconds = (time.monotonic() - self._started) / (done - self._first) * (self._total - done)
+        left = f"{seconds / 60:.0f} min" if seconds > 90 else f"{seconds:.0f} s"
+        return f", about {left} left" if done < self._total else ""
 
 
 def encode(kind: str, text: str) -> str:

@@ -178,6 +178,10 @@ def _tasks_to_train(config: str, stage: stages.Segment) -> list[luigi.Task]:
 
         # A mistake in the labels shows now, not after training.
         read_labels(stage.label_files, list(stage.config.aspects))
+    if (stage.config.model.teacher or stage.config.model.pretrained) and not stage.is_done():
+        from wmil_jobs.sources.pretrained import check_pretrained
+
+        check_pretrained(stage.config)
     if not stage.batches:
         raise InputMissingError(
             f"There is nothing to train on: {stage.config.input.path} has no files for the days "
@@ -341,6 +345,8 @@ class Tables(_Task):
     def requires(self) -> list[luigi.Task]:
         if not (ingest := stages.Ingest.of(self.settings, self.batch)).source.exists():
             return [Input(path=ingest.path)]
+        if not self._model_ready.complete():
+            self._model_ready.requires()  # if it raises, Luigi does not start Spark to ingest
         return [Ingest(config=self.config, batch=self.batch), self._model_ready]
 
     def complete(self) -> bool:

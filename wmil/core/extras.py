@@ -5,11 +5,12 @@ from typing import Literal
 
 from wmil.errors import SettingsError
 
-Extra = Literal["encoder", "neural"]
+Extra = Literal["encoder", "neural", "transformer"]
 
 _MODULES: dict[Extra, tuple[str, ...]] = {
     "encoder": ("onnxruntime", "tokenizers", "huggingface_hub"),
     "neural": ("torch", "safetensors"),
+    "transformer": ("torch", "transformers"),
 }
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 from scipy.special import logit
@@ -15,6 +16,9 @@ from wmil.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from wmil.features.vectors import Embedder
+
+# What a model starts from: word vectors, an ONNX encoder, the folder of an encoder to fine-tune.
+Pretrained: TypeAlias = "Embedder | Path"
 
 RARE_EVENT_SHIFT = 2.0  # in log-odds
 
@@ -31,6 +35,8 @@ class Corpus:
     partitions: int
     means: tuple[float, ...]  # per aspect, from 0 to 1
     is_label: tuple[bool, ...]
+    # If a labeller was asked: bags of one passage each, whose targets are the tones' probabilities.
+    answers: Block | None = None
 
     @property
     def bias(self) -> np.ndarray:
@@ -95,19 +101,19 @@ class KindModule(Protocol):
         spec: ModelSpec,
         vocabulary: Vocabulary,
         reviews: int,
-        embedder: "Embedder",
+        pretrained: Pretrained,
         sample: Callable[[], TextBags],
     ) -> Featuriser:
         """Fit a featuriser to a corpus of so many reviews, of which `sample` draws some."""
 
     def new_trainer(
-        self, spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, embedder: "Embedder" = None
+        self, spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, pretrained: Pretrained = None
     ) -> Trainer:
-        """Make a trainer. Only its `start` may need the pretrained `embedder`."""
+        """Make a trainer. Only its `start` may need what is `pretrained`."""
 
     def load_featuriser(self, spec: ModelSpec, arrays: Arrays) -> Featuriser: ...
 
-    def load_scorer(self, spec: ModelSpec, arrays: Arrays) -> Scorer: ...
+    def load_scorer(self, spec: ModelSpec, arrays: Arrays, featuriser: Featuriser) -> Scorer: ...
 
     def warm_up(self, spec: ModelSpec) -> None:
         """Compile whatever training will need. It is called while Spark starts."""

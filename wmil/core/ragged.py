@@ -50,6 +50,16 @@ def nest(values: pa.Array | np.ndarray, offsets: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)
 
 
+def as_lists(matrix: np.ndarray) -> pa.ListArray:
+    """Make an Arrow list of each row of a matrix."""
+    return nest(matrix.ravel(), np.arange(len(matrix) + 1) * matrix.shape[1])
+
+
+def as_matrix(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Undo `as_lists`."""
+    return unnest(lists)[0].to_numpy().reshape(len(lists), -1)
+
+
 def utf8_bytes(strings: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """Return a string column's bytes, and each string's offsets into them. A null is empty."""
     strings = contiguous(strings).cast(pa.large_string())

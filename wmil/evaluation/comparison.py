@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from wmil import baselines
 from wmil.core.bags import Bags, Block, TextBags
 from wmil.core.extras import has_extra
+from wmil.core.interfaces import Pretrained
 from wmil.estimators.ap_weights import APWeights
 from wmil.estimators.base import BagRegressor
 from wmil.evaluation.fitting import fit_featuriser, fit_rater, vocabulary_of
 from wmil.evaluation.measure import CONFIGURED
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
-from wmil.features.vectors import Embedder
 from wmil.features.words import count_rows
 from wmil.models.rating import Rater
 from wmil.settings import ModelSpec
@@ -70,7 +70,7 @@ class Comparison:
     """
 
     spec: ModelSpec
-    embedder: Embedder
+    pretrained: Pretrained
     is_quick: bool
     polarity_text: TextBags | None
     announce: Callable[[str], None]
@@ -106,9 +106,9 @@ class Comparison:
     def predict(self, train: TextBags, targets: np.ndarray, test: TextBags) -> Predictions:
         """Train every model on `train` and its `targets`, and apply it to `test`."""
         self.announce(CONFIGURED)
-        featuriser = fit_featuriser(self.spec, train, self.embedder)
+        featuriser = fit_featuriser(self.spec, train, self.pretrained)
         data = Block(featuriser.transform(train), targets)
-        rater = fit_rater(self.spec, featuriser, data, self.embedder)
+        rater = fit_rater(self.spec, featuriser, data, self.pretrained)
         ratings = {CONFIGURED: rater.rate(test).pooled.predicted}
         ratings.update(self._estimator_ratings(rater, train, targets, test))
         polarity = {}

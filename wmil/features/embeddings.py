@@ -28,6 +28,11 @@ def _leading_directions(matrix: np.ndarray | sparse.csr_array, size: int) -> np.
     return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 1e-6)
 
 
+def principal_components(vectors: np.ndarray, size: int) -> np.ndarray:
+    """Centre the vectors, and shorten them to `size` numbers and to unit length."""
+    return _leading_directions(vectors - vectors.mean(axis=0), size)
+
+
 def from_neighbours(sample: Iterable[Bags], width: int, size: int) -> np.ndarray:
     """Learn word vectors from the words that occur near each other.
 

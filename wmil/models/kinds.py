@@ -16,6 +16,10 @@ from wmil.core.extras import Extra, require_extra
 if TYPE_CHECKING:
     from wmil.core.interfaces import KindModule
 
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH_LABELLER = "google/flan-t5-base"
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -27,9 +31,13 @@ class Kind:
     # Its rows are a sentence's words in order, so `features.space` does not apply to it.
     reads_sequences: bool = False
     has_word_embeddings: bool = False
+    # It starts from `model.pretrained`. That is slow to train, so it learns from a star-balanced
+    # sample, in a fixed number of rounds, and its ratings are calibrated afterwards.
+    is_fine_tuned: bool = False
     has_length_exponent: bool = True
     dropout: float = 0.1  # the default of `train.dropout`
     defaults: Mapping[str, object] = field(default_factory=dict)  # of other `[model]` settings
+    train_defaults: Mapping[str, object] = field(default_factory=dict)  # of `[train]` settings
 
     def require_installed(self) -> None:
         if self.extra:
@@ -44,6 +52,8 @@ _NETWORK = Kind(
     "", "wmil.models.neural.kind", "neural", reads_sequences=True, has_word_embeddings=True
 )
 
+TEACHER_KIND, STUDENT_KIND = "transformer", "mir"  # what `model.teacher` trains, and then helps
+
 KINDS = {
     kind.name: kind
     for kind in (
@@ -52,6 +62,15 @@ KINDS = {
         replace(_NETWORK, name="gru", defaults={"hidden_size": 64}),
         replace(
             _NETWORK, name="hsan", has_length_exponent=False, defaults={"attention": "sigmoid"}
+        ),
+        Kind(
+            "transformer",
+            "wmil.models.transformer.kind",
+            "transformer",
+            reads_sequences=True,
+            is_fine_tuned=True,
+            defaults={"attention": "sigmoid", "pretrained": ENGLISH_ENCODER},
+            train_defaults={"partitions": 2, "max_rounds": 4},
         ),
     )
 }

@@ -11,6 +11,7 @@ from wmil.core.ragged import owners
 from wmil.features.passages import ByPassage
 from wmil.polarity.rule import NEUTRAL, Opinions, PolarityRule
 from wmil.settings import ModelSpec, primary, rated
+from wmil.teaching.student import Student
 from wmil.text.languages import language_code
 
 
@@ -45,12 +46,15 @@ class Rater:
     # Without a rule, polarity is the scorer's own evidence. So it is in format 1, and where the
     # primary aspect is a yes/no label, which is no matter of praise and complaint.
     rule: PolarityRule | None = None
+    student: Student | None = None
 
     @classmethod
-    def trained(cls, spec: ModelSpec, featuriser: Featuriser, scorer: Scorer) -> "Rater":
+    def trained(
+        cls, spec: ModelSpec, featuriser: Featuriser, scorer: Scorer, has_tone: bool = False
+    ) -> "Rater":
         """Make the rater of a scorer that was just trained, with the rule for its language."""
         is_label = spec.aspects[primary(spec.aspects)].label
-        rule = PolarityRule.default(language_code(spec.text.language), has_tone=False)
+        rule = PolarityRule.default(language_code(spec.text.language), has_tone)
         return cls(spec, featuriser, scorer, None if is_label else rule)
 
     @property
@@ -59,11 +63,16 @@ class Rater:
 
     @property
     def head(self) -> Head:
-        return self.scorer.head
+        return self.student.blend.head(self.scorer.head) if self.student else self.scorer.head
 
     @property
     def neutral_polarity(self) -> tuple[float, float]:
         return NEUTRAL if self.rule else self.head.neutral_polarity
+
+    def taught_by(self, student: Student) -> "Rater":
+        """Join a student, which a teacher has trained, to this linear model."""
+        plain = Rater.trained(self.spec, self.featuriser, self.scorer, student.has_tone)
+        return replace(plain, student=student)
 
     def suited_to(self, sample: TextBags, targets: np.ndarray) -> "Rater":
         """Fit the rule for polarity to a sample of the corpus."""
@@ -75,6 +84,8 @@ class Rater:
         is_by_passage = isinstance(self.featuriser, ByPassage)
         passages = text.by_passage if is_by_passage or self.rule else text
         own = self.scorer.score(self.featuriser.transform(text))
+        if self.student:
+            own = self.student.joined_with(own, passages)
         pooled = head.pool(own, (passages if is_by_passage else text).offsets)
         scores, sentiment, contribution = own, head.sentiment(own), pooled.contribution
         if is_by_passage:

@@ -11,7 +11,7 @@ from wmil.core.interfaces import Corpus, Scorer, State, Trainer
 from wmil.errors import DataError
 from wmil.settings import TrainSettings
 from wmil.training.averaging import train_shard
-from wmil.training.calibration import calibrate
+from wmil.training.calibration import calibrate, measure_calibrated
 from wmil.training.rounds import run_rounds
 from wmil.training.validation import Errors, History, measure
 
@@ -25,6 +25,7 @@ class _ShardsInMemory:
     shards: Sequence[Sequence[Callable[[], Block]]]
     validation: Block
     states: dict[int, State]  # by round
+    measure: Callable[[Scorer, Block], Errors]
 
     def train_round(self, number: int) -> None:
         state = self.states[number - 1]
@@ -36,7 +37,7 @@ class _ShardsInMemory:
         self.states[number] = self.trainer.merge(state, results)
 
     def validate(self, number: int) -> Errors:
-        return measure(self.trainer.scorer(self.states[number]), self.validation)
+        return self.measure(self.trainer.scorer(self.states[number]), self.validation)
 
     def checkpoint(self, history: History) -> None:
         for number in set(self.states) - {len(history.rounds), history.best_round}:
@@ -49,13 +50,14 @@ def fit(
     shards: Sequence[Sequence[Callable[[], Block]]],
     validation: Block,
     variance: float,
+    is_fine_tuned: bool = False,
 ) -> tuple[Scorer, History]:
     """Train, and return the best round's scorer. `variance` is that of the training targets."""
-    history = History(settings, [])
+    history = History(settings, [], is_fine_tuned)
     states = {0: trainer.start(load() for blocks in shards for load in blocks)}
-    run_rounds(
-        _ShardsInMemory(trainer, settings.seed, shards, validation, states), history, variance
-    )
+    measured = measure_calibrated if is_fine_tuned else measure
+    in_memory = _ShardsInMemory(trainer, settings.seed, shards, validation, states, measured)
+    run_rounds(in_memory, history, variance)
     return trainer.scorer(states[history.best_round]), history
 
 
@@ -68,6 +70,7 @@ def split_and_fit(
     settings: TrainSettings,
     data: Block,
     is_label: tuple[bool, ...],
+    is_fine_tuned: bool = False,
 ) -> tuple[Scorer, History]:
     """Draw the validation reviews and the shards at random, then fit and calibrate."""
     rated = np.flatnonzero(is_rated(data.targets))
@@ -86,5 +89,5 @@ def split_and_fit(
     trainer = new_trainer(Corpus(len(train), len(shards), means, is_label))
     variance = float(np.nanvar(data.targets, axis=0).mean())
     held_out = data.take(validation)
-    scorer, history = fit(trainer, settings, shards, held_out, variance)
-    return calibrate(scorer, [held_out], is_label), history
+    scorer, history = fit(trainer, settings, shards, held_out, variance, is_fine_tuned)
+    return calibrate(scorer, [held_out], [own or is_fine_tuned for own in is_label]), history

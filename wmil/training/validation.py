@@ -58,10 +58,13 @@ class History:
 
     settings: TrainSettings
     rounds: list[Errors]
+    is_fixed: bool = False  # run `max_rounds` and keep the last, as a falling rate needs
 
     @property
     def best_round(self) -> int:
         """The number of the round with the lowest error, counted from 1."""
+        if self.is_fixed:
+            return len(self.rounds)
         return int(np.argmin([errors.mse for errors in self.rounds])) + 1
 
     @property
@@ -69,6 +72,8 @@ class History:
         curve, patience = [errors.mse for errors in self.rounds], self.settings.patience
         if len(curve) >= self.settings.max_rounds:
             return True
+        if self.is_fixed:
+            return False
         earlier, recent = curve[:-patience], curve[-patience:]
         return bool(earlier) and min(recent) >= min(earlier) * (1 - MIN_GAIN)
 

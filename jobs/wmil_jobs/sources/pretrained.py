@@ -1,20 +1,29 @@
-"""Fetch the pretrained vectors or encoder that the settings name."""
+"""Fetch the pretrained vectors and models that the settings name."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from wmil.core.bags import TextBags
 from wmil.core.extras import require_extra
+from wmil.core.interfaces import Pretrained
 from wmil.errors import DataError
 from wmil.features.encoder import SentenceEncoder
 from wmil.features.pieces import PieceTokeniser
 from wmil.features.usage import Usage
-from wmil.features.vectors import Embedder
 from wmil.features.word_vectors import WordVectors
-from wmil.settings import FeatureSettings, ModelSettings
+from wmil.models.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER
+from wmil.settings import ModelSettings, ModelSpec
 from wmil.text.vocabulary import Vocabulary
+from wmil_jobs.config import Config
 from wmil_jobs.sources.hub import DESCRIPTIONS, local_folder, refusing
 from wmil_jobs.sources.readers import open_text
 from wmil_jobs.warehouse.storage import Location
+
+if TYPE_CHECKING:
+    from wmil.teaching.labeller import Labeller
 
 # Not the quantised file: there, a sentence's vector depends on the others in its batch.
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
@@ -33,14 +42,57 @@ def fetch_encoder(source: str) -> SentenceEncoder:
     return encoder
 
 
-def fetch_embedder(settings: FeatureSettings, vocabulary: Vocabulary) -> Embedder:
-    if settings.space == "encoder":
-        return fetch_encoder(str(settings.source))
-    is_vectors = settings.space == "word_vectors"
-    return read_word_vectors(str(settings.source), vocabulary) if is_vectors else None
+@cache
+def fetch_transformer(source: str, setting: str = "model.pretrained") -> Path:
+    """Fetch an encoder to fine-tune, try it once, and return its folder on this machine."""
+    require_extra("transformer", f"`{setting}`")
+    from wmil.models.transformer.network import try_out
+
+    with refusing(
+        setting, source, f"an encoder with safetensors weights, such as {ENGLISH_ENCODER}"
+    ):
+        try_out(local_folder(source))
+    return local_folder(source)
 
 
-def fetch_embeddings(settings: ModelSettings, vocabulary: Vocabulary) -> WordVectors | None:
+def fetch_labeller(source: str) -> "Labeller":
+    require_extra("transformer", "`model.labeller`")
+    from wmil.teaching.labeller import Labeller
+
+    wanted = f"an instruction-tuned model with safetensors weights, such as {ENGLISH_LABELLER}"
+    with refusing("model.labeller", source, f"{wanted}; or false, to do without"):
+        return Labeller(local_folder(source))
+
+
+@cache
+def _check_labeller(source: str) -> None:
+    fetch_labeller(source)
+
+
+def check_pretrained(config: Config) -> None:
+    """Refuse a pretrained model that training needs and that cannot be fetched or used."""
+    if config.model.pretrained:
+        fetch_transformer(config.model.pretrained)
+    if config.model.teacher:
+        fetch_transformer(config.model.teacher, "model.teacher")
+    if config.labeller:
+        _check_labeller(config.labeller)
+
+
+def fetch_for_featuriser(spec: ModelSpec, vocabulary: Vocabulary) -> Pretrained:
+    """Fetch what the model's featuriser is made from, if anything."""
+    space, source = spec.features.space, str(spec.features.source)
+    if spec.model.pretrained:
+        return fetch_transformer(spec.model.pretrained)
+    if space == "encoder":
+        return fetch_encoder(source)
+    return read_word_vectors(source, vocabulary) if space == "word_vectors" else None
+
+
+def fetch_for_trainer(settings: ModelSettings, vocabulary: Vocabulary) -> Pretrained:
+    """Fetch what the model's first weights are made from, if anything."""
+    if settings.pretrained:
+        return fetch_transformer(settings.pretrained)
     file = settings.embeddings_file
     return read_word_vectors(file, vocabulary) if file else None
 

@@ -8,9 +8,10 @@ from pyspark.sql import SparkSession
 from wmil.core.arrays import pack
 from wmil.core.bags import Block, TextBags, is_rated
 from wmil.errors import DataError
-from wmil.settings import rated
+from wmil.settings import ModelSpec, rated, which_are_labels
+from wmil.training.sampling import KeyedSample
 from wmil_jobs.progress import Progress
-from wmil_jobs.sources.pretrained import fetch_embedder
+from wmil_jobs.sources.pretrained import fetch_for_featuriser
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.features import FeaturesResult, Featurise, Use
@@ -18,6 +19,8 @@ from wmil_jobs.stages.outputs import read_featuriser, read_vocabulary
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.bags import KeyRange
 from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out, targets_of
+
+SLOW_VALIDATION_REVIEWS = 500
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,17 @@ def _moments(targets: np.ndarray) -> np.ndarray:
     return np.array([np.sum(~np.isnan(values), 0), np.nansum(values, 0), np.nansum(values**2, 0)])
 
 
+def _samples(corpus: TrainingSet, spec: ModelSpec, share: float) -> dict[Use, KeyedSample]:
+    """Choose which of the reviews to use: all, unless the model is slow to train and to measure."""
+    is_label = which_are_labels(spec.aspects)
+    if not spec.model.traits.is_fine_tuned:
+        return dict.fromkeys(("training", "validation"), KeyedSample.uniform(1, is_label))
+    measured = KeyedSample.uniform(
+        SLOW_VALIDATION_REVIEWS / (share * corpus.rated_reviews), is_label
+    )
+    return {"training": corpus.balanced_sample(), "validation": measured}
+
+
 def run(spark: SparkSession, stage: Featurise, progress: Progress) -> Output[FeaturesResult]:
     corpus, spec, folder = TrainingSet.of(stage), stage.config.spec, stage.folder
     counted = stage.vocabulary
@@ -45,24 +59,25 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> Output[Fea
         spec,
         vocabulary,
         counted.result.reviews,
-        fetch_embedder(spec.features, vocabulary),
+        fetch_for_featuriser(spec, vocabulary),
         lambda: TextBags.from_reviews(corpus.sample(1000)),
     )
     featuriser_file = stage.featuriser_file
     featuriser_file.write_bytes(pack(featuriser.to_arrays()))
     shards = spec.train.partitions_for(corpus.rated_reviews)
     share = spec.train.validation_share_for(corpus.rated_reviews)
-    slices = corpus.slices(shards)
+    slices, samples = corpus.slices(shards), _samples(corpus, spec, share)
 
     def featurise(index: int) -> _Slice:
         reviews, rows_read = corpus.read_counting(KeyRange(index, slices), MODEL_INPUT)
         if not reviews:
             return _Slice(0, {}, np.zeros((3, len(rated(spec.aspects)))))
         targets, blocks = targets_of(reviews, spec.aspects), {}
-        held_out = is_held_out(reviews["key"].to_numpy(), share)
+        keys = reviews["key"].to_numpy()
+        held_out = is_held_out(keys, share)
         uses: dict[Use, np.ndarray] = {"validation": held_out, "training": ~held_out}
         for use, is_for_use in uses.items():
-            if (chosen := is_rated(targets) & is_for_use).any():
+            if (chosen := is_rated(targets) & is_for_use & samples[use].holds(keys, targets)).any():
                 text = TextBags.from_reviews(reviews.filter(chosen))
                 bags = read_featuriser(featuriser_file, spec).transform(text)
                 table = Block(bags, targets[chosen]).to_arrow()

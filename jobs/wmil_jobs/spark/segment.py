@@ -30,7 +30,7 @@ from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
-from wmil_jobs.stages.outputs import read_rater, read_vocabulary
+from wmil_jobs.stages.outputs import read_rater, read_student, read_vocabulary
 from wmil_jobs.stages.segment import (
     AspectProfile,
     LabelFit,
@@ -60,12 +60,16 @@ def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) ->
     folder, slices, training = stage.folder / "trained", corpus.slices(), stage.training.result
     share, tasks = training.validation_share, _tasks_for(slices)
 
+    sample = corpus.balanced_sample() if stage.config.model.traits.is_fine_tuned else None
+
     def record(task: int) -> tuple[list[Location], int]:
         attempt, rows = Attempt(), 0
         for index in range(task, slices, tasks):
             if reviews := corpus.read(KeyRange(index, slices), ("fingerprint",)):
-                is_trained = is_rated(targets_of(reviews, corpus.aspects))
-                is_trained &= ~is_held_out(reviews["key"].to_numpy(), share)
+                keys, targets = reviews["key"].to_numpy(), targets_of(reviews, corpus.aspects)
+                is_trained = is_rated(targets) & ~is_held_out(keys, share)
+                if sample:
+                    is_trained &= sample.holds(keys, targets)
                 if trained := reviews.select(["key", "fingerprint"]).filter(is_trained):
                     file = attempt.own(part_file(folder, index))
                     with parquet_file(file, trained.schema) as writer:
@@ -159,7 +163,7 @@ def _learn(
 
     segmenter = CrfSegmenter(observer, crf)
     if rater.rule:
-        vectors = word_vectors(reader, sample, None)
+        vectors = word_vectors(reader, sample, rater.student.pretrained if rater.student else None)
         segmenter = learning.with_detector(segmenter, spec, vectors, examples, bool(label_files))
     aspects = segmenter.segment(examples).aspects
     words = learning.telling_words(reader, examples.text, aspects)
@@ -184,12 +188,16 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
     corpus = TrainingSet.of(stage)
     reviews = corpus.sample(EM_REVIEWS)
     sample = TextBags.from_reviews(reviews)
-    rater = read_rater(stage.training, spec).suited_to(sample, targets_of(reviews, spec.aspects))
+    rater, trained = read_rater(stage.training, spec), dict(stage.training.result)
+    if stage.teaching:
+        rater = rater.taught_by(read_student(stage.teaching))
+        trained["errors"] = stage.teaching.result.errors
+    rater = rater.suited_to(sample, targets_of(reviews, spec.aspects))
     segmenter, report = _learn(spark, stage, corpus, rater, sample, progress)
     progress.step("finding topics")
     model = _with_topics(Model(stage.key, rater, segmenter), stage, corpus)
     result = SegmentResult(
-        **dict(stage.training.result),
+        **trained,
         segmentation=report,
         trained_slices=corpus.slices(),
     )

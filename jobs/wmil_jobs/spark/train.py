@@ -5,7 +5,7 @@ resumes there and ends with the same model.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
@@ -13,23 +13,31 @@ import numpy as np
 from pydantic import BaseModel
 from pyspark.sql import SparkSession
 
-from wmil.core.interfaces import Corpus, State, Trainer
+from wmil.core.bags import Block
+from wmil.core.interfaces import Corpus, Pretrained, State, Trainer
 from wmil.errors import FormatError
-from wmil.features.word_vectors import WordVectors
 from wmil.model_folder import scorer_files
-from wmil.settings import Aspect, rated, which_are_labels
+from wmil.settings import Aspect, ModelSpec, rated, which_are_labels
+from wmil.teaching.questions import as_answers
 from wmil.training.averaging import train_shard
-from wmil.training.calibration import calibrate
+from wmil.training.calibration import calibrate, measure_calibrated
 from wmil.training.rounds import run_rounds
 from wmil.training.validation import Errors, History, measure
-from wmil_jobs.progress import Progress
-from wmil_jobs.sources.pretrained import fetch_embeddings
+from wmil_jobs.progress import Countdown, Progress
+from wmil_jobs.sources.pretrained import fetch_for_trainer
 from wmil_jobs.spark.runtime.merging import StateFolder, StoredState
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.stages import Featurise, Train
+from wmil_jobs.stages import Train
 from wmil_jobs.stages.base import Output
-from wmil_jobs.stages.outputs import read_block, read_featuriser, read_vocabulary, shard_files
-from wmil_jobs.stages.train import RatingError, TrainResult
+from wmil_jobs.stages.outputs import (
+    read_block,
+    read_featuriser,
+    read_vocabulary,
+    rmse_by_aspect,
+    shard_files,
+)
+from wmil_jobs.stages.train import TrainResult
+from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.attempts import discard
 from wmil_jobs.warehouse.exchange import Sent
 from wmil_jobs.warehouse.storage import Location
@@ -37,22 +45,43 @@ from wmil_jobs.warehouse.storage import Location
 _CHECKPOINT = "checkpoint.json"
 
 
-def trainer_for(features: Featurise, embeddings: WordVectors | None = None) -> Trainer:
-    """Make the trainer of the configured kind of model, for these features."""
-    summary, spec = features.result, features.config.spec
-    is_label = which_are_labels(spec.aspects)
-    shards = len(shard_files(features, "training"))
-    corpus = Corpus(sum(summary.training), shards, tuple(summary.means), is_label)
-    return spec.model.traits.load().new_trainer(
-        spec, read_featuriser(features.featuriser_file, spec), corpus, embeddings
-    )
+@dataclass(frozen=True)
+class TrainerRecipe:
+    """What it takes to make the trainer. A pretrained encoder is too large to send to each task."""
+
+    spec: ModelSpec
+    featuriser_file: Location
+    answers_file: Location | None
+    corpus: Corpus
+
+    @classmethod
+    def of(cls, stage: Train) -> "TrainerRecipe":
+        features, spec = stage.features, stage.config.spec
+        summary, shards = features.result, len(shard_files(features, "training"))
+        corpus = Corpus(
+            sum(summary.training), shards, tuple(summary.means), which_are_labels(spec.aspects)
+        )
+        return cls(
+            spec,
+            features.featuriser_file,
+            stage.answers_file,
+            corpus,
+        )
+
+    def make(self, pretrained: Pretrained = None) -> Trainer:
+        featuriser, corpus = read_featuriser(self.featuriser_file, self.spec), self.corpus
+        if self.answers_file:
+            corpus = replace(
+                corpus, answers=as_answers(featuriser, exchange.read(self.answers_file))
+            )
+        return self.spec.model.traits.load().new_trainer(self.spec, featuriser, corpus, pretrained)
 
 
 @dataclass(frozen=True)
 class ShardTasks:
     """What the executors do in a round."""
 
-    trainer: Trainer
+    recipe: TrainerRecipe
     seed: int
     scratch: Location
     training: list[list[Sent]]  # the blocks of each shard
@@ -63,15 +92,18 @@ class ShardTasks:
 
     def train(self, number: int, start: StoredState, shard: int) -> Sent:
         blocks = [partial(read_block, file) for file in self.training[shard]]
-        result = train_shard(self.trainer, start.read(), blocks, self.seed, number, shard)
+        result = train_shard(self.recipe.make(), start.read(), blocks, self.seed, number, shard)
         return self.folder(number).submit(shard, result)
 
     def merge(self, start: StoredState, block: int, results: Iterable[State]) -> State:
-        return self.trainer.merge(start.read_block(block), results)
+        return self.recipe.make().merge(start.read_block(block), results)
 
     def validate(self, state: StoredState, shard: int) -> Errors:
-        scorer = self.trainer.scorer(state.read())
-        return Errors.total(measure(scorer, read_block(file)) for file in self.validation[shard])
+        scorer = self.recipe.make().scorer(state.read())
+        blocks = map(read_block, self.validation[shard])
+        if self.recipe.spec.model.traits.is_fine_tuned:
+            return measure_calibrated(scorer, Block.concatenate(list(blocks)))
+        return Errors.total(measure(scorer, block) for block in blocks)
 
 
 class _Checkpoint(BaseModel):
@@ -92,21 +124,9 @@ class _Checkpoint(BaseModel):
         return saved
 
 
-def _first_state(features: Featurise, shards: list[list[Sent]]) -> State:
-    vocabulary = read_vocabulary(features.vocabulary)
-    trainer = trainer_for(features, fetch_embeddings(features.config.model, vocabulary))
-    return trainer.start(map(read_block, chain.from_iterable(shards)))
-
-
-def rmse_by_aspect(errors: Errors, aspects: dict[str, Aspect]) -> dict[str, RatingError]:
-    """Convert the sums of squared errors to each aspect's own scale."""
-    return {
-        name: RatingError.of_squares(count, model, baseline, aspect.bounds[1] - aspect.bounds[0])
-        for (name, aspect), count, model, baseline in zip(
-            aspects.items(), errors.rated, errors.model, errors.baseline, strict=True
-        )
-        if count
-    }
+def _first_state(stage: Train, tasks: ShardTasks) -> State:
+    pretrained = fetch_for_trainer(stage.config.model, read_vocabulary(stage.features.vocabulary))
+    return tasks.recipe.make(pretrained).start(map(read_block, chain.from_iterable(tasks.training)))
 
 
 def mean_rmse(errors: Errors, aspects: dict[str, Aspect]) -> float:
@@ -122,6 +142,7 @@ class _SparkShards:
     states: dict[int, StoredState]  # by round
     aspects: dict[str, Aspect]
     progress: Progress
+    countdown: Countdown | None  # where the number of rounds is known
 
     def train_round(self, number: int) -> None:
         self.progress.step(f"round {number}")
@@ -144,26 +165,32 @@ class _SparkShards:
         for earlier in superseded:
             discard(self.tasks.folder(earlier).folder)
         error = mean_rmse(history.rounds[-1], self.aspects)
-        self.progress.say(f"round {number:>2}: validation error {error:.4f}")
+        left = self.countdown.left_after(number) if self.countdown else ""
+        self.progress.say(f"round {number:>2}: validation error {error:.4f}{left}")
 
 
 def run(spark: SparkSession, stage: Train, progress: Progress) -> Output[TrainResult]:
     features, settings, aspects = stage.features, stage.config.train, rated(stage.config.aspects)
     shards = shard_files(features, "training"), shard_files(features, "validation")
-    tasks = ShardTasks(trainer_for(features), settings.seed, stage.scratch, *shards)
+    tasks = ShardTasks(TrainerRecipe.of(stage), settings.seed, stage.scratch, *shards)
+    is_fine_tuned = stage.config.model.traits.is_fine_tuned
     saved = _Checkpoint.read(stage.scratch / _CHECKPOINT)
-    history, states = History(settings, saved.rounds), saved.states
+    history, states = History(settings, saved.rounds, is_fine_tuned), saved.states
     if history.rounds:
         progress.say(f"resuming after round {len(history.rounds)}")
     else:
         progress.step("preparing the first round")
-        states[0] = tasks.folder(0).store(_first_state(features, tasks.training))
-    on_spark = _SparkShards(spark, tasks, states, aspects, progress)
+        states[0] = tasks.folder(0).store(_first_state(stage, tasks))
+    countdown = Countdown(settings.max_rounds, len(history.rounds)) if is_fine_tuned else None
+    on_spark = _SparkShards(spark, tasks, states, aspects, progress, countdown)
     run_rounds(on_spark, history, features.result.variance)
 
-    scorer = tasks.trainer.scorer(states[history.best_round].read())
+    trainer = tasks.recipe.make()
+    scorer = trainer.scorer(states[history.best_round].read())
     held_out = map(read_block, chain.from_iterable(tasks.validation))
-    scorer = calibrate(scorer, held_out, which_are_labels(aspects))
+    scorer = calibrate(
+        scorer, held_out, [is_fine_tuned or own for own in which_are_labels(aspects)]
+    )
     for name, data in scorer_files(stage.config.spec, scorer).items():
         (stage.folder / name).write_bytes(data)
     best = history.rounds[history.best_round - 1]
@@ -173,7 +200,7 @@ def run(spark: SparkSession, stage: Train, progress: Progress) -> Output[TrainRe
         validation_share=features.result.validation_share,
         features=features.result.width,
         partitions=features.result.shards,
-        learning_rate=tasks.trainer.learning_rate,
+        learning_rate=trainer.learning_rate,
         best_round=history.best_round,
         mse=best.mse,
         curve=[mean_rmse(errors, aspects) for errors in history.rounds],

@@ -5,11 +5,13 @@ Luigi's tasks, `jobs/run.py`, the runners and the progress display all work from
 This package imports neither Spark nor numba, except in `outputs`, so an idle run stays quick.
 """
 
+from wmil_jobs.stages.ask import Ask
 from wmil_jobs.stages.base import Stage
 from wmil_jobs.stages.features import Featurise
 from wmil_jobs.stages.ingest import Ingest
 from wmil_jobs.stages.score import Score
 from wmil_jobs.stages.segment import Segment
+from wmil_jobs.stages.teach import FeaturiseForTeacher, Teach, TrainTeacher
 from wmil_jobs.stages.train import Train
 from wmil_jobs.stages.training import TrainingStage
 from wmil_jobs.stages.vocabulary import CountTerms
@@ -27,7 +29,18 @@ __all__ = [
     "TrainingStage",
 ]
 
-_IN_ORDER: tuple[type[Stage], ...] = (Ingest, CountTerms, Featurise, Train, Segment, Score)
+_IN_ORDER: tuple[type[Stage], ...] = (
+    Ingest,
+    CountTerms,
+    Featurise,
+    Ask,
+    Train,
+    FeaturiseForTeacher,
+    TrainTeacher,
+    Teach,
+    Segment,
+    Score,
+)
 
 STAGES = {stage.name: stage for stage in _IN_ORDER}
 TRAINING = {name: stage for name, stage in STAGES.items() if issubclass(stage, TrainingStage)}

@@ -76,6 +76,7 @@ class Stage(ABC, Generic[R]):
 
     name: ClassVar[str]  # also of its job's module, its folder in `_work/` and its progress bar
     result_type: ClassVar[type[R]]
+    same_job_as: ClassVar[str | None] = None  # for a stage that has no job's module of its own
     can_resume: ClassVar[bool] = False  # whether its job uses what an unfinished run has left
 
     config: Config

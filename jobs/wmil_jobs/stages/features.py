@@ -3,9 +3,8 @@
 from functools import cached_property
 from typing import Literal
 
-from wmil.settings import rated
 from wmil_jobs.stages.base import Result, Stage
-from wmil_jobs.stages.keys import digest, pretrained_files
+from wmil_jobs.stages.keys import digest, model_files, pretrained_files, rating_scales
 from wmil_jobs.stages.training import TrainingStage
 from wmil_jobs.stages.vocabulary import CountTerms
 from wmil_jobs.warehouse.storage import Location
@@ -43,10 +42,13 @@ class Featurise(TrainingStage[FeaturesResult]):
     @cached_property
     def key(self) -> str:
         config = self.config
-        scales = [(name, a.bounds, bool(a.label)) for name, a in rated(config.aspects).items()]
         split = config.train.partitions, config.train.validation_share
         form = config.features, config.model.traits.reads_sequences, pretrained_files(config)
-        return digest(self.vocabulary.key, form, scales, split)
+        encoder = config.model.pretrained
+        extra: list[object] = [encoder, model_files(encoder)] if encoder else []
+        if config.model.teacher:  # its student cannot use the whole sentences that format 1 left
+            extra.append("passages")
+        return digest(self.vocabulary.key, form, rating_scales(config), split, *extra)
 
     @property
     def featuriser_file(self) -> Location:

@@ -98,9 +98,12 @@ class Ingest(Stage[IngestResult]):
 
     def check(self) -> None:
         # Imported late, since a run with nothing to do needs no readers.
+        from wmil_jobs.sources.pretrained import fetch_encoder
         from wmil_jobs.sources.records.columns import Columns
 
         self.source.check()
+        if self.config.features.space == "encoder":
+            fetch_encoder(str(self.config.features.source))
         self.config.model.traits.require_installed()
         columns = Columns.of(self.config, self.is_for_training)
         columns.check(self.source.parts(), self._all_input())

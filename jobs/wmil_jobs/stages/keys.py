@@ -5,8 +5,9 @@ import json
 from collections.abc import Container
 
 from wmil.errors import InputMissingError
-from wmil.settings import Section
+from wmil.settings import Section, rated
 from wmil_jobs.config import Config
+from wmil_jobs.sources.hub import is_folder
 from wmil_jobs.warehouse.storage import Location
 
 METHOD_VERSION = 1  # raised by a release that computes different results from the same settings
@@ -56,10 +57,20 @@ def size_and_age(file: Location, setting: str) -> tuple[int, int]:
     return file.info().size, file.info().mtime_ns
 
 
+def model_files(source: str | None) -> list[tuple[int, int]]:
+    """List the size and age of the files of a pretrained model, if it is a folder."""
+    files = Location(source).files() if source and is_folder(source) else {}
+    return [(info.size, info.mtime_ns) for info in files.values()]
+
+
 def pretrained_files(config: Config) -> list[tuple[int, int]]:
     """List the size and age of the word vectors' file, or of the files in an encoder's folder."""
-    space, source = config.features.space, Location(str(config.features.source))
+    space, source = config.features.space, str(config.features.source)
     if space == "word_vectors":
-        return [size_and_age(source, "features.source")]
-    is_folder = space == "encoder" and (source.uri.startswith("/") or not source.is_local)
-    return [(info.size, info.mtime_ns) for info in source.files().values()] if is_folder else []
+        return [size_and_age(Location(source), "features.source")]
+    return model_files(source) if space == "encoder" else []
+
+
+def rating_scales(config: Config) -> list[tuple[str, tuple[float, float], bool]]:
+    """List each rated aspect with its bounds, and whether it is a yes/no label."""
+    return [(name, a.bounds, bool(a.label)) for name, a in rated(config.aspects).items()]

@@ -9,11 +9,14 @@ from wmil.core.arrays import unpack
 from wmil.core.bags import Block
 from wmil.core.interfaces import Featuriser
 from wmil.models.rating import Rater
-from wmil.settings import ModelSpec
+from wmil.settings import Aspect, ModelSpec
+from wmil.teaching.student import Student
 from wmil.text.vocabulary import Vocabulary
+from wmil.training.validation import Errors
 from wmil_jobs.stages.base import numbered_files
 from wmil_jobs.stages.features import Featurise, Use
-from wmil_jobs.stages.train import Train
+from wmil_jobs.stages.teach import Teach
+from wmil_jobs.stages.train import RatingError, Train
 from wmil_jobs.stages.vocabulary import CountTerms
 from wmil_jobs.warehouse import exchange
 from wmil_jobs.warehouse.attempts import expect_rows
@@ -50,5 +53,23 @@ def read_block(file: exchange.Sent) -> Block:
 
 def read_rater(training: Train, spec: ModelSpec) -> Rater:
     """Read the trained scorer, together with the featuriser that feeds it."""
-    scorer = model_folder.read_scorer(spec, lambda name: (training.folder / name).read_bytes())
-    return Rater.trained(spec, read_featuriser(training.features.featuriser_file, spec), scorer)
+    featuriser = read_featuriser(training.features.featuriser_file, spec)
+    scorer = model_folder.read_scorer(
+        spec, featuriser, lambda name: (training.folder / name).read_bytes()
+    )
+    return Rater.trained(spec, featuriser, scorer, has_tone=bool(training.answers_file))
+
+
+def read_student(teaching: Teach) -> Student:
+    return Student.from_arrays(unpack(teaching.student_file.read_bytes()))
+
+
+def rmse_by_aspect(errors: Errors, aspects: dict[str, Aspect]) -> dict[str, RatingError]:
+    """Convert the sums of squared errors to each aspect's own scale."""
+    return {
+        name: RatingError.of_squares(count, model, baseline, aspect.bounds[1] - aspect.bounds[0])
+        for (name, aspect), count, model, baseline in zip(
+            aspects.items(), errors.rated, errors.model, errors.baseline, strict=True
+        )
+        if count
+    }

@@ -7,6 +7,7 @@ from wmil.errors import InputMissingError
 from wmil_jobs.sources.files import find_files
 from wmil_jobs.stages.base import Result, Stage
 from wmil_jobs.stages.keys import digest
+from wmil_jobs.stages.teach import Teach
 from wmil_jobs.stages.train import Train, TrainResult
 from wmil_jobs.stages.training import TrainingStage
 from wmil_jobs.warehouse.layout import Warehouse
@@ -49,9 +50,14 @@ class Segment(TrainingStage[SegmentResult]):
     def training(self) -> Train:
         return self.earlier(Train)
 
+    @cached_property
+    def teaching(self) -> Teach | None:
+        return self.earlier(Teach) if self.config.model.teacher else None
+
     @property
     def inputs(self) -> tuple[Stage, ...]:
-        return self.training, self.training.features, self.training.features.vocabulary
+        features = self.training.features
+        return self.training, features, features.vocabulary, *filter(None, [self.teaching])
 
     @cached_property
     def label_files(self) -> list[Location]:
@@ -66,7 +72,9 @@ class Segment(TrainingStage[SegmentResult]):
         labels = [hashlib.sha256(f.read_bytes()).hexdigest() for f in self.label_files]
         spec = self.config.spec
         keywords = {name: aspect.keywords for name, aspect in spec.aspects.items()}
-        return digest(self.training.key, keywords, spec.text, spec.segment, labels)
+        return digest(
+            (self.teaching or self.training).key, keywords, spec.text, spec.segment, labels
+        )
 
     @property
     def folder(self) -> Location:

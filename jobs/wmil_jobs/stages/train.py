@@ -3,9 +3,10 @@
 from functools import cached_property
 from typing import Self
 
+from wmil_jobs.stages.ask import Ask
 from wmil_jobs.stages.base import Result, Stage
 from wmil_jobs.stages.features import Featurise
-from wmil_jobs.stages.keys import digest, size_and_age
+from wmil_jobs.stages.keys import digest, hashed_settings, size_and_age
 from wmil_jobs.stages.training import TrainingStage
 from wmil_jobs.warehouse.storage import Location
 
@@ -51,12 +52,23 @@ class Train(TrainingStage[TrainResult]):
     def features(self) -> Featurise:
         return self.earlier(Featurise)
 
+    @cached_property
+    def asking(self) -> Ask | None:
+        is_asked = self.config.model.traits.is_fine_tuned and self.config.labeller
+        return self.earlier(Ask) if is_asked else None
+
+    @property
+    def answers_file(self) -> Location | None:
+        return self.asking.answers_file if self.asking and self.asking.result.passages else None
+
     @property
     def inputs(self) -> tuple[Stage, ...]:
-        return self.features, self.features.vocabulary
+        return self.features, self.features.vocabulary, *filter(None, [self.asking])
 
     @cached_property
     def key(self) -> str:
         model, file = self.config.model, self.config.model.embeddings_file
         embeddings = file and size_and_age(Location(file), "model.embeddings")
-        return digest(self.features.key, model, embeddings, self.config.train)
+        own = hashed_settings(model, without={"teacher", "labeller", "labelled_passages"})
+        answers = [self.asking.key] if self.asking else []
+        return digest(self.features.key, own, embeddings, self.config.train, *answers)

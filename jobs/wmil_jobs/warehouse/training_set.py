@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from wmil.errors import DataError
-from wmil.settings import VECTORS, Aspect, rated
+from wmil.settings import VECTORS, Aspect, rated, which_are_labels
 from wmil.training.in_process import BLOCK_REVIEWS
+from wmil.training.sampling import KeyedSample
 from wmil_jobs.config import Config
 from wmil_jobs.stages import Ingest, TrainingStage
 from wmil_jobs.stages.base import numbered_files
@@ -95,6 +96,11 @@ class TrainingSet:
     def expect_all_read(self, rows: Iterable[int]) -> None:
         """Check that a pass over all the slices has met every review that was ingested."""
         expect_rows("ingested reviews", sum(rows), self.reviews)
+
+    def balanced_sample(self) -> KeyedSample:
+        """Plan the star-balanced sample that a fine-tuned model trains on."""
+        pilot = targets_of(self.sample(BLOCK_REVIEWS), self.aspects)
+        return KeyedSample.balanced(pilot, which_are_labels(self.aspects), self.reviews)
 
     def sample(self, size: int, more_columns: tuple[str, ...] = ()) -> pa.Table:
         """Draw about `size` reviews at random."""

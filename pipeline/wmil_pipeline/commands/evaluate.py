@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wmil.core.bags import TextBags, is_rated
+from wmil.core.interfaces import Pretrained
 from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil.evaluation import sentences
 from wmil.evaluation.comparison import Comparison
@@ -16,12 +17,12 @@ from wmil.evaluation.events import event_scores
 from wmil.evaluation.measure import CONFIGURED, Measure
 from wmil.evaluation.ratings import rating_errors
 from wmil.features.sequences import SequenceFeaturiser
-from wmil.features.vectors import Embedder, VectorFeaturiser
+from wmil.features.vectors import VectorFeaturiser
 from wmil.settings import rated
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import labels
 from wmil_jobs.sources.files import find_files
-from wmil_jobs.sources.pretrained import fetch_embeddings
+from wmil_jobs.sources.pretrained import fetch_for_trainer, fetch_transformer
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.storage import Location, locate
 from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
@@ -79,12 +80,15 @@ def _test_set(run: Run, path: str, source: str) -> TrainingSet:
     return TrainingSet.of_batches(run.config, (task.stage,))
 
 
-def _embedder(trained: Trained) -> Embedder:
-    """Return the pretrained vectors that the model uses, so that its rivals can use them too."""
-    rater = trained.model.rater
-    if isinstance(rater.featuriser, SequenceFeaturiser):
-        return fetch_embeddings(rater.spec.model, rater.featuriser.vocabulary)
-    return rater.featuriser.embedder if isinstance(rater.featuriser, VectorFeaturiser) else None
+def _pretrained(trained: Trained) -> Pretrained:
+    """Return what the model started from, so that its copies can start from it too."""
+    featuriser = trained.model.rater.featuriser
+    if isinstance(featuriser, VectorFeaturiser):
+        return featuriser.embedder
+    model = trained.stage.config.model
+    if isinstance(featuriser, SequenceFeaturiser):
+        return fetch_for_trainer(model, featuriser.vocabulary)
+    return fetch_transformer(model.pretrained) if model.pretrained else None
 
 
 def _compare(
@@ -110,12 +114,12 @@ def _compare(
             )
     polarity_text = polarities.text if polarities else None
     comparison = Comparison(
-        spec, _embedder(trained), options.quick, polarity_text, run.shared.display.step
+        spec, _pretrained(trained), options.quick, polarity_text, run.shared.display.step
     )
     if test:
         unseen, truth = _rated_sample(test, options.max_reviews)
         predictions = comparison.predict(text, targets, unseen)
-        if is_sampled:
+        if is_sampled or rater.student or run.config.labeller:  # the copies learn from stars alone
             predictions.ratings[ON_ALL_REVIEWS] = rater.rate(unseen).pooled.predicted
     else:
         order = np.random.default_rng(spec.train.seed).permutation(len(text))

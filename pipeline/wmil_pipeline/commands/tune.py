@@ -40,7 +40,7 @@ def _error(run: Run, trial: Learn) -> float:
 
 def _tune_ratings(run: Run, path: str, trained: Trained) -> Iterator[str]:
     """Try one setting at a time, and keep each value that lowers the error."""
-    current = trained.stage.result
+    current = trained.stage.result  # its `mse` is that of `train`, before any teaching
     best, start = Learn.of(path, trained.stage.training), current.mse
     lowest, rate = start, current.learning_rate
     for name, values in SEARCHED.items():

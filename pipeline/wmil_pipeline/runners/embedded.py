@@ -42,8 +42,8 @@ def _output_to(log: Path | None) -> Iterator[None]:
 
 def _warm_up(spec: ModelSpec) -> None:
     """Import the jobs and compile their kernels, while this process waits for the JVM anyway."""
-    for name in STAGES:
-        job_module(name)
+    for stage in STAGES.values():
+        job_module(stage)
     import_module("scipy.optimize")
     spec.model.traits.load().warm_up(spec)
 

@@ -1,12 +1,13 @@
 """The kind `mir`: a linear model on words and word pairs, or on sentence vectors."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from wmil.core.arrays import Arrays
 from wmil.core.bags import TextBags
-from wmil.core.interfaces import Corpus, Featuriser, Scorer, Trainer
+from wmil.core.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
 from wmil.features.passages import ByPassage, as_stored
-from wmil.features.vectors import Embedder, VectorFeaturiser
+from wmil.features.vectors import VectorFeaturiser
 from wmil.features.words import WordFeaturiser
 from wmil.models.mir.scorer import MirScorer
 from wmil.models.mir.trainer import MirTrainer, compile_kernel
@@ -20,16 +21,17 @@ def new_featuriser(
     spec: ModelSpec,
     vocabulary: Vocabulary,
     reviews: int,
-    embedder: Embedder,
+    pretrained: Pretrained,
     sample: Callable[[], TextBags],
 ) -> Featuriser:
     if spec.features.space == "words":
         return ByPassage(WordFeaturiser(spec.features, vocabulary, reviews))
-    return VectorFeaturiser.fit(spec.features, embedder, sample())
+    assert not isinstance(pretrained, Path)
+    return VectorFeaturiser.fit(spec.features, pretrained, sample())
 
 
 def new_trainer(
-    spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, embedder: Embedder = None
+    spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, pretrained: Pretrained = None
 ) -> Trainer:
     has_words = spec.features.space == "words"
     return MirTrainer(spec.model, spec.train, featuriser.width, corpus, has_words)
@@ -40,7 +42,7 @@ def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
     return as_stored(featuriser.from_arrays(spec.features, arrays), arrays)
 
 
-def load_scorer(spec: ModelSpec, arrays: Arrays) -> Scorer:
+def load_scorer(spec: ModelSpec, arrays: Arrays, featuriser: Featuriser) -> Scorer:
     return MirScorer.from_arrays(spec.model, arrays)
 
 

@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from wmil.core.arrays import Arrays
 from wmil.core.bags import TextBags
-from wmil.core.interfaces import Corpus, Featuriser, Scorer, Trainer
+from wmil.core.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
 from wmil.features import embeddings
 from wmil.features.sequences import SequenceFeaturiser
-from wmil.features.vectors import Embedder
 from wmil.features.word_vectors import WordVectors
 from wmil.models.neural.scorer import NeuralScorer
 from wmil.models.neural.trainer import NeuralTrainer
@@ -21,27 +20,27 @@ def new_featuriser(
     spec: ModelSpec,
     vocabulary: Vocabulary,
     reviews: int,
-    embedder: Embedder,
+    pretrained: Pretrained,
     sample: Callable[[], TextBags],
 ) -> Featuriser:
     return SequenceFeaturiser.of_terms(vocabulary)
 
 
 def new_trainer(
-    spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, embedder: Embedder = None
+    spec: ModelSpec, featuriser: Featuriser, corpus: Corpus, pretrained: Pretrained = None
 ) -> Trainer:
     assert isinstance(featuriser, SequenceFeaturiser)
-    pretrained = None
-    if isinstance(embedder, WordVectors):
-        pretrained = embeddings.from_file(embedder, featuriser, spec.model.embedding_size)
-    return NeuralTrainer(spec.model, spec.train, featuriser.width, corpus, pretrained)
+    table = None
+    if isinstance(pretrained, WordVectors):
+        table = embeddings.from_file(pretrained, featuriser, spec.model.embedding_size)
+    return NeuralTrainer(spec.model, spec.train, featuriser.width, corpus, table)
 
 
 def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
     return SequenceFeaturiser.from_arrays(arrays)
 
 
-def load_scorer(spec: ModelSpec, arrays: Arrays) -> Scorer:
+def load_scorer(spec: ModelSpec, arrays: Arrays, featuriser: Featuriser) -> Scorer:
     return NeuralScorer.from_arrays(spec.model, arrays)
 
 

@@ -1,0 +1,45 @@
+"""Ask the labeller about a sample of passages. The executors fetch the labeller themselves."""
+
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from wmil.core.ragged import as_lists
+from wmil.polarity.lexicon import is_mostly_english
+from wmil.settings import which_are_labels
+from wmil.teaching.questions import choose_questions
+from wmil_jobs.progress import Progress
+from wmil_jobs.sources.pretrained import fetch_labeller
+from wmil_jobs.spark.runtime.resumable import map_resumably
+from wmil_jobs.spark.runtime.sampling import balanced_reviews
+from wmil_jobs.stages.ask import Ask, AskResult
+from wmil_jobs.stages.base import Output
+from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.training_set import TrainingSet
+
+
+def _ask(source: str, passages: pa.Array) -> pa.Table:
+    # Loaded for each task, so that the workers do not hold on to it for the rest of the run.
+    return pa.table({"logits": as_lists(fetch_labeller(source).ask(passages.to_pylist()))})
+
+
+def run(spark: SparkSession, stage: Ask, progress: Progress) -> Output[AskResult]:
+    config, corpus = stage.config, TrainingSet.of(stage)
+    share = config.train.validation_share_for(corpus.rated_reviews)
+    reviews, targets = balanced_reviews(spark, corpus, share)
+    if config.model.labeller is True and not is_mostly_english(reviews):
+        progress.say("the reviews do not look English, so no labeller is asked")
+        return Output(AskResult(passages=0))
+    passages, stars = choose_questions(
+        reviews,
+        targets,
+        which_are_labels(config.aspects),
+        config.model.labelled_passages,
+        config.train.seed,
+    )
+    ask = partial(_ask, str(config.labeller))
+    answers = map_resumably(spark, ask, passages, stage.scratch, progress, "passages")
+    asked = pa.table({"text": passages, "stars": stars, "logits": answers["logits"]})
+    exchange.write(stage.answers_file, [asked])
+    return Output(AskResult(passages=len(asked)))

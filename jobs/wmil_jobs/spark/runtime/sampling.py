@@ -1,0 +1,28 @@
+"""Bring a star-balanced sample of the training reviews to the driver."""
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from wmil.core.bags import TextBags, is_rated
+from wmil_jobs.spark.runtime.tasks import run_tasks
+from wmil_jobs.warehouse.bags import KeyRange
+from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
+
+
+def balanced_reviews(
+    spark: SparkSession, corpus: TrainingSet, validation_share: float
+) -> tuple[TextBags, np.ndarray]:
+    """Return the reviews that a fine-tuned model trains on, and their targets."""
+    sample, slices = corpus.balanced_sample(), corpus.slices()
+
+    def draw(index: int) -> pa.Table | None:
+        if not (reviews := corpus.read(KeyRange(index, slices))):
+            return None
+        keys, targets = reviews["key"].to_numpy(), targets_of(reviews, corpus.aspects)
+        is_for_training = is_rated(targets) & ~is_held_out(keys, validation_share)
+        return reviews.filter(is_for_training & sample.holds(keys, targets))
+
+    parts = (part for part in run_tasks(spark, slices, draw) if part is not None)
+    reviews = pa.concat_tables(parts)
+    return TextBags.from_reviews(reviews), targets_of(reviews, corpus.aspects)

@@ -1,0 +1,1 @@
+"""Learning from pretrained models: the labeller that answers, and the student that imitates."""
