@@ -40,11 +40,14 @@ def init(
     output: Annotated[Path, typer.Option(help="The settings file to write.")] = Path("wmil.toml"),
     encoding: Annotated[str, typer.Option(help="Of a text file, such as cp1252.")] = "utf-8",
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    download: Annotated[
+        bool, typer.Option(help="Use a pretrained model, if its extra is installed.")
+    ] = True,
 ) -> None:
     """Look at a file of reviews and write a settings file for it."""
     from wmil_pipeline.commands.init import write_settings
 
-    write_settings(source, output, encoding, force)
+    write_settings(source, output, encoding, force, download)
 
 
 @app.command()

@@ -4,7 +4,11 @@ import pytest
 
 from benchmarks.corpora import DATA
 from tests.helpers import reviews, write_csv
+from wmil.models.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER
+from wmil_pipeline.commands.init import pretrained
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable
+
+POLISH = "Towar zgodny z opisem, przesyłka dotarła szybko i była dobrze zapakowana, polecam."
 
 
 @pytest.fixture
@@ -26,7 +30,9 @@ def test_it_finds_the_columns_and_is_not_fooled_by_counts(init, tmp_path, cli, s
         {("Service rating" if key == "service" else key): value for key, value in row.items()}
         for row in rows
     ]
-    settings, printed = init(write_csv(tmp_path / "export.csv", rows, delimiter=";"))
+    settings, printed = init(
+        write_csv(tmp_path / "export.csv", rows, delimiter=";"), "--no-download"
+    )
     found = [settings["input"][key] for key in ("text", "id", "item", "date", "not_rated")]
     assert found == ["text", "review_id", "hotel", "posted", [-1]]
     assert settings["aspects"] == {
@@ -36,6 +42,35 @@ def test_it_finds_the_columns_and_is_not_fooled_by_counts(init, tmp_path, cli, s
     assert rows[0]["text"][:15] in printed.out
     assert "200 reviews" in cli("run", tmp_path / "wmil.toml").out
     init(tmp_path / "export.csv", status=2)  # it does not overwrite
+
+
+@pytest.mark.parametrize(
+    ("count", "text", "expected"),
+    [
+        (
+            100,
+            None,
+            {"kind": "transformer", "pretrained": ENGLISH_ENCODER, "labeller": ENGLISH_LABELLER},
+        ),
+        (5000, None, {"teacher": ENGLISH_ENCODER, "labeller": ENGLISH_LABELLER}),
+        (5000, POLISH, {"teacher": MULTILINGUAL_ENCODER, "labeller": False}),
+    ],
+)
+def test_it_picks_a_pretrained_model_by_size_and_language(init, tmp_path, count, text, expected):
+    rows = [
+        row | {"text": f"{text} {at}" if text else row["text"]}
+        for at, row in enumerate(reviews(count))
+    ]
+    settings, printed = init(write_csv(tmp_path / "a.csv", rows))
+    assert settings["model"] == expected
+    assert "downloads" in printed.out and "minutes" in printed.out
+
+
+def test_without_the_extra_it_says_how_to_get_it(init, tmp_path, monkeypatch):
+    monkeypatch.setattr(pretrained, "has_extra", lambda _: False)
+    settings, printed = init(write_csv(tmp_path / "a.csv", reviews(30)))
+    assert "model" not in settings
+    assert "wmil[transformer]" in printed.out
 
 
 def test_ambiguous_dates_are_left_for_the_user(init, tmp_path):

@@ -287,7 +287,9 @@ def test_suggestions_can_be_pasted(rerun, cli):
 @pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")
 def test_suggest_finds_service_waiting_and_price_in_2000_restaurant_reviews(project, cli):
     pq.write_table(corpora.read("restaurants/train")[:2000], project.folder / "r.parquet")
-    cli("init", project.folder / "r.parquet", "--output", project.config, "--force")
+    cli(
+        "init", project.folder / "r.parquet", "--output", project.config, "--force", "--no-download"
+    )
     themes = tomllib.loads(cli("suggest", project.config).out)["aspects"].values()
     for words in ({"service", "staff"}, {"wait", "minutes"}, {"price", "prices", "priced"}):
         assert any(words & set(theme["keywords"]) for theme in themes)

@@ -19,6 +19,7 @@ from wmil_jobs.warehouse.bags import rating_column
 from wmil_jobs.warehouse.storage import locate
 from wmil_pipeline.commands.init import guess
 from wmil_pipeline.commands.init.guess import Column
+from wmil_pipeline.commands.init.pretrained import advise
 from wmil_pipeline.terminal.printing import print_table, printable
 
 SAMPLE_RECORDS = 20_000
@@ -87,8 +88,10 @@ def _aspect_lines(ratings: list[Column], labels: list[Column]) -> list[str]:
     return lines or ["", "[aspects.overall]", 'rating = ""  # fill in the column', "scale = [1, 5]"]
 
 
-def _draft(columns: list[Column], path: str, encoding: str) -> tuple[str, bool]:
-    """Return the text of the settings, and whether they name a rating or label to learn from."""
+def _draft(
+    columns: list[Column], path: str, encoding: str, may_download: bool
+) -> tuple[str, str | None]:
+    """Return the settings, and a note on their model. Without anything to learn from, no note."""
     texts = guess.text_columns(columns)
     if not texts:
         names = ", ".join(printable(column.name, 30) for column in columns[:30])
@@ -130,8 +133,9 @@ def _draft(columns: list[Column], path: str, encoding: str) -> tuple[str, bool]:
         lines.append(f"language_column = {_quoted(language.name)}")
     if any((column.numbers == -1).any() for column in ratings):
         lines.append("not_rated = [-1]")
-    lines += [f"encoding = {_quoted(encoding)}", *_aspect_lines(ratings, labels), FOOTER]
-    return "\n".join(lines), bool(ratings or labels)
+    advice = advise(texts[0].values, bool(ratings), bool(language), may_download)
+    lines += [f"encoding = {_quoted(encoding)}", *_aspect_lines(ratings, labels), *advice.lines]
+    return "\n".join([*lines, FOOTER]), advice.message if ratings or labels else None
 
 
 def _preview(config: Config, file: FilePart) -> None:
@@ -158,7 +162,9 @@ def _preview(config: Config, file: FilePart) -> None:
     print_table([first, "item", "date", "sentences"], rows)
 
 
-def write_settings(source: str, output: Path, encoding: str, force: bool) -> None:
+def write_settings(
+    source: str, output: Path, encoding: str, force: bool, may_download: bool
+) -> None:
     if output.exists() and not force:
         raise SettingsError(f"{output} exists. Use --force to replace it, or --output for another.")
     folder, location = output.absolute().parent, locate(source, str(Path.cwd()))
@@ -171,10 +177,10 @@ def write_settings(source: str, output: Path, encoding: str, force: bool) -> Non
     is_relative = location.is_local and not Path(source).expanduser().is_absolute()
     path = os.path.relpath(location.uri, folder) if is_relative else location.uri
     path = path if location.is_local else source  # with its login, which the run needs too
-    text, can_learn = _draft(_sample(files, known_encoding(encoding)), path, encoding)
+    text, note = _draft(_sample(files, known_encoding(encoding)), path, encoding, may_download)
     folder.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")
-    if not can_learn:
+    if not note:
         raise DataError(
             f"No column of {source} looks like a rating. Name one under [aspects.overall] in "
             f"{output}: wmil learns from ratings, or from a yes/no `label`."
@@ -190,4 +196,5 @@ def write_settings(source: str, output: Path, encoding: str, force: bool) -> Non
     print_table(["setting", "column"], ((key, value or "-") for key, value in found.items()))
     print()
     _preview(config, files[0])
+    print(f"\n{note}")
     print(f"\nWrote {output}. Check it, then: wmil run {output}")

@@ -1,0 +1,53 @@
+"""Choose the pretrained model that `wmil init` writes into the settings, and say what it costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from wmil.core.bags import TextBags
+from wmil.core.extras import has_extra
+from wmil.models.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER, TEACHER_KIND
+from wmil.polarity.lexicon import is_mostly_english
+
+SMALL_CORPUS = 5000  # reviews; with more, a student rates as well and scores far sooner
+TEXTS_LOOKED_AT = 2000
+DOWNLOADS = {ENGLISH_ENCODER: "90 MB", MULTILINGUAL_ENCODER: "480 MB", ENGLISH_LABELLER: "1 GB"}
+
+
+@dataclass(frozen=True)
+class Advice:
+    lines: list[str]  # of the settings
+    message: str
+
+
+def advise(texts: list[str], has_ratings: bool, has_languages: bool, may_download: bool) -> Advice:
+    """Advise on a corpus whose first texts these are. A language column rules the labeller out."""
+    sample = pa.array(texts[:: len(texts) // TEXTS_LOOKED_AT + 1], pa.string())
+    is_english = is_mostly_english(TextBags(sample, np.arange(len(sample) + 1)))
+    encoder = ENGLISH_ENCODER if is_english else MULTILINGUAL_ENCODER
+    is_asked = is_english and has_ratings and not has_languages
+    if len(texts) < SMALL_CORPUS:
+        lines = [f'kind = "{TEACHER_KIND}"  # it reads every sentence', f'pretrained = "{encoder}"']
+        scoring = "Scoring takes about a minute for 3,000 reviews."
+    else:
+        lines = [f'teacher = "{encoder}"  # it trains a small, fast student']
+        scoring = "Scoring stays fast, and needs no PyTorch."
+    labeller = f'"{ENGLISH_LABELLER}"' if is_asked else "false"
+    lines = ["[model]", *lines, f"labeller = {labeller}  # asked about a sample of sentences"]
+    downloads = " and ".join(
+        f"{name} ({DOWNLOADS[name]})" for name in [encoder] + [ENGLISH_LABELLER] * is_asked
+    )
+    cost = (
+        f"The first run downloads {downloads}, and trains for up to about 20 minutes on two "
+        f"cores. {scoring}"
+    )
+    language = "" if is_english else "The text does not look English: set `input.language`.\n"
+    if may_download and has_extra("transformer"):
+        return Advice(["", *lines], f"{language}{cost} To do without, delete [model].")
+    install = "" if has_extra("transformer") else "run `pip install 'wmil[transformer]'` and "
+    return Advice(
+        ["", *(f"# {line}" for line in lines)],
+        f"{language}A pretrained model reads sentences better. "
+        f"To use one, {install}uncomment [model].",
+    )
