@@ -3,11 +3,14 @@
 python -m benchmarks.neural ratings [CORPUS:KIND ...]    default settings, to convergence
 python -m benchmarks.neural table2                       MIR against plain pooling, on beer
 python -m benchmarks.neural hsan                         HSAN's published comparison, on less data
+
+Polarity here is the network's own, as in the papers, without the lexicon and the context.
 """
 
 import sys
 import tempfile
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,7 +47,7 @@ def train_and_test(corpus, kind, folder):
     predicted = corpora.predictions(model, test["text"].to_pylist())
     error = corpora.rating_error(corpus, predicted, corpora.ratings_in(test, model.aspects))
     curve = corpora.training_of(folder)["curve"]
-    spot = polarity_scores(corpus, lambda text: model.rater.rate(text).polarity)
+    spot = polarity_scores(corpus, lambda text: replace(model.rater, rule=None).rate(text).polarity)
     print(
         f"| {corpus} | {kind} | {error:.3f} | {spot} | {len(curve)} "
         f"| {cost.seconds / 60:.1f} min | {cost.gigabytes:.1f} GB |",
@@ -85,9 +88,8 @@ class ShortTrial:
     def of_kind(self, name, **model):
         started, spec = time.monotonic(), self.spec(**model)
         featuriser = fit_featuriser(spec, self.text)
-        rate = fit_rater(
-            spec, featuriser, Block(featuriser.transform(self.text), self.targets)
-        ).rate
+        rater = fit_rater(spec, featuriser, Block(featuriser.transform(self.text), self.targets))
+        rate = replace(rater, rule=None).rate
         self._report(name, started, lambda t: rate(t).pooled.predicted, lambda t: rate(t).polarity)
 
     def of_baseline(self, name, fit):
