@@ -34,8 +34,8 @@ class Weights(NamedTuple):
 WEIGHTS = {
     (False, False): Weights(0, 0.7, 0, 0.2, 0.65),
     (True, False): Weights(0.25, 0.26, 0, 0.17, 1.7),
-    (False, True): Weights(0, 0.1, 1.2, 0.1, 1),
-    (True, True): Weights(0.1, 0.05, 1.0, 0.1, 1),
+    (False, True): Weights(0, 0.12, 0.6, 0.17, 1.25),
+    (True, True): Weights(0.13, 0.08, 0.42, 0.17, 1.25),
 }
 
 
