@@ -65,7 +65,7 @@ def _opinions(
             elif at > negated_to:
                 totals[passage] += valence[entry]
                 is_plain[term] = True
-            elif valence[entry] < 0:
+            elif valence[entry] < 0 and at < negated_to:  # at the very end of the reach, unsure
                 totals[passage] += NEGATED_COMPLAINT
                 denies[passage] = True
             elif valence[entry] > 0:

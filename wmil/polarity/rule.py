@@ -20,6 +20,7 @@ from wmil.polarity.lexicon import Lexicon, english_lexicon
 NEUTRAL = (-0.25, 0.3)  # the polarities that are labelled neutral
 # An opinion this strong takes no notice of a review whose mood is the opposite.
 CLEAR_COMPLAINT, CLEAR_PRAISE = -0.2, 0.6
+LEAST_TONE_OF_DENIAL = 0.45
 
 
 class Weights(NamedTuple):
@@ -35,7 +36,7 @@ WEIGHTS = {
     (False, False): Weights(0, 0.7, 0, 0.2, 0.65),
     (True, False): Weights(0.25, 0.26, 0, 0.17, 1.7),
     (False, True): Weights(0, 0.12, 0.6, 0.17, 1.25),
-    (True, True): Weights(0.13, 0.08, 0.42, 0.17, 1.25),
+    (True, True): Weights(0.13, 0.08, 0.42, 0.17, 1.1),
 }
 
 
@@ -82,16 +83,18 @@ class PolarityRule:
         evidence = scores.evidence * np.minimum(1, 6 * means * (1 - means)).astype(np.float32)
         review, valence = owners(passages.offsets), np.zeros(len(evidence), np.float32)
         has_lexicon = np.zeros(len(evidence), bool)
+        tone = np.zeros_like(valence) if scores.tone is None else scores.tone
         if self.lexicon:
             valence, denies, is_in_language = self.lexicon.read(passages)
             has_lexicon = is_in_language[review]
-            # "No noise" has the words of a complaint, which is all that a linear model sees.
-            evidence[denies] = evidence[denies].clip(0)
+            # "No noise" has the words of a complaint, and small models often see no further.
+            is_relief = denies & (valence > 0)
+            evidence[is_relief] = evidence[is_relief].clip(0)
+            tone = np.where(is_relief, tone.clip(LEAST_TONE_OF_DENIAL), tone)
         both = np.array([self.without_lexicon, self.with_lexicon], np.float32)
         weights = Weights(*both.T[:, has_lexicon.astype(np.intp), None])
         own = weights.valence * valence[:, None] + weights.evidence * evidence
-        if scores.tone is not None:
-            own += weights.tone * scores.tone[:, None]
+        own += weights.tone * tone[:, None]
         mood = (2 * predicted - 1).astype(np.float32)[review]
         return Opinions(np.where(own < 0, weights.complaint * own, own), weights.context * mood)
 
