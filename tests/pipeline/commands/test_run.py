@@ -26,7 +26,7 @@ from wmil_jobs import stages
 from wmil_jobs.config import load_config
 from wmil_jobs.sources import file_source
 from wmil_jobs.spark import ingest
-from wmil_jobs.spark.train import trainer_for
+from wmil_jobs.spark.train import TrainerRecipe
 from wmil_jobs.stages.outputs import read_block, shard_files
 from wmil_jobs.warehouse import training_set
 
@@ -136,7 +136,8 @@ def test_spark_matches_the_same_averaging_in_one_process(rerun, cli, partitions,
     ]
     held_out = [file.read() for files in shard_files(features, "validation") for file in files]
     validation = Block.from_arrow(pa.concat_tables(held_out))
-    scorer, _ = in_process.fit(trainer_for(features), features.config.train, shards, validation, 1)
+    trainer = TrainerRecipe.of(features.earlier(stages.Train)).make()
+    scorer, _ = in_process.fit(trainer, features.config.train, shards, validation, 1)
     assert (len(shards), len(scorer.weights)) == (partitions, 900)
     assert np.array_equal(wmil.load(rerun.warehouse / "model").rater.scorer.weights, scorer.weights)
     assert rerun.model_of() != wmil.load(rerun.warehouse / "model").model_id  # nothing was scored
