@@ -8,6 +8,7 @@ from wmil.core.bags import is_rated
 
 SAMPLE_REVIEWS = 20_000  # at most
 STRATA = 6  # five levels of a review's mean rating, and a yes for any label
+YES = STRATA - 1
 _PRIME = 1_000_003
 
 
@@ -16,7 +17,7 @@ def strata_of(targets: np.ndarray, is_label: tuple[bool, ...]) -> np.ndarray:
     is_rating = ~np.isnan(targets) & np.logical_not(is_label)
     means = np.sum(targets, axis=1, where=is_rating) / is_rating.sum(axis=1).clip(1)
     is_yes = ((targets > 0.5) & is_label).any(axis=1)
-    return np.where(is_yes, STRATA - 1, np.rint(4 * means)).astype(np.int64)
+    return np.where(is_yes, YES, np.rint(4 * means)).astype(np.int64)
 
 
 def draw_balanced(

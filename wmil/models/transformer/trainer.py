@@ -24,13 +24,14 @@ from wmil.models.transformer.network import Network
 from wmil.models.transformer.scorer import TransformerScorer
 from wmil.settings import ModelSettings, TrainSettings
 from wmil.training import averaging
-from wmil.training.sampling import draw_balanced, strata_of
+from wmil.training.sampling import YES, draw_balanced, strata_of
 
 DEFAULT_RATE = 2e-4
 OUTPUT_SPEED_UP = 10  # the output layer starts from nothing
 WARM_UP = 0.05  # of the whole training
 ROUND_PASSAGES = 20_000  # over all shards, the labelled ones included
 ANSWERS_A_ROUND = 0.7  # the share of the labeller's answers that a round learns from
+YES_REPEATS = 4  # the yeses of a rare event are too few to fill their part of a round just once
 STEP_PASSAGES = 48
 MAX_REVIEW_PASSAGES = 100  # a longer review would not fit a minibatch
 
@@ -87,6 +88,8 @@ class TransformerTrainer:
         sizes = np.diff(shard.bags.offsets)
         usable = np.flatnonzero(sizes <= max(MAX_REVIEW_PASSAGES, sizes.min()))
         strata = strata_of(shard.targets[usable], self.corpus.is_label)
+        repeats = np.where(strata == YES, YES_REPEATS, 1)
+        usable, strata = np.repeat(usable, repeats), np.repeat(strata, repeats)
         reviews = rng.permutation(usable[draw_balanced(strata, sizes[usable], budget, rng)])
         steps = int(np.clip((sizes[reviews].sum() + answered) // STEP_PASSAGES, 1, len(reviews)))
         asked = np.array_split(rng.permutation(len(answers or ()))[:answered], steps)
