@@ -15,7 +15,8 @@ from wmil.settings import Attention
 
 TONES = 3  # negative, neutral, positive
 PIECES_AT_ONCE = 1024
-PADDED_GROUPS = 3  # a minibatch is sorted by length and cut into so many, so that little is padded
+MAX_TRAINING_PIECES = 64  # one long passage would pad its whole group, and fill the memory
+PADDED_GROUPS = 5  # a minibatch is sorted by length and cut into so many, so that little is padded
 
 
 class Network(nn.Module):
@@ -65,7 +66,7 @@ class Network(nn.Module):
 
     def embed_minibatch(self, rows: Bags) -> Tensor:
         """Encode a few rows, for training."""
-        lengths = np.diff(rows.indptr)
+        lengths = np.diff(rows.indptr).clip(max=MAX_TRAINING_PIECES)
         order, vectors = np.argsort(lengths, kind="stable"), []
         for numbers in np.array_split(order, min(PADDED_GROUPS, len(order))):
             steps = np.minimum(np.arange(lengths[numbers[-1]]), lengths[numbers, None] - 1)
