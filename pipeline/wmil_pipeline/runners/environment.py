@@ -12,10 +12,7 @@ from wmil_jobs.config import SparkSettings
 
 # The JVM only schedules and shuffles, so a quick start is worth more than its best compiler.
 # `benchmarks.startup` measures what each option gains.
-QUICK_START = (
-    "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 "
-    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-)
+QUICK_START = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"
 _SECRET = "secret|passw|token|credential|key"
 
 
