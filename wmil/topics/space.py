@@ -21,7 +21,7 @@ LENGTH_SLACK = 0.5  # in squared weights: one weak term does not get a full-leng
 RAREST = 0.001
 RARE_USES = 8
 LEANING_POWER = 0.35
-PRETRAINED_WEIGHT = 1.0
+PRETRAINED_WEIGHT = 0.8
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:

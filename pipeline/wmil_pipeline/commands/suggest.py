@@ -4,46 +4,19 @@ import json
 import re
 from collections.abc import Container
 
-import duckdb
-import numpy as np
-import pyarrow as pa
-
 from wmil.errors import DataError
 from wmil.model import Model
-from wmil.settings import primary
-from wmil.tables import schemas
-from wmil.tables.analysis import analyse
-from wmil.tables.mentions import topics_table
 from wmil.topics.learning import SAMPLE_REVIEWS
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.warehouse.bags import ratings_of
-from wmil_pipeline.drivers.counts import Counts
 from wmil_pipeline.drivers.digest import why_no_topics
 from wmil_pipeline.drivers.findings import Findings, Row
-from wmil_pipeline.drivers.views import Views
+from wmil_pipeline.drivers.unpublished import tables_of, views_of
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.terminal.printing import printable
 from wmil_pipeline.trained import Trained
 
 PRAISE_SHARE = 0.25  # of the topics that are printed
-
-
-def _findings(model: Model, reviews: pa.Table, count: int) -> Row:
-    """Score the sample as one batch, and take its findings as `wmil drivers` would."""
-    finder, observed = model.topic_finder, ratings_of(reviews, model.aspects)
-    unseen = np.zeros(len(reviews), bool)
-    analysis = analyse(model.rater, model.segmenter, "", reviews, observed, unseen, finder)
-    tables = {
-        "topics": topics_table(finder, model.model_id),
-        "latest_reviews": reviews.select(schemas.REVIEWS.names),
-        "latest_ratings": analysis.ratings,
-        "latest_mentions": analysis.mentions,
-    }
-    with duckdb.connect() as db:
-        for name, table in tables.items():
-            db.register(name, table.append_column("batch", pa.repeat("sample", len(table))))
-        counts = Counts(db, "sample", primary(model.rater.spec.aspects))
-        return Findings(Views(counts)).overall(count)
 
 
 def _toml(value: object) -> str:
@@ -98,5 +71,6 @@ def suggest_topics(path: str, count: int, verbose: bool) -> None:
         model, reviews = trained.model, trained.corpus.sample(SAMPLE_REVIEWS, ("item_id", "date"))
     if not model.topic_finder.topics:
         raise DataError(why_no_topics((trained.stage.folder / "model/model.json").read_json()))
-    findings = _findings(model, reviews, len(model.topic_finder.topics))
+    views = views_of(model, tables_of(model, reviews, ratings_of(reviews, model.aspects)))
+    findings = Findings(views).overall(len(model.topic_finder.topics))
     _print_suggestions(config, model, findings, count)
