@@ -165,7 +165,7 @@ def planted(option=None):
 def changes():
     """Raise a complaint's share at one of the twelve busiest items, in its last 90 days."""
     reviews, rng = draw("restaurants", 10**6), np.random.default_rng(0)
-    wordings = COMPLAINTS["restaurants"]["vouchers"]
+    wordings = COMPLAINTS["restaurants"]["allergies"]
     reviews, _ = plant(reviews, wordings, is_chosen := rng.random(len(reviews)) < SHARE, rng)
     bags = bags_of(reviews)
     model = train(bags[:SAMPLE_REVIEWS])

@@ -19,6 +19,8 @@ SEED_SIMILARITY = 0.55
 TWIN_SIMILARITY = 0.58
 CORE_SHARE = 0.05  # of its passages, that a core term of a prototype is in
 CORE_SIMILARITY = 0.5
+# A term links stock wordings if it is in this share of each, and they have this share of its uses.
+STOCK_COVER, STOCK_EXCLUSIVENESS = 0.2, 0.65
 SLACK = 0.22  # how much less similar than its median passage another may be to a prototype
 
 
@@ -82,8 +84,24 @@ def strictness(
     return (np.array(medians) - SLACK - MIN_SIMILARITY).clip(0)
 
 
+def stock_links(counts: np.ndarray, uses: np.ndarray, is_stock: np.ndarray) -> np.ndarray:
+    """Tell which prototypes are stock wordings that share a term which others seldom use.
+
+    A wording that many reviews repeat draws a prototype of its own, and bends its terms' vectors
+    away from those of the matter's other wordings.
+    """
+    holds = (counts >= STOCK_COVER * counts.max(axis=1, keepdims=True)) & is_stock[:, None]
+    is_exclusive = (counts * holds).sum(axis=0) >= STOCK_EXCLUSIVENESS * uses
+    shared = holds[:, is_exclusive].astype(np.float32)
+    return shared @ shared.T > 0
+
+
 def join_twins(
-    prototypes: np.ndarray, counts: np.ndarray, uses: np.ndarray, distinct: list[int]
+    prototypes: np.ndarray,
+    counts: np.ndarray,
+    uses: np.ndarray,
+    distinct: list[int],
+    links: np.ndarray,
 ) -> np.ndarray:
     """Number the prototypes so that those which are near, or have one main term, share a number.
 
@@ -93,10 +111,17 @@ def join_twins(
         The passages that hold each term: those of each prototype, and all.
     distinct
         Terms that are known to be different matters, although they may often come together.
+    links
+        Which prototypes are twins for another reason.
     """
     heads = np.argmax(counts**2 / (uses + 1), axis=1)
     is_distinct, is_alike = np.isin(heads, distinct), heads[:, None] == heads
     similarity = prototypes @ prototypes.T
     similarity[np.outer(is_distinct, is_distinct) & ~is_alike] = -1
     groups = _average_linkage(similarity, TWIN_SIMILARITY)
-    return connected_components((groups[:, None] == groups) | is_alike)[1]
+    groups = connected_components((groups[:, None] == groups) | is_alike)[1]
+    for first, second in np.argwhere(np.triu(links)):
+        is_joined = np.isin(groups, groups[[first, second]])
+        if len(np.unique(heads[is_joined & is_distinct])) <= 1:
+            groups[is_joined] = groups[first]
+    return np.unique(groups, return_inverse=True)[1]

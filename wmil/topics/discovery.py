@@ -25,9 +25,13 @@ REVIEWS_PER_PASSAGE = 800
 MIN_LEANING = 1.2  # how many times likelier than any passage a prototype's are to take its side
 MAX_EDGE_LIFT = 1.8  # see `_is_verdict`
 FILLER_SHARE = 0.7  # see `_is_filler`
+STOCK_SHARE = 0.4  # a prototype is a stock wording if this share of its passages are repeats
+KEY_COVER, KEY_PRECISION = 0.4, 0.45  # see `_with_keys`
 MIN_ASPECT_SHARE = 0.4
-# An ominous term's reviews are rated lower by this many standard deviations, and standard errors.
-OMINOUS_DROP, OMINOUS_ERRORS = 0.3, 3.5
+# Drops in the rating, in standard deviations: of a term that makes a complaint of a neutral
+# passage, such as "wobbled", and of a complaint that is kept although its subject is often praised.
+OMINOUS_DROP, COSTLY_DROP = 0.3, 0.15
+STANDARD_ERRORS = 3.5
 
 
 @dataclass(frozen=True)
@@ -84,24 +88,32 @@ def _is_filler(sample: Sample, passages: np.ndarray, repeats: np.ndarray) -> boo
     return not len(own) or bool(abs(own.mean() - rated.mean()) * len(own) ** 0.5 <= 3 * rated.std())
 
 
-def _ominous_terms(sample: Sample, held: sparse.csr_array) -> np.ndarray:
-    """Find the terms that go with low ratings where they are said without an opinion: "wobbled".
+def _unexplained_ratings(sample: Sample) -> np.ndarray:
+    """Return what each rating is beyond its review's count of complaints and praise, or 0.
 
-    What the review's other passages explain of its rating is taken off first, or else every word
-    of a long, sad story would count.
+    The unit is the ratings' standard deviation. Without taking the count off, every word of a
+    long, sad story would seem to cost stars.
     """
-    rated = np.flatnonzero(~np.isnan(sample.ratings))
-    if len(rated) < MIN_PASSAGES:
-        return np.zeros(held.shape[1], bool)
-    by_review = membership(sample.review_of, len(sample.ratings))[rated]
-    counts = by_review @ (sample.sides[:, None] == [COMPLAINT, NEUTRAL, PRAISE])
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    design, ratings = np.hstack([np.log1p(counts), shares, shares**2]), sample.ratings[rated]
-    residuals = ratings - design @ np.linalg.lstsq(design, ratings)[0]
-    holders = (by_review @ (held * (sample.sides == NEUTRAL)[:, None]) > 0).astype(np.float32)
-    reviews, sums = holders.sum(axis=0), residuals @ holders
-    is_sure = sums < -OMINOUS_ERRORS * residuals.std() * reviews**0.5
-    return is_sure & (sums < -OMINOUS_DROP * ratings.std() * reviews) & (reviews >= 3)
+    rated, residuals = ~np.isnan(sample.ratings), np.zeros(len(sample.ratings))
+    if rated.sum() >= MIN_PASSAGES:
+        by_review = membership(sample.review_of, len(rated))[rated]
+        counts = by_review @ (sample.sides[:, None] == [COMPLAINT, NEUTRAL, PRAISE]).astype(float)
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        design, ratings = np.hstack([np.log1p(counts), shares, shares**2]), sample.ratings[rated]
+        errors = ratings - design @ np.linalg.lstsq(design, ratings)[0]
+        residuals[rated] = errors / max(ratings.std(), 1e-3)
+    return residuals
+
+
+def _sure_drops(sample: Sample, groups: sparse.csr_array, residuals: np.ndarray) -> np.ndarray:
+    """Tell how much lower the reviews of each group of passages are rated, or 0 if by chance.
+
+    `groups` has a row per passage and a column per group.
+    """
+    holders = (membership(sample.review_of, len(residuals)) @ groups > 0).astype(np.float32)
+    reviews, drops = holders.sum(axis=0), -residuals @ holders
+    is_sure = (drops > STANDARD_ERRORS * residuals.std() * reviews**0.5 + 1e-6) & (reviews >= 3)
+    return is_sure * drops / reviews.clip(1)
 
 
 @dataclass(frozen=True)
@@ -119,6 +131,7 @@ def _learn_side(
     spelled: SpelledTerms,
     term_vectors: np.ndarray,
     held: sparse.csr_array,
+    residuals: np.ndarray,
     side: int,
 ) -> _Side:
     has_terms = np.diff(held.indptr) > 0
@@ -140,11 +153,14 @@ def _learn_side(
     leaning -= np.sqrt(leaning * (1 - leaning) / (sizes + strays + 1))  # a few may lean by chance
     usual = np.mean(sample.sides[has_terms] == side)
     passages_of = np.split(own[members.indices], members.indptr[1:-1])
+    placed = membership(own, len(sample.sides)) @ members.T
+    drops = _sure_drops(sample, placed, -side * residuals)
+    leans = (leaning >= min(MIN_LEANING * usual, (1 + usual) / 2.2)) | (drops > COSTLY_DROP)
     repeats = repeats_of(held)
     kept = np.flatnonzero(
         [
             sizes[at] > 0
-            and leaning[at] >= min(MIN_LEANING * usual, (1 + usual) / 2.2)
+            and leans[at]
             and (spelled.is_english or not _is_verdict(sample, passages_of[at]))
             and not _is_filler(sample, passages_of[at], repeats)
             for at in range(len(prototypes))
@@ -157,8 +173,11 @@ def _learn_side(
         return _Side(prototypes, is_core, strictness, [])
 
     distinct = spelled.listed if side == COMPLAINT else []
-    groups = clusters.join_twins(prototypes[kept], counts[kept], own_terms.sum(axis=0), distinct)
-    importance = np.bincount(groups, (sizes * leaning)[kept])
+    is_repeat, uses = (repeats[own] >= 3) & (np.diff(own_terms.indptr) >= 2), own_terms.sum(axis=0)
+    is_stock = members[kept] @ is_repeat.astype(np.float32) > STOCK_SHARE * sizes[kept]
+    links = clusters.stock_links(counts[kept], uses, is_stock)
+    groups = clusters.join_twins(prototypes[kept], counts[kept], uses, distinct, links)
+    importance = np.bincount(groups, (sizes * (leaning + drops))[kept])
     best = np.argsort(-importance, kind="stable")[: MAX_TOPICS[side]]
     return _Side(prototypes, is_core, strictness, [kept[groups == group] for group in best])
 
@@ -206,6 +225,19 @@ def _named(found: TopicSet, sample: Sample, namer: Namer) -> TopicSet:
     return replace(found, topics=list(topics.values()), owners=renumbered[found.owners])
 
 
+def _with_keys(found: TopicSet, complaints: sparse.csr_array, spelled: SpelledTerms) -> TopicSet:
+    """Give a topic every complaint with a term that is common in it, and mostly found in it."""
+    if not found.topics:
+        return found
+    is_about = sparse.csr_array(found.match(complaints, np.full(complaints.shape[0], COMPLAINT)))
+    counts = (is_about.T @ complaints).toarray()
+    is_key = counts > KEY_COVER * is_about.sum(axis=0)[:, None]
+    is_key &= counts > KEY_PRECISION * complaints.sum(axis=0)
+    keys = np.argwhere(is_key.T)
+    things = list(set(spelled.listed) - set(spelled.names))
+    return replace(found, keys=np.column_stack([keys, ~np.isin(keys[:, 0], things)]))
+
+
 def find_topics(
     sample: Sample, earlier: TopicSet | None = None, pretrained: WordVectors | None = None
 ) -> TopicSet:
@@ -223,13 +255,17 @@ def find_topics(
     held = spelled.terms.read(tokens)
     if np.sum(held.sum(axis=0) >= MIN_PASSAGES) < MIN_TERMS:
         return TopicSet.empty()
-    is_ominous = _ominous_terms(sample, held)
+    residuals, neutral = _unexplained_ratings(sample), held * (given_sides == NEUTRAL)[:, None]
+    is_ominous = _sure_drops(sample, neutral, residuals) > OMINOUS_DROP
     sample = replace(sample, sides=with_ominous(given_sides, held, is_ominous))
     vectors = learn_vectors(spelled, held, sample.sides == COMPLAINT, pretrained)
-    learned = {side: _learn_side(sample, spelled, vectors, held, side) for side in MAX_TOPICS}
+    learned = {
+        side: _learn_side(sample, spelled, vectors, held, residuals, side) for side in MAX_TOPICS
+    }
     found = replace(TopicSet.empty(), terms=spelled.terms, vectors=vectors, is_ominous=is_ominous)
     namer = Namer(tokens, spelled, held, np.linalg.norm(vectors, axis=1))
     found = _named(_with_unnamed_topics(found, learned), sample, namer)
+    found = _with_keys(found, held[sample.sides == COMPLAINT], spelled)
     if not (found.topics and earlier and earlier.topics):
         return found
     new, old = (topics.find(tokens, given_sides).is_about for topics in (found, earlier))

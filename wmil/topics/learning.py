@@ -44,4 +44,6 @@ def with_topics(
     aspects = model.rater.spec.aspects
     if aspects[primary(aspects)].label:  # polarity is then evidence of the label, not an opinion
         return replace(model, topics=TopicSet.empty())
-    return replace(model, topics=find_topics(sample_of(model, reviews, ratings), earlier))
+    sample = sample_of(model, reviews, ratings)
+    pretrained = model.rater.student.pretrained if model.rater.student else None
+    return replace(model, topics=find_topics(sample, earlier, pretrained))

@@ -103,6 +103,10 @@ class TopicSet:
         Whether each prototype was learned from complaints or from praise.
     owners
         Each prototype's topic. With -1 it has none, and keeps its passages from nearby topics.
+    keys
+        Rows of a term, a topic and a flag. A complaint that holds the term is about the topic.
+        A flagged term, such as "dirty" or "charge", may be said of many things, so it counts only
+        for a passage that is about no other topic.
     """
 
     topics: list[Topic]
@@ -114,21 +118,15 @@ class TopicSet:
     strictness: np.ndarray
     sides: np.ndarray
     owners: np.ndarray
+    keys: np.ndarray
 
     @classmethod
     def empty(cls) -> Self:
         vectors, numbers = np.zeros((0, 1), np.float32), np.zeros(0, np.int64)
         terms = Terms(np.zeros(0, np.uint64), numbers)
+        flags, rows = np.zeros(0, bool), numbers.reshape(0, 3)
         return cls(
-            [],
-            terms,
-            vectors,
-            np.zeros(0, bool),
-            vectors,
-            numbers.reshape(0, 2),
-            np.zeros(0),
-            numbers,
-            numbers,
+            [], terms, vectors, flags, vectors, rows[:, :2], np.zeros(0), numbers, numbers, rows
         )
 
     @cached_property
@@ -162,6 +160,12 @@ class TopicSet:
         )
         prototypes = self.prototypes, self._penalties, self.owners
         _match(rows, sides.astype(np.int64), self.vectors, anchored, *prototypes, is_about)
+        passage, key = held[:, self.keys[:, 0]].nonzero()
+        _, topic, is_general = self.keys[key].T
+        is_own = (sides[passage] == COMPLAINT) & (is_general == 0)
+        is_about[passage[is_own], topic[is_own]] = True
+        is_left = (sides[passage] == COMPLAINT) & ~is_about[passage].any(axis=1)
+        is_about[passage[is_left], topic[is_left]] = True
         return is_about
 
     @property
@@ -189,4 +193,4 @@ class TopicSet:
         )
 
 
-_STORED_AS_THEY_ARE = ("is_ominous", "prototypes", "cores", "strictness", "sides", "owners")
+_STORED_AS_THEY_ARE = ("is_ominous", "prototypes", "cores", "strictness", "sides", "owners", "keys")
