@@ -44,7 +44,10 @@ def mark_new(snapshot: Snapshot, changes: list[Row]) -> None:
 def why_no_topics(card: Manifest | None) -> str:
     own = "Topics of your own, in [topics.NAME], still work."
     if card and "topics" not in card:
-        return f"This model is from before wmil had topics; the next one will have some. {own}"
+        return (
+            "This model is from before wmil had topics. To get some, change `train.seed` and run "
+            f"`wmil train`, then `wmil run` (with --rescore for dated input). {own}"
+        )
     aspects = ModelSpec.model_validate(card["settings"]).aspects if card else {}
     if aspects and aspects[primary(aspects)].label:
         return "The model has no topics: they take a rating, and it has only yes/no labels."

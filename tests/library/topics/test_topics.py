@@ -5,15 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
 import wmil
 from wmil import model_folder
+from wmil.features.word_vectors import WordVectors
 from wmil.settings import Topics
 from wmil.text.tokens import tokenise
 from wmil.topics.discovery import Sample, find_topics
 from wmil.topics.finder import TopicFinder
+from wmil.topics.space import embed, learn_vectors
+from wmil.topics.terms import choose_terms
 from wmil.topics.topic_set import COMPLAINT, NEUTRAL
 
 MATTERS = {
@@ -78,6 +82,39 @@ def test_filler_verdicts_and_places_are_no_topics(found, text):
     assert not topics_of(found, text)
 
 
+def test_a_neutral_remark_that_goes_with_low_ratings_is_a_complaint():
+    given = sample(0)
+    is_wifi = pc.match_substring_regex(given.texts, "wifi|internet").to_numpy(False)
+    ratings = given.ratings.copy()
+    ratings[given.review_of[is_wifi]] -= 1
+    found = find_topics(replace(given, sides=given.sides * ~is_wifi, ratings=ratings))
+    remarks = tokenise(pa.array(["The wifi was signal and password", "It rained in Lisbon"]))
+    is_about, sides = found.find(remarks, np.array([NEUTRAL, NEUTRAL]))
+    assert (is_about.sum(axis=1).tolist(), sides.tolist()) == ([1, 0], [COMPLAINT, NEUTRAL])
+
+
+def test_forms_and_synonyms_are_one_term_and_a_known_pair_hides_its_words():
+    texts = ["the lift", "the elevators", "a kettle", "the kettles", "a card", "a credit card"]
+    passages = pa.array([*texts, "it was terrible"] * 5)
+    terms = choose_terms(passages, tokenise(passages), np.arange(36)).terms
+    held = terms.read(tokenise(passages[:7])).tolil().rows
+    assert held[0] == held[1] != held[2] == held[3]
+    assert held[4] != held[5]
+    assert list(map(len, held)) == [1, 1, 1, 1, 1, 1, 0]
+
+
+def test_pretrained_vectors_bring_together_words_that_never_meet():
+    passages = pa.array(["kettle limescale", "urn furred", "blind cord", "pond algae"] * 5)
+    tokens = tokenise(passages)
+    spelled = choose_terms(passages, tokens, np.arange(21))
+    held, given = spelled.terms.read(tokens), np.eye(3)[[0, 0, 0, 0, 1, 1, 2, 2]]
+    similarities = []
+    for pretrained in (None, WordVectors(tokens.hashes[:8], given)):
+        kettle, urn = embed(held[:2], learn_vectors(spelled, held, np.ones(20, bool), pretrained))
+        similarities.append(kettle @ urn)
+    assert similarities[1] > similarities[0] + 0.3
+
+
 def test_a_retrained_model_keeps_the_ids_of_the_topics_that_persist(found):
     renamed = [replace(topic, topic=f"t{at}") for at, topic in enumerate(found.topics)]
     earlier = replace(found, topics=renamed[:])
@@ -119,7 +156,7 @@ def test_incoherent_settings_are_refused(settings):
 
 
 def test_topics_are_saved_with_a_model_and_one_of_format_1_has_none(found, model, tmp_path):
-    reviews = ["Fine. The room had a terrible musty smell, the worst stench."]
+    reviews = ["Fine. The smell was mould and damp."]
     assert len(model.analyze(reviews).mentions) == 0
     for name, data in model_folder.to_files(replace(model, topics=found), {}).items():
         (tmp_path / name).write_bytes(data)

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 import wmil
-from tests.helpers import FIXTURE, Project, assert_same_rows, reviews
+from tests.helpers import FIXTURE, Project, assert_same_rows, documented, reviews
+from wmil_jobs.config import load_config
 
 
 def query(cli, project, sql):
@@ -19,6 +20,13 @@ def test_a_run_ends_with_the_costliest_complaints_of_the_view(finished, rerun, c
     assert all(row["name"] in closing and f"{row['stars']:.3f}" in closing for row in top)
     told = json.loads(cli("drivers", finished.config, "--json").out)["complaints"]
     assert [row["topic"] for row in told] == [row["topic"] for row in top]
+
+
+def test_the_documented_question_and_settings(finished, project, cli):
+    assert query(cli, finished, *documented("topics.md", "sql"))
+    with (project.folder / "wmil.toml").open("a") as file:
+        file.write("\n" + "".join(documented("topics.md", "toml")))
+    assert load_config(project.config).topics["manager"].hide
 
 
 def test_analyze_gives_the_mentions_of_the_table(finished):
