@@ -259,16 +259,16 @@ def edits():
 
 def _rival_cases():
     """Yield a name, a model, its reviews, and the truth about each of them."""
-    for corpus in COMPLAINTS:
-        bags, truths = with_complaints(corpus, 4000, seed=0)
-        yield corpus, train(bags), bags, {name: truth for name, (truth, _) in truths.items()}
-    bags = bags_of(draw("amazon", None))
-    yield "amazon", train(bags), bags, {}
     labelled = corpora.read("complaints/reviews")
     bags, model = bags_of(labelled), train(bags_of(draw("restaurants", 10_000)))
     own_topics = find_topics(sample_of(model, bags, np.full(len(bags), np.nan)))
     labels = {n: labelled[n].to_numpy() for n in ("filthy", "bad_food", "rude", "slow", "cost")}
     yield "complaints", replace(model, topics=own_topics), bags, labels
+    for corpus in COMPLAINTS:
+        bags, truths = with_complaints(corpus, 4000, seed=0)
+        yield corpus, train(bags), bags, {name: truth for name, (truth, _) in truths.items()}
+    bags = bags_of(draw("amazon", None))
+    yield "amazon", train(bags), bags, {}
 
 
 def _f1_scores(complains, truths):
@@ -301,7 +301,7 @@ def rival(python):
             "wmil": ours,
             f"BERTopic, {setting}": (theirs[setting], found[setting][1]),
         }.items():
-            print(f"{who}: {len(names)} topics, {_f1_scores(complains, truths)}")
+            print(f"{who}: {len(names)} topics, {_f1_scores(complains, truths)}", flush=True)
             if "overall" in bags.column_names:
                 opinions = sparse.csr_array(complains.astype(float))
                 effects = costs.estimate_effects(opinions, stars_of(bags), np.arange(len(bags)))

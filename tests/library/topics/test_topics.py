@@ -43,6 +43,7 @@ def sample(seed, matters=tuple(MATTERS), count=1500):
         ratings.append(5.0 - len(own))
         own += [(FILLER, COMPLAINT)] * (rng.random() < 0.1)
         own = [("We flew to Lisbon", NEUTRAL), *own, ("It rained in Lisbon", NEUTRAL)]
+        own[1:1] = [("We were there", NEUTRAL)] * rng.randrange(4)
         if ratings[-1] < 5 and rng.random() < 0.5:
             own.insert(rng.choice([0, len(own)]), ("A total dump and a disgrace", COMPLAINT))
         passages += own
@@ -104,12 +105,13 @@ def test_forms_and_synonyms_are_one_term_and_a_known_pair_hides_its_words():
 
 
 def test_pretrained_vectors_bring_together_words_that_never_meet():
-    passages = pa.array(["kettle limescale", "urn furred", "blind cord", "pond algae"] * 5)
+    pairs = ["kettle limescale", "urn furred", "blind cord", "pond algae"]
+    passages = pa.array([f"the {words}" for words in pairs] * 5)
     tokens = tokenise(passages)
     spelled = choose_terms(passages, tokens, np.arange(21))
-    held, given = spelled.terms.read(tokens), np.eye(3)[[0, 0, 0, 0, 1, 1, 2, 2]]
+    held, given = spelled.terms.read(tokens), np.eye(3).repeat([6, 3, 3], axis=0)
     similarities = []
-    for pretrained in (None, WordVectors(tokens.hashes[:8], given)):
+    for pretrained in (None, WordVectors(tokens.hashes[:12], given)):
         kettle, urn = embed(held[:2], learn_vectors(spelled, held, np.ones(20, bool), pretrained))
         similarities.append(kettle @ urn)
     assert similarities[1] > similarities[0] + 0.3
