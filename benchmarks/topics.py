@@ -318,10 +318,16 @@ wmil_pipeline.cli.main(sys.argv[1:])"""
 def _time_views(warehouse, copies):
     """Time each view on copies of a warehouse's tables, whose reviews and items get new ids."""
     db = duckdb.connect()
-    for table in ("reviews", "ratings", "mentions"):
+    db.execute("SET enable_progress_bar = false")
+    read = {
+        "reviews": "date, batch",
+        "ratings": "aspect, observed, predicted",
+        "mentions": "topic, polarity_label",
+    }
+    for table, columns in read.items():
         file = str(warehouse / f"{table}.parquet")
         sql = f"""
-            SELECT * REPLACE (review_id || '-' || n AS review_id, item_id || '-' || n AS item_id)
+            SELECT review_id || '-' || n AS review_id, item_id || '-' || n AS item_id, {columns}
             FROM range({copies}) copies(n), '{warehouse}/{table}/*/*.parquet'"""
         db.sql(sql).write_parquet(file)
         db.read_parquet(file).create_view(f"latest_{table}")
