@@ -89,7 +89,7 @@ def test_an_encoder_runs_once_at_ingestion_and_travels_with_the_model(project, c
     cli("train", project.configure(features=features).config)
     cli("run", project.configure(features=features, train={"seed": 1}).config)
     assert project.stages_run() == ["train", "segment", "score all"]
-    (bags,) = project.warehouse.glob("_work/ingest/all/*/bags/part-00000.parquet")
+    (bags,) = project.warehouse.glob("_work/ingest/all/*/bags/part-00000-*.parquet")
     assert pq.read_schema(bags).names[-1].startswith("vectors_encoder")
     shutil.rmtree(folder)
     check(project, 250, lambda model: model.analyze([rows[0]["text"]]))
