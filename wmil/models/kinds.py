@@ -39,6 +39,10 @@ class Kind:
     defaults: Mapping[str, object] = field(default_factory=dict)  # of other `[model]` settings
     train_defaults: Mapping[str, object] = field(default_factory=dict)  # of `[train]` settings
 
+    def affordable(self, reviews: int) -> int:
+        """Shrink a sample that one process must score, if this kind is slow at that."""
+        return reviews // 4 if self.is_fine_tuned else reviews
+
     def require_installed(self) -> None:
         if self.extra:
             require_extra(self.extra, f"The model kind '{self.name}'")

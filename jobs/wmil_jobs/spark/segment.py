@@ -143,14 +143,17 @@ def _learn(
     warnings = _unused_keywords(spec, reader, sample)
 
     progress.step("finding aspects")
-    hmm, seeds = learning.start_hmm(rater.rate(sample), reader, spec)
+    rated = rater.rate(sample)
+    hmm, seeds = learning.start_hmm(rated, reader, spec)
     if len(sample) < corpus.reviews:
         progress.step("reading the whole corpus")
         hmm = maximise(_count_corpus(spark, stage, corpus, reader, hmm), seeds, hmm.claims, reader)
 
     progress.step("training the CRF")
     observer = Observer(reader, hmm, spec.segment.features)
-    examples = rater.rate(learning.crf_examples(sample))
+    examples = (
+        rated if spec.model.traits.is_fine_tuned else rater.rate(learning.crf_examples(sample))
+    )
     crf = learning.imitate(hmm, observer, examples, method)
     label_fit = LabelFit()
     if label_files:
@@ -177,7 +180,9 @@ def _learn(
 
 
 def _with_topics(model: Model, stage: Segment, corpus: TrainingSet) -> Model:
-    sample = corpus.sample(SAMPLE_REVIEWS, ("item_id", "date"))
+    sample = corpus.sample(
+        stage.config.model.traits.affordable(SAMPLE_REVIEWS), ("item_id", "date")
+    )
     ratings = ratings_of(sample, [primary(corpus.aspects)])[:, 0]
     return with_topics(model, sample, ratings, serving_topics(stage.config))
 
@@ -186,7 +191,7 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
     # How to summarise is decided when scoring, so it is no part of the stored model.
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
     corpus = TrainingSet.of(stage)
-    reviews = corpus.sample(EM_REVIEWS)
+    reviews = corpus.sample(spec.model.traits.affordable(EM_REVIEWS))
     sample = TextBags.from_reviews(reviews)
     rater, trained = read_rater(stage.training, spec), dict(stage.training.result)
     if stage.teaching:

@@ -68,7 +68,8 @@ def suggest_topics(path: str, count: int, verbose: bool) -> None:
     config = load_config(path)
     with running(config, "suggest", verbose) as run:
         trained = Trained.build(run, path)
-        model, reviews = trained.model, trained.corpus.sample(SAMPLE_REVIEWS, ("item_id", "date"))
+        size = config.model.traits.affordable(SAMPLE_REVIEWS)
+        model, reviews = trained.model, trained.corpus.sample(size, ("item_id", "date"))
     if not model.topic_finder.topics:
         raise DataError(why_no_topics((trained.stage.folder / "model/model.json").read_json()))
     views = views_of(model, tables_of(model, reviews, ratings_of(reviews, model.aspects)))
