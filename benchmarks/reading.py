@@ -151,7 +151,8 @@ def polish(way):
         trained("polish", way, settings, MULTILINGUAL_ENCODER),
         corpora.read("polish/test"),
     )
-    errors = corpora.predictions(model, table["text"])[:, 0] - table["overall"].to_numpy()
+    texts = [(text or "").strip() or "." for text in table["text"].to_pylist()]  # one is blank
+    errors = corpora.predictions(model, texts)[:, 0] - table["overall"].to_numpy()
     print(f"Root-mean-square error: {np.sqrt(np.mean(errors**2)):.3f}")
 
 

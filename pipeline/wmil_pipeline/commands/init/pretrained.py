@@ -29,7 +29,7 @@ def advise(texts: list[str], has_ratings: bool, has_languages: bool, may_downloa
     is_asked = is_english and has_ratings and not has_languages
     if len(texts) < SMALL_CORPUS:
         lines = [f'kind = "{TEACHER_KIND}"  # it reads every sentence', f'pretrained = "{encoder}"']
-        scoring = "Scoring takes about a minute for 3,000 reviews."
+        scoring = "Scoring takes a few minutes for 5,000 reviews."
     else:
         lines = [f'teacher = "{encoder}"  # it trains a small, fast student']
         scoring = "Scoring stays fast, and needs no PyTorch."
@@ -39,8 +39,8 @@ def advise(texts: list[str], has_ratings: bool, has_languages: bool, may_downloa
         f"{name} ({DOWNLOADS[name]})" for name in [encoder] + [ENGLISH_LABELLER] * is_asked
     )
     cost = (
-        f"The first run downloads {downloads}, and trains for up to about 20 minutes on two "
-        f"cores. {scoring}"
+        f"The first run downloads {downloads}, and trains for {20 if is_english else 30} minutes or so "
+        f"on two cores, in 8 GB or more. {scoring}"
     )
     language = "" if is_english else "The text does not look English: set `input.language`.\n"
     if may_download and has_extra("transformer"):
