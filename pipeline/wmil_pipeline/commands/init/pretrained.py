@@ -38,8 +38,9 @@ def advise(texts: list[str], has_ratings: bool, has_languages: bool, may_downloa
     downloads = " and ".join(
         f"{name} ({DOWNLOADS[name]})" for name in [encoder] + [ENGLISH_LABELLER] * is_asked
     )
+    minutes = 20 if is_english else 30
     cost = (
-        f"The first run downloads {downloads}, and trains for {20 if is_english else 30} minutes or so "
+        f"The first run downloads {downloads}, and trains for about {minutes} minutes "
         f"on two cores, in 8 GB or more. {scoring}"
     )
     language = "" if is_english else "The text does not look English: set `input.language`.\n"
