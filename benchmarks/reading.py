@@ -1,7 +1,7 @@
 """How well sentences are read: with no download, taught, by the transformer, and by rivals.
 
 python -m benchmarks.reading restaurants [WAY ...]   polarity, verdicts, checklist, ratings, speed
-python -m benchmarks.reading few [WAY ...]           the rating error after 2,000 reviews
+python -m benchmarks.reading few [WAY ...]           the same, after only 2,000 reviews
 python -m benchmarks.reading illness [WAY ...]
 python -m benchmarks.reading polish [WAY ...]
 python -m benchmarks.reading rivals
@@ -124,7 +124,7 @@ def few(way):
             table.take(np.random.default_rng(0).permutation(len(table))[:FEW_REVIEWS]), file
         )
     settings["input"]["path"] = str(file)
-    print_rating_error(trained("few", way, settings), [SLOW_TEST_REVIEWS])
+    print_reading(trained("few", way, settings), is_slow=True)
 
 
 def _settings(corpus, aspects, **given):
