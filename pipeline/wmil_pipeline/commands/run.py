@@ -96,7 +96,7 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
         retrained = _repeat_failed_training(path, config, tasks)
         worked, failures = _build_each(this, tasks)
         if done := [task.batch for task in tasks if task.batch not in failures]:
-            if not (worked or retrained):
+            if not (worked or retrained or failures):
                 print("Everything is up to date.")
             outcome.tell_of_models(this, known)
             outcome.tell_of_batches(this, done)
