@@ -5,16 +5,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wmil.tables import schemas
+from wmil.tables.passages import POLARITY_LABELS
 from wmil.text.tokens import Tokens
 from wmil.topics.finder import TopicFinder
 from wmil.topics.topic_set import COMPLAINT
 
-_LABELS = pa.array(["negative", "neutral", "positive"])
-
 
 def sides_of(passages: pa.Table) -> np.ndarray:
     """Turn the passages' polarity labels into `COMPLAINT`, `NEUTRAL` and `PRAISE`."""
-    return COMPLAINT + pc.index_in(passages["polarity_label"], _LABELS).to_numpy()
+    return COMPLAINT + pc.index_in(passages["polarity_label"], POLARITY_LABELS).to_numpy()
 
 
 def topics_table(finder: TopicFinder, model_id: str) -> pa.Table:
@@ -32,6 +31,9 @@ def mentions_table(finder: TopicFinder, passages: pa.Table, tokens: Tokens) -> p
     found, sides = finder.find(tokens, sides_of(passages))
     passage, topic = np.divmod(np.flatnonzero(found), len(finder.topics))
     ids = pa.array([topic.topic for topic in finder.topics])
-    own = {"topic": ids.take(topic), "polarity_label": _LABELS.take(sides[passage] - COMPLAINT)}
+    own = {
+        "topic": ids.take(topic),
+        "polarity_label": POLARITY_LABELS.take(sides[passage] - COMPLAINT),
+    }
     copied = {n: passages[n].take(passage) for n in schemas.MENTIONS.names if n not in own}
     return pa.table(own | copied, schema=schemas.MENTIONS)
