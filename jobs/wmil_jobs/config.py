@@ -69,6 +69,7 @@ class InputSettings(TextSettings):
     text: Annotated[Strings, Field(min_length=1)]
     id: str | None = None
     item: str | None = None
+    item_name: str | None = None
     date: str | None = None
     date_format: str | None = None
     keep: Strings = ()
@@ -95,6 +96,24 @@ class InputSettings(TextSettings):
                 raise ValueError(f"`reviews` already has a column '{name}'; leave it out")
             taken.append(name.strip().lower())
         return keep
+
+    @model_validator(mode="after")
+    def _name_has_its_item(self) -> Self:
+        if self.item_name and not self.item:
+            raise ValueError(
+                "`item_name` needs `item`; if the name is all there is, make it `item`"
+            )
+        if self.item_name and self.item_name.strip().lower() in RESERVED_COLUMNS:
+            raise ValueError(f"item_name: `reviews` already has a column '{self.item_name}'")
+        return self
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The columns that `reviews` carries under their own names: `keep`, and `item_name`."""
+        listed = {name.strip().lower() for name in self.keep}
+        if self.item_name and self.item_name.strip().lower() not in listed:
+            return (*self.keep, self.item_name)
+        return self.keep
 
     @model_validator(mode="after")
     def _history_needs_dates(self) -> Self:

@@ -208,7 +208,7 @@ def run(spark: SparkSession, stage: Score, progress: Progress) -> Output[ScoreRe
         stage.model_id,
         config.summaries,
         config.topics,
-        config.input.keep,
+        config.input.kept,
         bags,
         rejects,
         stage.scratch,

@@ -81,6 +81,6 @@ class Score(Stage[ScoreResult]):
     @cached_property
     def key(self) -> str:
         config = self.config
-        parts = self.ingest.result.digest, self.model_id, config.summaries, config.input.keep
+        parts = self.ingest.result.digest, self.model_id, config.summaries, config.input.kept
         # A model that is made again has its old id, but may have other topics.
         return digest(*parts, *filter(None, [self._card.get("topics"), config.topics]))

@@ -41,7 +41,7 @@ def review_fields(config: Config) -> list[pa.Field]:
         pa.field("spans", pa.list_(SPAN)),
         pa.field("language", pa.string()),
         *(pa.field(rating_column(name), pa.float64()) for name in rated(config.aspects)),
-        *(pa.field(f"keep_{at}", pa.string()) for at in range(len(config.input.keep))),
+        *(pa.field(f"keep_{at}", pa.string()) for at in range(len(config.input.kept))),
     ]
 
 

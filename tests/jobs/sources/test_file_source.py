@@ -118,6 +118,15 @@ def test_a_kept_column_is_null_in_the_files_that_lack_it(tmp_path):
         ingest(tmp_path, keep="chanel")
 
 
+@pytest.mark.parametrize("keep", [[], ["Title"]])
+def test_the_name_of_an_item_is_kept_once(load, keep):
+    file = as_csv([(1, "Hi", 4, "B07", "Desk lamp")], (*HEADER, "asin", "title"))
+    (review,), _ = load(file, item="asin", item_name="title", keep=keep)
+    assert (review["item_id"], review["keep_0"], "keep_1" in review) == ("B07", "Desk lamp", False)
+    with pytest.raises(DataError, match=r"no column 'name' \(input.item_name\)"):
+        load(file, item="asin", item_name="name")
+
+
 def test_an_old_day_may_lack_a_kept_column_that_another_day_has(project):
     def check(keep):
         config = load_config(project.configure(input={"path": "{date}.csv", "keep": keep}).config)

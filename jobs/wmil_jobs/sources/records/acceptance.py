@@ -47,7 +47,7 @@ def _repeats(config: Config, candidates: pa.Table, is_exact: np.ndarray) -> pa.T
         "item_id": given.item,
         "date": given.date,
         **{rating_column(name): aspect.column for name, aspect in rated(config.aspects).items()},
-        **{f"keep_{at}": name for at, name in enumerate(given.keep)},
+        **{f"keep_{at}": name for at, name in enumerate(given.kept)},
     }
     records = [
         json.dumps(

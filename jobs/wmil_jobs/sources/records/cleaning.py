@@ -126,7 +126,7 @@ class Cleaner:
             "spans": pc.if_else(reason.is_null(), spans, None),
             "supplied": _cell(batch, self.config.supplied_vectors),
             "language": pc.utf8_lower(_cell(batch, given.language_column)),
-            **{f"keep_{at}": _cell(batch, name) for at, name in enumerate(given.keep)},
+            **{f"keep_{at}": _cell(batch, name) for at, name in enumerate(given.kept)},
             "reason": reason,
             "record": _records(batch, reason.is_valid()),
         }

@@ -12,7 +12,7 @@ from wmil_jobs.sources.readers.batch import Request, fold
 from wmil_jobs.sources.source import Part
 
 RECORDS_SEARCHED = 100_000
-_KEEP = "input.keep"
+_KEEP, _ITEM_NAME = _KEPT = ("input.keep", "input.item_name")
 
 
 @lru_cache(maxsize=4096)  # every old day that lacks a kept column asks about the same new one
@@ -44,7 +44,11 @@ class Columns:
         for key in ("id", "item", "date", "language_column"):
             if name := getattr(given, key):
                 required.setdefault(name, f"input.{key}")
-        kept = {name: _KEEP for name in given.keep if name not in required}
+        kept = {
+            name: _KEEP if name in given.keep else _ITEM_NAME
+            for name in given.kept
+            if name not in required
+        }
         settings = required | kept
         if config.supplied_vectors:
             required[config.supplied_vectors] = "features.source"
@@ -73,7 +77,7 @@ class Columns:
 
         A kept column need only be in one of the parts, or in one of the rest of the input.
         """
-        kept = [column for column, setting in self.settings.items() if setting == _KEEP]
+        kept = [column for column, setting in self.settings.items() if setting in _KEPT]
         sought = [c for c in self.settings if c in kept or c not in self.request.optional]
         names: dict[str, None] = {}
         records = 0
