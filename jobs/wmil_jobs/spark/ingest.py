@@ -26,6 +26,7 @@ from wmil_jobs.sources.records.cleaning import Cleaner, candidate_schema
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.source import TASK_BYTES, PartsIn
 from wmil_jobs.spark.runtime import tasks
+from wmil_jobs.spark.runtime.routing import ROUTE, routes
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.ingest import Ingest, IngestResult
 from wmil_jobs.warehouse.attempts import Attempt, expect_rows
@@ -47,7 +48,7 @@ _MOST_LANGUAGES = 20  # per batch of reviews, in case the column holds something
 
 def _shuffled_schema(config: Config) -> pa.Schema:
     """Add to a candidate its range of keys, its place in the input, and a receipt's count."""
-    routing = [("part", pa.int32()), ("place", pa.int64()), ("records", pa.int64())]
+    routing = [ROUTE, ("part", pa.int32()), ("place", pa.int64()), ("records", pa.int64())]
     return pa.schema([*candidate_schema(config), *routing])
 
 
@@ -66,10 +67,11 @@ def _read(
             for table in Cleaner(config, columns, source_part).candidates():
                 part = range_of(table["key"].to_numpy(), parts).astype(np.int32)
                 place = (task << 40) + records + np.arange(len(table))
-                added = [part, place, pa.nulls(len(table), pa.int64())]
+                added = [routes(parts)[part], part, place, pa.nulls(len(table), pa.int64())]
                 yield from pa.table([*table.columns, *added], schema=schema).to_batches()
                 records += len(table)
-        yield pa.RecordBatch.from_pylist([{"part": task % parts, "records": records}], schema)
+        receipt = {"route": routes(parts)[task % parts], "part": task % parts, "records": records}
+        yield pa.RecordBatch.from_pylist([receipt], schema)
 
 
 @dataclass(frozen=True)
@@ -171,7 +173,7 @@ def run(spark: SparkSession, stage: Ingest, progress: Progress) -> Output[Ingest
     write = tasks.on_executors(partial(_write, config, stage.folder, parts, stage.id_prefix))
     written: list[_Part] = tasks.gather(
         scan.rows.mapInArrow(read, from_arrow_schema(_shuffled_schema(config)))
-        .repartitionById(parts, "part")
+        .repartition(parts, ROUTE.name)
         .sortWithinPartitions("key", "review_id", "place")
         .mapInArrow(write, tasks.RESULT)
     )

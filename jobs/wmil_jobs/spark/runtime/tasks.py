@@ -56,12 +56,12 @@ def result_row(task: int, result: object) -> pa.RecordBatch:
 def gather(results: DataFrame) -> list[Any]:
     """Collect the results in task order. Spark delivers those of one attempt of each task."""
     try:
-        table = results.toArrow()
+        rows = results.collect()
     except Exception as error:
         if event := progress.decode(str(error)):
             raise progress.as_error(*event) from error
         raise
-    return [pickle.loads(data) for data in table.sort_by("task")["result"].to_pylist()]
+    return [pickle.loads(row.result) for row in sorted(rows, key=lambda row: row.task)]
 
 
 def numbered(spark: SparkSession, count: int) -> DataFrame:
