@@ -11,6 +11,9 @@ import pytest
 
 from tests.jobs.sources.samples import HEADER, as_csv, as_parquet, as_workbook, triples, with_part
 from wmil.errors import DataError
+from wmil_jobs.sources.readers.arrow import as_strings, from_arrow
+from wmil_jobs.sources.readers.batch import Request, as_column
+from wmil_jobs.sources.records.vectors import read_vectors
 
 UUID = uuid.UUID("9f0c1d2e-aaaa-4bbb-8ccc-0123456789ab")
 ONE = {"id": [1], "text": ["Hi"], "stars": [4]}
@@ -122,3 +125,46 @@ def test_parquet_strings_that_are_not_utf8_are_refused(load, name):
     cells[name] = pa.array([b"caf\xe9"]).view(pa.string())
     with pytest.raises(DataError, match=f"a.parquet: its column '{name}' holds bytes that are not"):
         load(as_parquet(cells), "a.parquet")
+
+
+LATE = dt.datetime(2024, 3, 25, 23, 30, tzinfo=dt.UTC)
+TYPED = {
+    "stars": [
+        pa.array([4, 7, None, -1], pa.int8()),
+        pa.array([3.7, float("nan"), float("inf"), -1], pa.float32()),
+        pa.array([Decimal("4.10"), Decimal("0.99"), None, Decimal(-1)]),
+    ],
+    "at": [
+        pa.array([19807, -1, None, 10**8], pa.date32()),
+        pa.array([0, -1, None, 2**62], pa.timestamp("ns")),
+        pa.array([LATE, LATE.replace(year=1960), None, LATE], pa.timestamp("us", "Asia/Tokyo")),
+        pa.array([LATE, LATE.replace(hour=1), None, LATE], pa.timestamp("ms", "-08:00")),
+    ],
+}
+
+
+@pytest.mark.parametrize(("name", "column"), [(n, c) for n in TYPED for c in TYPED[n]])
+def test_a_typed_column_stays_typed_and_reads_like_its_text(load, name, column):
+    table = {"id": [1, 2, 3, 4], "text": ["Hi"] * 4, "stars": [4] * 4, "at": [None] * 4}
+    raw = from_arrow(pa.table({name: column}), Request((name,), typed=frozenset([name])))
+    assert raw.columns[name].type == column.type
+    typed, spelled = (
+        load(as_parquet(table | {name: cells}), date="at", keep=[name], not_rated=[-1])
+        for cells in (column, as_strings(column))
+    )
+    assert typed == spelled
+    assert len(typed[0]) >= 2
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([[[1, 0.5], [2, 3]], None]),
+        pa.array([[[1, 0.5], [2, 3]], None], pa.large_list(pa.list_(pa.float32(), 2))),
+        pa.array(["[[1, 0.5], [2, 3]]", "[1, 2]"]),
+        as_column([[[1, 0.5], [2, 3]], "none"]),
+    ],
+    ids=range(4),
+)
+def test_vectors_come_as_lists_or_as_json(column):
+    assert read_vectors(column).to_pylist() == [[[1, 0.5], [2, 3]], None]

@@ -44,6 +44,25 @@ def _is_binary(kind: pa.DataType) -> bool:
     return kind in _BINARY or pa.types.is_fixed_size_binary(kind)
 
 
+def is_number(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def is_day_or_time(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
+
+
+def is_vectors(kind: pa.DataType) -> bool:
+    """Tell whether each cell is a list of lists of numbers."""
+    for _ in range(2):
+        if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+            return False
+        kind = kind.value_type
+    return is_number(kind)
+
+
 def _validated(column: pa.Array, name: str, is_text: bool) -> pa.Array:
     """Check that a column's strings are UTF-8, as not all writers do. Text may come as bytes."""
     try:
@@ -58,9 +77,11 @@ def _map_as_json(entries: list[tuple[object, object]] | None) -> str | None:
     return None if entries is None else as_text({as_text(key): value for key, value in entries})
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def as_strings(column: pa.Array) -> pa.Array:
     """Convert a column to strings or lists of them: in Arrow where it spells them as we do."""
     kind = column.type
+    if pa.types.is_union(kind):  # as `as_column` makes them
+        return column
     if pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
         distinct = column.dictionary_encode()
         try:
@@ -112,5 +133,8 @@ def from_arrow(table: pa.Table, request: Request, first_row: int = 1) -> RawBatc
             column = column.dictionary_decode()
         column = _validated(column, wanted, is_text=wanted in request.text)
         _require_short(column, first_row)
-        columns[wanted] = _as_text(column)
+        stays_typed = wanted in request.typed and any(
+            test(column.type) for test in (is_number, is_day_or_time, is_vectors)
+        )
+        columns[wanted] = column if stays_typed else as_strings(column)
     return RawBatch(columns, len(table), [], names, has_header=not maps)

@@ -33,6 +33,7 @@ class Request:
     encoding: str = "utf-8"
     text: tuple[str, ...] = ()  # those of the columns that hold the review's text
     optional: frozenset[str] = frozenset()  # those that a source may lack
+    typed: frozenset[str] = frozenset()  # those whose numbers, dates or vectors need not be text
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class BrokenRecord:
 
 @dataclass(frozen=True)
 class RawBatch:
-    """Some records, with every cell as text or a list of texts, whatever type the source had."""
+    """Some records. A cell is text or a list of texts, except in the request's `typed` columns."""
 
     columns: dict[str, pa.Array]  # by the requested names; a column that is not there is absent
     size: int  # the number of records, not counting the broken ones

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from wmil_jobs.sources.readers.arrow import as_strings
 from wmil_jobs.sources.readers.batch import RawBatch, Request, match_columns
 from wmil_jobs.warehouse.storage import Location
 
@@ -22,6 +23,8 @@ def with_partitions(batch: RawBatch, values: dict[str, str | None], request: Req
     names, columns = list(values), dict(batch.columns)
     for wanted, at in match_columns(names, request).items():
         own = columns.get(wanted, pa.nulls(batch.size, pa.string()))
+        if own.null_count:
+            own = as_strings(own)
         if pa.types.is_string(own.type):
             columns[wanted] = own.fill_null(pa.scalar(values[names[at]], pa.string()))
     return replace(batch, columns=columns, names=[*batch.names, *names])

@@ -13,10 +13,12 @@ from wmil.core.ragged import nest, offsets_of, owners, unnest
 from wmil.settings import rated
 from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, is_blank
 from wmil_jobs.config import Config
+from wmil_jobs.sources.readers.arrow import as_strings, is_day_or_time, is_number
 from wmil_jobs.sources.readers.batch import RawBatch, as_text, strings_and_lists
 from wmil_jobs.sources.records.columns import Columns
-from wmil_jobs.sources.records.dates import AmbiguousDateError, parse_date, shows_day_first
+from wmil_jobs.sources.records.dates import AmbiguousDateError, days_of, parse_date, shows_day_first
 from wmil_jobs.sources.records.values import parse_distinct, rating_parser
+from wmil_jobs.sources.records.vectors import VECTORS, read_vectors
 from wmil_jobs.sources.source import Part
 from wmil_jobs.stages.ingest import NO_TEXT
 from wmil_jobs.warehouse.bags import key_of, rating_column, review_fields
@@ -26,8 +28,9 @@ MAX_REJECT_CHARS = 1_000_000  # of the record that a reject shows
 
 def candidate_schema(config: Config) -> pa.Schema:
     """Return the columns of a candidate. `content` hashes its text, ratings, item and date."""
-    strings = [(name, pa.string()) for name in ("supplied", "source", "reason", "record")]
-    return pa.schema([*review_fields(config), ("content", pa.int64()), *strings])
+    strings = [(name, pa.string()) for name in ("source", "reason", "record")]
+    added = [("content", pa.int64()), ("supplied", VECTORS), *strings]
+    return pa.schema([*review_fields(config), *added])
 
 
 def _all_sentences(columns: list[tuple[pa.Array, pa.Array]]) -> pa.Array:
@@ -94,11 +97,17 @@ class Cleaner:
             raise AmbiguousDateError(self.part.name, text)
         return self._shows_day_first
 
+    def _dates(self, batch: RawBatch) -> tuple[pa.Array, pa.Array]:
+        given = self.config.input
+        if given.date in batch.columns and is_day_or_time(batch.columns[given.date].type):
+            return days_of(batch.columns[given.date])
+        parse = partial(parse_date, form=given.date_format, is_day_first=self._is_day_first)
+        return parse_distinct(_cell(batch, given.date), parse, pa.date32())
+
     def _clean(self, batch: RawBatch) -> dict[str, pa.Array]:
         given = self.config.input
         text, spans = _text_and_spans(batch, given.text)
-        parse = partial(parse_date, form=given.date_format, is_day_first=self._is_day_first)
-        date, date_fault = parse_distinct(_cell(batch, given.date), parse, pa.date32())
+        date, date_fault = self._dates(batch)
         cells = {"item_id": _identifier(batch, given.item), "date": date, "text": text}
         faults = [
             _where(is_blank(text), NO_TEXT),
@@ -107,7 +116,7 @@ class Cleaner:
         for name, aspect in rated(self.config.aspects).items():
             parser = rating_parser(aspect, given.not_rated)
             cells[rating_column(name)], fault = parse_distinct(
-                _cell(batch, aspect.column), parser, pa.float64()
+                _rating_cells(batch, aspect.column), parser, pa.float64()
             )
             faults.append(fault)
         faults.append(date_fault)
@@ -116,6 +125,8 @@ class Cleaner:
         cells["review_id"] = _identifier(batch, given.id)
         if given.id:
             faults.append(_where(cells["review_id"].is_null(), "no id"))
+        if self.config.supplied_vectors in batch.columns:
+            cells["supplied"] = read_vectors(batch.columns[self.config.supplied_vectors])
         reason = pc.coalesce(*faults)
         # Rejects go by content, so that those without an id do not pile up in one partition.
         has_id = pc.and_(cells["review_id"].is_valid(), reason.is_null())
@@ -124,7 +135,6 @@ class Cleaner:
             # A reject's text is in its record, and may be too long to carry twice.
             "text": pc.if_else(reason.is_null(), text, ""),
             "spans": pc.if_else(reason.is_null(), spans, None),
-            "supplied": _cell(batch, self.config.supplied_vectors),
             "language": pc.utf8_lower(_cell(batch, given.language_column)),
             **{f"keep_{at}": _cell(batch, name) for at, name in enumerate(given.kept)},
             "reason": reason,
@@ -136,11 +146,18 @@ def _cell(batch: RawBatch, name: str | None) -> pa.Array:
     """Return a column as trimmed strings, null where empty. A list is spelled as JSON."""
     if name not in batch.columns:
         return pa.nulls(batch.size, pa.string())
-    column = batch.columns[name]
+    column = as_strings(batch.columns[name])
     if not pa.types.is_string(column.type):
         column = pa.array(map(as_text, column.to_pylist()), pa.string())
     trimmed = pc.utf8_trim_whitespace(column)
     return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+
+
+def _rating_cells(batch: RawBatch, name: str | None) -> pa.Array:
+    """Return a column of numbers as it is, and any other as strings."""
+    if name in batch.columns and is_number(batch.columns[name].type):
+        return batch.columns[name]
+    return _cell(batch, name)
 
 
 def _identifier(batch: RawBatch, name: str | None) -> pa.Array:
@@ -159,7 +176,8 @@ def _shortened(record: str) -> str:
 def _records(batch: RawBatch, is_rejected: pa.Array) -> pa.Array:
     """Return the raw cells of each rejected record as JSON, and null for the others."""
     columns = {
-        name: column.filter(is_rejected).to_pylist() for name, column in batch.columns.items()
+        name: as_strings(column.filter(is_rejected)).to_pylist()
+        for name, column in batch.columns.items()
     }
     records = [
         json.dumps({name: cells[row] for name, cells in columns.items()}, ensure_ascii=False)

@@ -57,7 +57,11 @@ class Columns:
         optional = frozenset(settings) - frozenset(
             required | ratings if needs_ratings else required
         )
-        return cls(settings, Request(tuple(settings), given.encoding, given.text, optional))
+        typed = frozenset(filter(None, [*ratings, given.date, config.supplied_vectors]))
+        request = Request(
+            tuple(settings), given.encoding, given.text, optional, typed - set(given.text)
+        )
+        return cls(settings, request)
 
     def _error(self, column: str, names: Iterable[str], part: Part, remark: str = "") -> DataError:
         known = [name.strip()[:40] for name in names if name.strip()][:40]

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from dateutil import parser
 
 from wmil.errors import DataError
@@ -83,6 +85,15 @@ def parse_date(text: str, form: str | None, is_day_first: Callable[[str], bool])
         raise
     except (ValueError, ArithmeticError, OSError):
         raise UnusableValueError("unreadable date") from None
+
+
+def days_of(times: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Take the days of typed dates or times, in their own zone. Also return any fault of each."""
+    if pa.types.is_timestamp(times.type):
+        times = pc.local_timestamp(times)
+    days = times.cast(pa.date32(), safe=False)
+    is_beyond = pc.or_(pc.less(days, dt.date.min), pc.greater(days, dt.date.max))
+    return pc.if_else(is_beyond, None, days), pc.if_else(is_beyond, "unreadable date", None)
 
 
 class AmbiguousDateError(DataError):

@@ -1,7 +1,9 @@
 """Ratings and yes/no labels, as people write them."""
 
+import math
 import re
 from collections.abc import Callable
+from typing import Any, SupportsFloat
 
 import pyarrow as pa
 
@@ -32,6 +34,8 @@ _RATING = re.compile(
     rf"(?:\s*(?:/|out of|of|von|sur|de|su|van)\s*(?P<top>{_NUMBER}))?"
     rf"(?:[\s-]*(?:{_UNIT}|{_VERDICT})|\s+-\s*[^\W\d]+)?\.?"  # any label may follow a dash
 )
+
+Cell = str | SupportsFloat  # a number only where the source has typed columns
 
 
 class UnusableValueError(ValueError):
@@ -71,39 +75,45 @@ def read_label(text: str) -> bool | None:
     return word in _YES if word in _YES | _NO else None
 
 
-def rating_parser(aspect: Aspect, not_rated: tuple[str, ...]) -> Callable[[str], float | None]:
+def rating_parser(aspect: Aspect, not_rated: tuple[str, ...]) -> Callable[[Cell], float | None]:
     """Return the function that reads one cell of an aspect's column, giving None for not rated."""
     markers = NOT_RATED | set(map(_plain, not_rated))
     marked_numbers = {_number(marker) for marker in markers if re.fullmatch(_NUMBER, marker)}
+    unreadable = "unreadable label" if aspect.label else "unreadable rating"
 
-    def parse(text: str) -> float | None:
+    def from_number(value: float, top: float | None = None) -> float | None:
+        low, high = aspect.bounds
+        if math.isnan(value) or value in marked_numbers:
+            return None
+        if math.isinf(value) or (aspect.label and value not in {low, high}):
+            raise UnusableValueError(unreadable)
+        if not low <= value <= high or top not in {None, high}:
+            raise UnusableValueError("rating outside the scale")
+        return value + 0.0  # which makes -0.0 plain zero
+
+    def from_text(text: str) -> float | None:
         rating = split_rating(text)
         if _plain(text[:MAX_VALUE_CHARS]) in markers or (rating and rating[0] in marked_numbers):
             return None
-        if aspect.label:
-            if (label := read_label(text)) is None:
-                raise UnusableValueError("unreadable label")
+        if aspect.label and (label := read_label(text)) is not None:
             return float(label)
-        if not rating:
-            raise UnusableValueError("unreadable rating")
-        (value, top), (low, high) = rating, aspect.scale
-        if not low <= value <= high or top not in {None, high}:
-            raise UnusableValueError("rating outside the scale")
-        return value
+        if aspect.label or not rating:
+            raise UnusableValueError(unreadable)
+        return from_number(*rating)
 
-    return parse
+    return lambda cell: from_text(cell) if isinstance(cell, str) else from_number(float(cell))
 
 
 def parse_distinct(
-    column: pa.Array, parse: Callable[[str], object], kind: pa.DataType
+    column: pa.Array, parse: Callable[[Any], object], kind: pa.DataType
 ) -> tuple[pa.Array, pa.Array]:
-    """Parse each distinct text once. Return the values, and the reasons of the unusable ones."""
+    """Parse each distinct cell once. Return the values, and the reasons of the unusable ones."""
     encoded = column.dictionary_encode()
     values: list[object] = []
     reasons: list[str | None] = []
-    for text in encoded.dictionary.to_pylist():
+    for cell in encoded.dictionary.to_pylist():
         try:
-            value, reason = parse(text), None
+            value, reason = parse(cell), None
         except UnusableValueError as error:
             value, reason = None, str(error)
         values.append(value)
