@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -22,15 +24,16 @@ if TYPE_CHECKING:
 
 _INFLATION = 4  # a guess at how much a compressed file grows
 _OPENING_BYTES = 20_000  # opening a file takes about as long as reading this much
+_OPEN_AT_ONCE = 16  # files whose starts or footers the driver waits for
 _MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
 class FilePart:
-    """A file, or some row groups of a Parquet file."""
+    """A file, or a piece of one."""
 
     file: SourceFile
-    row_groups: range | None = None
+    piece: range | None = None  # row groups of Parquet, or bytes of JSON Lines
 
     @property
     def name(self) -> str:
@@ -43,33 +46,45 @@ class FilePart:
     def read(self, request: Request) -> Iterator[RawBatch]:
         from wmil_jobs.sources import readers  # a run with nothing to do needs none
 
-        return readers.read(self.file.location, request, self.row_groups)
+        return readers.read(self.file.location, request, self.piece)
+
+
+def _row_groups(file: SourceFile) -> list[tuple[FilePart, int]]:
+    import pyarrow.parquet as pq
+
+    with file.location.open() as stream:
+        footer = pq.read_metadata(stream)
+    return [
+        (FilePart(file, range(group, group + 1)), footer.row_group(group).total_byte_size)
+        for group in range(footer.num_row_groups)
+    ]
+
+
+def _spans(file: SourceFile) -> list[tuple[FilePart, int]]:
+    count = -(-file.size // TASK_BYTES)
+    edges = [file.size * at // count for at in range(count + 1)]
+    return [(FilePart(file, range(start, stop)), stop - start) for start, stop in pairwise(edges)]
 
 
 def _divide(file: SourceFile) -> list[tuple[FilePart, int]]:
     """Divide a file into parts, each with its estimated bytes of text.
 
-    Parquet is divided by row group. Text stays whole, since a line break may lie inside a record.
+    Only Parquet and uncompressed JSON Lines can be divided. In CSV, a line break may lie inside
+    a record.
     """
-    import pyarrow.parquet as pq
-
-    from wmil_jobs.sources.readers import container_of
+    from wmil_jobs.sources.readers import container_of, format_of
 
     location, whole = file.location, FilePart(file)
     if file.size < TASK_BYTES / _INFLATION:
         is_text = location.name.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl"))
         return [(whole, file.size * (1 if is_text else _INFLATION))]
-    if (container := container_of(location)) != "parquet":
-        return [(whole, file.size * (1 if container == "text" else _INFLATION))]
-    try:
-        with location.open() as stream:
-            footer = pq.read_metadata(stream)
-    except (pa.ArrowInvalid, OSError):
-        return [(whole, file.size)]  # its reader will explain
-    return [
-        (FilePart(file, range(group, group + 1)), footer.row_group(group).total_byte_size)
-        for group in range(footer.num_row_groups)
-    ]
+    container = container_of(location)
+    with suppress(ValueError, OSError):  # the file stays whole, and its reader will explain
+        if container == "parquet":
+            return _row_groups(file)
+        if container == "text" and format_of(location, "utf-8") == "lines":
+            return _spans(file)
+    return [(whole, file.size * (1 if container == "text" else _INFLATION))]
 
 
 def _group_into_tasks(parts: list[tuple[FilePart, int]]) -> list[list[FilePart]]:
@@ -137,7 +152,8 @@ class FileSource:
 
     def scan(self, spark: SparkSession) -> Scan:
         files = self._listing.files
-        parts = list(chain.from_iterable(map(_divide, files)))
+        with ThreadPoolExecutor(_OPEN_AT_ONCE) as pool:
+            parts = list(chain.from_iterable(pool.map(_divide, files)))
         tasks = _group_into_tasks(parts)
         return Scan(
             rows=spark.range(len(tasks), numPartitions=len(tasks)),

@@ -4,6 +4,7 @@ import codecs
 import io
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import TextIO
 
@@ -16,6 +17,7 @@ from wmil_jobs.sources.readers.delimited import read_delimited
 from wmil_jobs.sources.readers.limits import bounded_lines
 from wmil_jobs.sources.readers.parquet import read_parquet
 from wmil_jobs.sources.readers.partitions import partition_values, with_partitions
+from wmil_jobs.sources.readers.spans import lines_above, open_span
 from wmil_jobs.warehouse.storage import Location
 
 _SIGNATURES = {
@@ -33,10 +35,13 @@ def container_of(file: Location) -> str:
     return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
 
 
+def _skipping_mark(encoding: str) -> str:
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
 def open_text(file: Location, encoding: str) -> TextIO:
     stream = pa.input_stream(file.open(), "gzip" if container_of(file) == "gzip" else None, 1 << 20)
-    encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    return io.TextIOWrapper(stream, encoding)
+    return io.TextIOWrapper(stream, _skipping_mark(encoding))
 
 
 def _is_whole_record(line: str) -> bool:
@@ -65,18 +70,23 @@ def format_of(file: Location, encoding: str) -> str:
     return "blocks" if all(map(objects.BLOCK_FIELD.fullmatch, head)) else "delimited"
 
 
-def _read(file: Location, request: Request, row_groups: range | None) -> Iterator[RawBatch]:
+def _read(file: Location, request: Request, piece: range | None) -> Iterator[RawBatch]:
     kind = format_of(file, request.encoding)
     if kind == "xls":
         raise ValueError("it is an old or password-protected workbook; save it as xlsx or CSV")
     if kind == "parquet":
         with file.open() as stream:
-            yield from read_parquet(stream, request, row_groups)
+            yield from read_parquet(stream, request, piece)
     elif kind == "xlsx":
         from wmil_jobs.sources.readers import spreadsheet  # openpyxl is slow to import
 
         with file.open() as stream:
             yield from spreadsheet.read_workbook(stream, request)
+    elif piece:
+        with file.open() as stream:
+            text = open_span(stream, piece, _skipping_mark(request.encoding))
+            lines = bounded_lines(text, partial(lines_above, stream, piece))
+            yield from objects.read_objects(objects.one_per_line(lines), request)
     elif kind != "empty":
         with open_text(file, request.encoding) as text:
             if kind == "delimited":
@@ -88,11 +98,11 @@ def _read(file: Location, request: Request, row_groups: range | None) -> Iterato
                 yield from objects.read_objects(split(bounded_lines(text)), request)
 
 
-def read(file: Location, request: Request, row_groups: range | None = None) -> Iterator[RawBatch]:
-    """Yield a file's records, or only those in `row_groups` of a Parquet file."""
+def read(file: Location, request: Request, piece: range | None = None) -> Iterator[RawBatch]:
+    """Yield a file's records, or those of a `piece`: Parquet's row groups, or JSON Lines' bytes."""
     partitions = partition_values(file)
     try:
-        for batch in _read(file, request, row_groups):
+        for batch in _read(file, request, piece):
             yield with_partitions(batch, partitions, request) if partitions else batch
     except UnicodeError as error:
         raise DataError(

@@ -4,7 +4,7 @@ docs/input.md states them. Like all the readers, this module raises `ValueError`
 that completes "Cannot read FILE: ...".
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
 MAX_RECORD_CHARS = 16_000_000  # room for a long review with a vector per sentence
@@ -30,11 +30,11 @@ def is_too_large(text: str) -> bool:
     )
 
 
-def bounded_lines(file: TextIO) -> Iterator[str]:
+def bounded_lines(file: TextIO, lines_above: Callable[[], int] = lambda: 0) -> Iterator[str]:
     """Yield a file's lines, and refuse one that is too large without reading all of it."""
     number = 0
     while line := file.readline(MAX_RECORD_CHARS + 1):
         number += 1
         if is_too_large(line):
-            raise too_large(f"line {number:,}")
+            raise too_large(f"line {lines_above() + number:,}")
         yield line
