@@ -17,7 +17,7 @@ class ObjectStore(fs.FileSystemHandler):
     def __init__(self, folder):
         folder.mkdir()
         self.folder, self.connections = folder, set()
-        self.writes_left = float("inf")
+        self.writes_left, self.reads = float("inf"), []  # the path of each look, listing or read
         self._local = fs.SubTreeFileSystem(str(folder), fs.LocalFileSystem())
 
     def _for_writing(self, path):
@@ -39,13 +39,16 @@ class ObjectStore(fs.FileSystemHandler):
         return fs.FileInfo(f"/{info.path}", info.type, size=size, mtime_ns=info.mtime_ns)
 
     def get_file_info(self, paths):
+        self.reads += paths
         return [self._with_slash(self._local.get_file_info(path.lstrip("/"))) for path in paths]
 
     def get_file_info_selector(self, selector):
+        self.reads.append(selector.base_dir)
         selector = fs.FileSelector(selector.base_dir.lstrip("/"), True, selector.recursive)
         return list(map(self._with_slash, self._local.get_file_info(selector)))
 
     def open_input_file(self, path):
+        self.reads.append(path)
         return pa.BufferReader((self.folder / path.lstrip("/")).read_bytes())
 
     def open_output_stream(self, path, metadata):

@@ -11,6 +11,7 @@ from pyarrow.fs import FileInfo
 from wcmatch import glob
 
 from wmil_jobs.config import DATE_FIELD
+from wmil_jobs.warehouse.memory import remembering
 from wmil_jobs.warehouse.storage import Location
 
 # In a folder, only these and files with no suffix are data. A glob takes whatever it matches.
@@ -79,13 +80,17 @@ def _split_at_wildcard(pattern: str) -> tuple[Location, str]:
     return base, re.sub(r"(^|/)\*\*$", "", below)  # a folder is read with its subfolders anyway
 
 
+@remembering()
 def _files_below(base: Location, below: str) -> dict[str, FileInfo]:
     """List, by their paths from `base`, all the files that the glob's first level lets through."""
     first = below.partition("/")[0]
     if first in {"", "**"}:
         return base.files()
-    found = {}
-    for name in glob.globfilter([child.name for child in base.children()], first, flags=_GLOB):
+    found, children = {}, base.children()
+    names = glob.globfilter([child.name for child in children], first, flags=_GLOB)
+    if not base.is_local and 2 * sum((base / name).is_folder() for name in names) > len(children):
+        base.files()  # one listing, instead of one for each day's folder
+    for name in names:
         if (info := (base / name).info()).is_file:
             found[name] = info
         else:

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from wmil.errors import FormatError
+from wmil.tables.schemas import TABLES
 from wmil_jobs.config import Config
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.warehouse import index
+from wmil_jobs.warehouse.memory import remembering
+from wmil_jobs.warehouse.storage import Location, in_parallel
 
 FORMAT_VERSION = 1
 
@@ -57,6 +60,19 @@ class Warehouse:
         """List the names of the published batches."""
         names = (self.meta / "batches").files()
         return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
+
+    def manifests(self) -> dict[str, Manifest]:
+        """Read the manifests of all published batches, by name, in a few requests.
+
+        One that is damaged is left out.
+        """
+        with remembering():
+            index.recall(self.root, index.PUBLISHED)
+            return {name: found for name in self.batches() if (found := self.manifest(name))}
+
+    def list_tables(self) -> None:
+        """Put the files of all batches into the enclosing `remembering()`: a listing per table."""
+        in_parallel(Location.files, [self.root / name for name in TABLES])
 
     @property
     def _marker(self) -> Location:

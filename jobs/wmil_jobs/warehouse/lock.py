@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wmil.errors import WarehouseBusyError
+from wmil_jobs.warehouse import index
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.publishing import finish_publishing
 from wmil_jobs.warehouse.shifted_sentences import invalidate_shifted_work
@@ -115,4 +116,8 @@ def locked(warehouse: Warehouse, wait: bool = False) -> Iterator[None]:
         warehouse.create()
         finish_publishing(warehouse)
         invalidate_shifted_work(warehouse)
-        yield
+        try:
+            yield
+        finally:
+            with suppress(WarehouseBusyError, OSError):  # it only saves requests
+                index.refresh(warehouse.root)

@@ -6,6 +6,7 @@ find the files through snapshot.py.
 """
 
 import datetime as dt
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -13,8 +14,10 @@ from pydantic import BaseModel
 
 from wmil.tables.schemas import TABLES
 from wmil_jobs.stages import Score
+from wmil_jobs.warehouse import index
 from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.warehouse.memory import remembering
+from wmil_jobs.warehouse.storage import Location, as_json, in_parallel
 
 
 class Swap(NamedTuple):
@@ -36,35 +39,51 @@ class Journal(BaseModel):
         """Return an empty journal if nothing is being published."""
         return cls.model_validate(read_manifest(_journal_file(warehouse)) or {})
 
-    @property
+    @cached_property
     def batches(self) -> dict[str, Manifest]:
         """The manifests of the batches that are being published, by batch."""
         paths = {PurePosixPath(name): content for name, content in self.manifests.items()}
         return {path.stem: content for path, content in paths.items() if path.match("batches/*")}
 
+    @cached_property
+    def _by_target(self) -> dict[str, Swap]:
+        return {swap.target: swap for swap in self.swaps}
+
     def swap_to(self, warehouse: Warehouse, folder: Location) -> Swap | None:
-        return next((swap for swap in self.swaps if warehouse.root / swap.target == folder), None)
+        return self._by_target.get(_relative(warehouse, folder))
+
+
+def _relative(warehouse: Warehouse, location: Location) -> str:
+    return location.uri.removeprefix(warehouse.root.uri).lstrip("/")
 
 
 def _journal_file(warehouse: Warehouse) -> Location:
     return warehouse.meta / "publishing.json"
 
 
-def _swap(new: Location, target: Location, names: list[str], trash: Location) -> None:
-    if target.can_rename:
-        if new.exists():
-            if target.exists():
-                target.rename(trash)
-            new.rename(target)
-        return
-    # Every old file goes first, even one that a new file of its name would replace. A reader of
-    # the folder may then find files missing, but never old ones beside new ones.
-    waiting = list(new.files())
-    already_moved = set(names) - set(waiting)
-    for name in sorted(set(target.files()) - already_moved):
-        (target / name).delete()
-    for name in waiting:
-        (new / name).rename(target / name)
+def _rename_folder(new: Location, target: Location, trash: Location) -> None:
+    if new.exists():
+        if target.exists():
+            target.rename(trash)
+        new.rename(target)
+
+
+def _move_files(root: Location, swaps: list[Swap]) -> None:
+    """Swap folders in an object store, which copies each file within itself.
+
+    Every old file goes first, even one that a new file of its name would replace. A reader of a
+    folder may then find files missing, but never old ones beside new ones.
+    """
+
+    def plan(swap: Swap) -> tuple[list[Location], list[tuple[Location, Location]]]:
+        new, target = root / swap.new, root / swap.target
+        waiting = new.files()
+        old = set(target.files()) - (set(swap.names) - set(waiting))
+        return [target / name for name in old], [(new / name, target / name) for name in waiting]
+
+    plans = in_parallel(plan, swaps)
+    in_parallel(Location.delete, [file for old, _ in plans for file in old])
+    in_parallel(lambda move: move[0].rename(move[1]), [m for _, moves in plans for m in moves])
 
 
 def finish_publishing(warehouse: Warehouse) -> None:
@@ -73,10 +92,14 @@ def finish_publishing(warehouse: Warehouse) -> None:
     if not (journal.swaps or journal.manifests):
         return
     trash.delete()
-    for number, swap in enumerate(journal.swaps):
-        _swap(root / swap.new, root / swap.target, swap.names, trash / str(number))
-    for name, content in journal.manifests.items():
-        (root / name).write_json(content)
+    if all((root / swap.target).can_rename for swap in journal.swaps):
+        for number, swap in enumerate(journal.swaps):
+            _rename_folder(root / swap.new, root / swap.target, trash / str(number))
+    else:
+        _move_files(root, journal.swaps)
+    manifests = {path: as_json(content) for path, content in journal.manifests.items()}
+    in_parallel(lambda path: (root / path).write_bytes(manifests[path]), manifests)
+    index.note(root, manifests)
     _journal_file(warehouse).delete()
     trash.delete()
 
@@ -86,11 +109,13 @@ def swap_in(
 ) -> None:
     """Move each new folder to its target, then write the manifests."""
 
-    def relative(location: Location) -> str:
-        return location.uri.removeprefix(warehouse.root.uri).lstrip("/")
+    relative = partial(_relative, warehouse)
+
+    def planned(new: Location) -> Swap:
+        return Swap(relative(new), relative(swaps[new]), list(new.files()))
 
     journal = Journal(
-        swaps=[Swap(relative(new), relative(to), list(new.files())) for new, to in swaps.items()],
+        swaps=in_parallel(planned, swaps),
         manifests={relative(file): content for file, content in manifests.items()},
     )
     _journal_file(warehouse).write_json(journal.model_dump())
@@ -116,18 +141,30 @@ def damaged_tables(warehouse: Warehouse, batch: str) -> list[str]:
     ]
 
 
-def publish_batch(scored: Score) -> None:
-    """Move a scored batch into the tables, in place of any earlier one of its name."""
-    warehouse, ingest = Warehouse.of(scored.config), scored.ingest
-    manifest = {
+@remembering()
+def _manifest(scored: Score) -> Manifest:
+    scored.folder.files()  # one listing answers for every table
+    return {
         "key": scored.key,
         "model_id": scored.model_id,
         "published": dt.datetime.now(dt.UTC).isoformat(timespec="microseconds"),
-        "input": ingest.path,
-        "ingest_key": ingest.key,
+        "input": scored.ingest.path,
+        "ingest_key": scored.ingest.key,
         "stats": scored.result.model_dump(),
         "files": {name: (scored.folder / name).sizes() for name in TABLES},
     }
-    swaps = {scored.folder / name: warehouse.table(name, ingest.batch) for name in TABLES}
-    swap_in(warehouse, swaps, {warehouse.manifest_file(ingest.batch): manifest})
-    scored.folder.parent.delete()
+
+
+def publish_batch(*scored: Score) -> None:
+    """Move scored batches into the tables under one journal, each in place of any of its name."""
+    if not scored:
+        return
+    warehouse = Warehouse.of(scored[0].config)
+    files = [warehouse.manifest_file(stage.ingest.batch) for stage in scored]
+    swaps = {
+        stage.folder / name: warehouse.table(name, stage.ingest.batch)
+        for stage in scored
+        for name in TABLES
+    }
+    swap_in(warehouse, swaps, dict(zip(files, in_parallel(_manifest, scored), strict=True)))
+    in_parallel(Location.delete, [stage.folder.parent for stage in scored])

@@ -42,7 +42,7 @@ def _parquet_files(folder: Location) -> list[Location]:
 def shifted_batches(warehouse: Warehouse) -> set[str]:
     """Name the published batches that hold shifted sentences. This writes nothing."""
     if warehouse.are_sentences_checked():
-        return {name for name in warehouse.batches() if _MARK in (warehouse.manifest(name) or {})}
+        return {name for name, manifest in warehouse.manifests().items() if _MARK in manifest}
     return {
         name
         for name in warehouse.batches()

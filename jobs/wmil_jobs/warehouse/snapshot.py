@@ -5,18 +5,16 @@ files is then either in its table's folder or still waiting in `_work/`, and a s
 either place. Readers take no lock and change nothing.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
+from wmil_jobs.warehouse.memory import remembering
 from wmil_jobs.warehouse.publishing import Journal
 from wmil_jobs.warehouse.registry.serving import day_of
-from wmil_jobs.warehouse.storage import Location
-
-_READS_AT_ONCE = 16  # a request to an object store mostly waits
+from wmil_jobs.warehouse.storage import Location, in_parallel
 
 
 @dataclass(frozen=True)
@@ -47,19 +45,34 @@ class Snapshot:
     @classmethod
     def of(cls, warehouse: Warehouse) -> "Snapshot":
         warehouse.check_format()
-        snapshot = cls(warehouse)
-        # Files also seem to be missing if a run moved them while they were being listed.
-        return cls(warehouse) if snapshot.damaged else snapshot
+        return cls(warehouse)
 
     @cached_property
     def journal(self) -> Journal:
         return Journal.read(self.warehouse)
 
     @cached_property
+    def names(self) -> set[str]:
+        """The names of the batches, whole or not, which are known without listing the tables."""
+        return {*self.journal.batches, *self.warehouse.batches()}
+
+    @cached_property
     def _all_batches(self) -> list[PublishedBatch]:
-        names = {*self.journal.batches, *self.warehouse.batches()}
-        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-            return sorted(pool.map(self._read_batch, names), key=lambda batch: batch.age)
+        batches = self._look(doubted=[])
+        # Files also seem to be missing if a run moved them while they were being listed, or if
+        # the index is out of date.
+        if doubted := [batch.name for batch in batches if batch.damage]:
+            batches = Snapshot(self.warehouse)._look(doubted)
+        return sorted(batches, key=lambda batch: batch.age)
+
+    def _look(self, doubted: list[str]) -> list[PublishedBatch]:
+        """Find every batch's files. The manifests of `doubted` are not taken from the index."""
+        with remembering():
+            names = self.names
+            in_parallel(self.warehouse.manifest, doubted)
+            manifests = self.warehouse.manifests() | self.journal.batches
+            self.warehouse.list_tables()
+            return [self._read_batch(name, manifests.get(name)) for name in names]
 
     @property
     def batches(self) -> list[PublishedBatch]:
@@ -94,8 +107,7 @@ class Snapshot:
             found = {name: found[name] for name in swap.names if name in found}
         return dict(found.values())
 
-    def _read_batch(self, name: str) -> PublishedBatch:
-        manifest = self.journal.batches.get(name) or self.warehouse.manifest(name)
+    def _read_batch(self, name: str, manifest: Manifest | None) -> PublishedBatch:
         if not manifest:
             return PublishedBatch(name, {}, {}, "its manifest cannot be read")
         files = {}

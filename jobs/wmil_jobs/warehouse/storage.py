@@ -1,18 +1,23 @@
 """The one way to reach storage: a path or URI, on the driver and on the executors alike."""
 
+import errno
 import json
+import os
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 from pyarrow import fs
 
 from wmil.core import uris
 from wmil.errors import WarehouseBusyError
+from wmil_jobs.warehouse import memory
 
 if TYPE_CHECKING:
     from pyarrow.dataset import Dataset
@@ -20,6 +25,17 @@ if TYPE_CHECKING:
 LEASE_FILE = "_meta/lease.json"
 # The token of each lease that this run has taken, by the URI of the warehouse. See lock.py.
 lease_tokens: dict[str, str] = {}
+REQUESTS_AT_ONCE = 32  # a request to an object store mostly waits
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map a function that mostly waits for storage, in threads that share the caller's memory."""
+    context = copy_context()
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        return list(pool.map(lambda item: context.copy().run(function, item), items))
 
 
 @dataclass(frozen=True, order=True)
@@ -54,8 +70,9 @@ class Location:
     def _resolve(self) -> tuple[fs.FileSystem, str]:
         return uris.file_system(self.uri)
 
-    def _require_lease(self) -> None:
-        """Refuse to change a warehouse whose lease has passed from this run to another."""
+    def _prepare_change(self) -> None:
+        """Forget what was listed, and refuse if the warehouse's lease has passed to another run."""
+        memory.current().forget()
         for root, token in list(lease_tokens.items()):
             if self.uri.startswith(f"{root}/") and lease_token(Location(root)) != token:
                 raise WarehouseBusyError(
@@ -65,8 +82,16 @@ class Location:
                 )
 
     def info(self) -> fs.FileInfo:
-        system, path = self._resolve()
-        return system.get_file_info(path)
+        known, (system, path) = memory.current(), self._resolve()
+        if not (info := known.listed_info(self.uri)):
+            if self.uri not in known.infos:
+                known.infos[self.uri] = system.get_file_info(path)
+            return known.infos[self.uri]
+        if info.is_file and system.type_name == "s3":
+            # Times go into keys. Asked about one file, S3 gives whole seconds; a listing may not.
+            whole_seconds = info.mtime_ns // 10**9 * 10**9
+            return fs.FileInfo(info.path, info.type, size=info.size, mtime_ns=whole_seconds)
+        return info
 
     def exists(self) -> bool:
         return bool(self.info().type != fs.FileType.NotFound)
@@ -75,12 +100,17 @@ class Location:
         return bool(self.info().type == fs.FileType.Directory)
 
     def _list(self, recursive: bool) -> dict[str, fs.FileInfo]:
+        known = memory.current()
+        if (entries := known.listing(self.uri, recursive)) is not None:
+            return entries
         system, path = self._resolve()
         try:
             found = system.get_file_info(fs.FileSelector(path, True, recursive))
         except NotADirectoryError:
             return {}
-        return dict(sorted((info.path[len(path) :].lstrip("/"), info) for info in found))
+        entries = {info.path[len(path) :].lstrip("/"): info for info in found}
+        known.keep_listing(self.uri, entries := dict(sorted(entries.items())), recursive)
+        return entries
 
     def children(self) -> list["Location"]:
         return [self / name for name in self._list(recursive=False)]
@@ -101,8 +131,13 @@ class Location:
         return pa.memory_map(self.uri) if self.is_local else self.open()
 
     def read_bytes(self) -> bytes:
-        with self.open() as file:
-            return bytes(file.read())
+        known = memory.current()
+        if (data := known.contents.get(self.uri)) is None:
+            if (info := known.listed_info(self.uri)) and info.type == fs.FileType.NotFound:
+                raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self.uri)
+            with self.open() as file:
+                data = known.contents[self.uri] = bytes(file.read())
+        return data
 
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
@@ -123,7 +158,7 @@ class Location:
 
     @contextmanager
     def _draft_and_rename(self) -> Iterator[pa.NativeFile]:
-        self._require_lease()
+        self._prepare_change()
         self.parent.make_folder()
         draft = self.parent / f".{uuid.uuid4().hex}.draft"
         system, path = draft._resolve()
@@ -144,7 +179,7 @@ class Location:
         with tempfile.NamedTemporaryFile(prefix="wmil-") as draft:
             with pa.OSFile(draft.name, "wb") as file:
                 yield file
-            self._require_lease()
+            self._prepare_change()
             fs.copy_files(draft.name, path, destination_filesystem=system, use_threads=False)
 
     def write_bytes(self, data: bytes) -> None:
@@ -152,28 +187,34 @@ class Location:
             file.write(data)
 
     def write_json(self, value: object) -> None:
-        self.write_bytes(json.dumps(value, indent=1, default=str).encode())
+        self.write_bytes(as_json(value))
 
     def rename(self, target: "Location") -> None:
-        target._require_lease()
+        target._prepare_change()
         system, path = self._resolve()
         target.parent.make_folder()
         system.move(path, target._resolve()[1])
 
     def delete(self) -> None:
         """Delete a file or a folder, if it is there."""
-        self._require_lease()
+        self._prepare_change()
         system, path = self._resolve()
-        if self.is_folder():
+        kind = system.get_file_info(path).type
+        if kind == fs.FileType.Directory:
             system.delete_dir(path)
-        elif self.exists():
+        elif kind != fs.FileType.NotFound:
             system.delete_file(path)
+
+
+def as_json(value: object) -> bytes:
+    return json.dumps(value, indent=1, default=str).encode()
 
 
 def lease_token(root: Location) -> str | None:
     """Read the token of the run that holds the lease on a warehouse, if any does."""
     try:
-        return str((root / LEASE_FILE).read_json()["token"])
+        with (root / LEASE_FILE).open() as file:
+            return str(json.load(file)["token"])
     except (FileNotFoundError, ValueError):
         return None
 
@@ -191,8 +232,14 @@ def import_access(exported: str) -> None:
         own.update(given)
 
 
-def arrow_dataset(files: Mapping[Location, str], column: str) -> "Dataset":
-    """Open Parquet files as one table, with a further column that holds each file's given value."""
+def arrow_dataset(
+    files: Mapping[Location, str], column: str, same_columns: bool = False
+) -> "Dataset":
+    """Open Parquet files as one table, with a further column that holds each file's given value.
+
+    Files of one value have the same columns, so one footer is read for each; with `same_columns`,
+    one for all.
+    """
     from pyarrow import dataset  # slow to import
 
     system, parquet = next(iter(files))._resolve()[0], dataset.ParquetFileFormat()
@@ -200,7 +247,8 @@ def arrow_dataset(files: Mapping[Location, str], column: str) -> "Dataset":
         parquet.make_fragment(file._resolve()[1], system, dataset.field(column) == value)
         for file, value in files.items()
     ]
-    schemas = [fragment.physical_schema for fragment in fragments]
+    samples = dict(zip(files.values(), fragments, strict=True)).values()
+    schemas = in_parallel(lambda f: f.physical_schema, fragments[:1] if same_columns else samples)
     schema = pa.unify_schemas([*schemas, pa.schema([(column, pa.string())])])
     return dataset.FileSystemDataset(fragments, schema, parquet, system)
 

@@ -18,6 +18,7 @@ from wmil_jobs.warehouse.layout import Manifest, read_manifest
 from wmil_jobs.warehouse.registry.health import model_warnings
 from wmil_jobs.warehouse.registry.serving import Serving, day_of, is_scheduled
 from wmil_jobs.warehouse.shifted_sentences import shifted_batches
+from wmil_jobs.warehouse.survey import surveyed
 from wmil_pipeline.days import Days
 from wmil_pipeline.terminal.printing import print_table
 from wmil_pipeline.terminal.summary import print_warnings
@@ -124,15 +125,16 @@ def status_of(config: Config) -> Status:
     inspection = _Inspection(config)
     warehouse = inspection.warehouse
     warehouse.check_format()
-    batches = list(map(inspection.batch_status, inspection.batch_names()))
-    model = inspection.model_status()
+    with surveyed(config):
+        batches = list(map(inspection.batch_status, inspection.batch_names()))
+        model, warnings = inspection.model_status(), model_warnings(inspection)
     records = [file for file in (warehouse.meta / "runs").children() if file.name.endswith(".json")]
     return Status(
         warehouse=warehouse.root.uri,
         up_to_date=bool(model and {model.state, *(batch.state for batch in batches)} == {"done"}),
         model=model,
         batches=batches,
-        warnings=model_warnings(inspection),
+        warnings=warnings,
         last_run=read_manifest(records[-1]) if records else None,
     )
 
