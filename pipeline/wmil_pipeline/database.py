@@ -1,10 +1,12 @@
 """The warehouse as a DuckDB database: its tables by name, and views over all batches."""
 
 import glob
+import json
+import re
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -19,6 +21,12 @@ from wmil_jobs.warehouse.storage import Location, arrow_dataset
 from wmil_pipeline.drivers.schemas import VIEWS
 
 Connection = duckdb.DuckDBPyConnection
+
+_LATEST = {f"latest_{name}": name for name, spec in TABLES.items() if spec.is_per_review}
+NAMES = (*TABLES, "models", *_LATEST, "all_items", *VIEWS)
+_READS_THE_CATALOGUE = (
+    r'"show_type":"SHOW_|_name":"(information_schema|duckdb_|pg_|pragma_|sqlite_|query)'
+)
 
 _VERSIONS = """
     SELECT review_id, arg_max(batch, age) AS batch
@@ -51,10 +59,15 @@ def _literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def read_files(db: Connection, files: dict[Location, str]) -> duckdb.DuckDBPyRelation:
-    """Read files of one table, each given with its batch's name, which goes in a column `batch`."""
+def read_files(
+    db: Connection, files: dict[Location, str], same_columns: bool = False
+) -> duckdb.DuckDBPyRelation:
+    """Read files of one table, each given with its batch's name, which goes in a column `batch`.
+
+    `same_columns` promises that all have the first one's columns, which saves reading the footers.
+    """
     if not next(iter(files)).is_local:  # through pyarrow, which has the credentials
-        return db.from_arrow(arrow_dataset(files, "batch"))
+        return db.from_arrow(arrow_dataset(files, "batch", same_columns))
     # Not DuckDB's own partitions, which would also take a `date=` further up in the path.
     from_path = "regexp_extract(_file, 'batch=([^/]+)/[^/]+$', 1)"
     paths_by_expression = defaultdict(list)
@@ -64,7 +77,7 @@ def read_files(db: Connection, files: dict[Location, str]) -> duckdb.DuckDBPyRel
         paths_by_expression[expression].append(_literal(glob.escape(file.uri)))
     parts = (
         f"""SELECT * EXCLUDE _file, {expression} AS batch FROM read_parquet([{", ".join(paths)}],
-            filename = '_file', hive_partitioning = false, union_by_name = true)"""
+            filename = '_file', hive_partitioning = false, union_by_name = {not same_columns})"""
         for expression, paths in paths_by_expression.items()
     )
     return db.sql(" UNION ALL BY NAME ".join(parts))
@@ -76,21 +89,38 @@ def _pick_quotes(candidates: pa.ChunkedArray) -> pa.ListArray:
     return merge_quotes(candidates)
 
 
-def _create_views(db: Connection, batches: list[str]) -> None:
-    per_review = [name for name, spec in TABLES.items() if spec.is_per_review]
+def _create_views(db: Connection, batches: list[str], names: Collection[str]) -> None:
+    latest = [name for name in _LATEST if name in names]
     if len(batches) == 1:  # nothing to choose between
-        views = {f"latest_{table}": f"FROM {table}" for table in per_review}
-        views["all_items"] = "SELECT * EXCLUDE (model_id, batch) FROM items"
+        views = {name: f"FROM {_LATEST[name]}" for name in latest}
+        if "all_items" in names:
+            views["all_items"] = "SELECT * EXCLUDE (model_id, batch) FROM items"
     else:
         db.register("_batches", pa.table({"batch": batches, "age": range(len(batches))}))
-        quotes = db.table("items").select("praise").types[0]
-        db.create_function("_pick_quotes", _pick_quotes, [quotes], quotes, type=PythonUDFType.ARROW)
-        views = {"_versions": _VERSIONS}
-        for table in per_review:
-            views[f"latest_{table}"] = f"FROM {table} SEMI JOIN _versions USING (review_id, batch)"
-        views["all_items"] = _ALL_ITEMS
+        views = {"_versions": _VERSIONS} if latest else {}
+        for name in latest:
+            views[name] = f"FROM {_LATEST[name]} SEMI JOIN _versions USING (review_id, batch)"
+        if "all_items" in names:
+            quotes, arrow = db.table("items").select("praise").types[0], PythonUDFType.ARROW
+            db.create_function("_pick_quotes", _pick_quotes, [quotes], quotes, type=arrow)
+            views["all_items"] = _ALL_ITEMS
     for name, sql in views.items():
         db.execute(f"CREATE VIEW {name} AS {sql}")
+
+
+def _with_their_sources(names: Collection[str]) -> set[str]:
+    needed = {*names, *(["items", "latest_ratings"] if "all_items" in names else [])}
+    return needed.union(*({_LATEST[name], "reviews"} for name in needed if name in _LATEST))
+
+
+def names_in(sql: str) -> Collection[str]:
+    """Name the tables and views that a query reads, or all of them if that cannot be told."""
+    with duckdb.connect() as db:
+        [(tree,)] = db.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
+    # Only a SELECT has a tree. These parts of one look tables up by themselves.
+    if json.loads(tree)["error"] or re.search(_READS_THE_CATALOGUE, tree, re.IGNORECASE):
+        return NAMES
+    return {name.lower() for name in re.findall(r'"table_name":"(\w+)"', tree)}
 
 
 class _ComputedView:
@@ -131,20 +161,23 @@ def _require_whole_batches(snapshot: Snapshot) -> None:
 
 
 @contextmanager
-def _open(snapshot: Snapshot) -> Iterator[Connection]:
+def _open(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Connection]:
     with (
         tempfile.TemporaryDirectory(prefix="wmil-") as spill,
         duckdb.connect(config={"temp_directory": spill}) as db,
     ):
         db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
+        names = _with_their_sources(names)
         try:
-            for table in (*TABLES, "models"):
+            for table in names & {*TABLES, "models"}:
                 if files := snapshot.files(table):
-                    read_files(db, files).create_view(table)
+                    # Only `reviews` has columns that depend on the settings.
+                    read_files(db, files, same_columns=table != "reviews").create_view(table)
                 elif table in TABLES:  # every batch is older than this table
                     columns = pa.schema([*TABLES[table].schema, ("batch", pa.string())])
                     db.from_arrow(columns.empty_table()).create_view(table)
-            _create_views(db, [batch.name for batch in snapshot.batches])
+            if names & {*_LATEST}:
+                _create_views(db, [batch.name for batch in snapshot.batches], names)
         except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
             raise FormatError(
                 f"The tables cannot be read: {error}. If a run was publishing, try again."
@@ -153,10 +186,14 @@ def _open(snapshot: Snapshot) -> Iterator[Connection]:
 
 
 @contextmanager
-def connect(snapshot: Snapshot) -> Iterator[Connection]:
-    """Open a database in memory, whose tables and views read the snapshot's whole batches."""
-    _require_whole_batches(snapshot)
-    with _open(snapshot) as db:
+def connect(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Connection]:
+    """Open a database in memory, whose tables and views read the snapshot's whole batches.
+
+    It has those of the given names, and what they are made from. Each costs requests to open.
+    """
+    if not snapshot.names or set(names) & set(NAMES):
+        _require_whole_batches(snapshot)
+    with _open(snapshot, names) as db:
         for name in VIEWS:
             db.register(name, _ComputedView(snapshot, name))
         yield db

@@ -16,7 +16,7 @@ from wmil.tables.schemas import TABLES
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline.database import Connection, connect
+from wmil_pipeline.database import connect, names_in
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, print_table, printable
 
 SHOWN_ROWS = 200
@@ -82,12 +82,13 @@ def _text_output(output: Path | None, form: str) -> Iterator[TextIO]:
         yield file
 
 
-def _catalogue(db: Connection) -> str:
+def _catalogue(snapshot: Snapshot) -> str:
     """List the tables and their columns, for the message after a mistake in the SQL."""
-    tables = db.execute(
-        "SELECT table_name, list(column_name ORDER BY column_index) FROM duckdb_columns "
-        "WHERE table_name NOT SIMILAR TO '(_|latest_).*' GROUP BY ALL ORDER BY ALL"
-    ).fetchall()
+    with connect(snapshot) as db:
+        tables = db.execute(
+            "SELECT table_name, list(column_name ORDER BY column_index) FROM duckdb_columns "
+            "WHERE table_name NOT SIMILAR TO '(_|latest_).*' GROUP BY ALL ORDER BY ALL"
+        ).fetchall()
     lines = [f"{name}: {', '.join(map(printable, columns))}" for name, columns in tables]
     latest = (f"latest_{name}" for name, spec in TABLES.items() if spec.is_per_review)
     lines.append(f"{', '.join(latest)}: as above")
@@ -105,7 +106,8 @@ def _form_of(form: str | None, output: Path | None) -> str:
 
 def query(path: str, sql: str, form: str | None, output: Path | None) -> None:
     form = _form_of(form, output)
-    with connect(Snapshot.of(Warehouse.of(load_config(path)))) as db:
+    snapshot = Snapshot.of(Warehouse.of(load_config(path)))
+    with connect(snapshot, names_in(sql)) as db:
         try:
             if (result := db.sql(sql)) is None:  # a statement such as COPY
                 return
@@ -120,4 +122,4 @@ def query(path: str, sql: str, form: str | None, output: Path | None) -> None:
             raise OSError(printable(str(error), limit=500)) from error
         except duckdb.Error as error:
             cause = printable(str(error).partition("\nLINE ")[0], limit=500)
-            raise SettingsError(f"{cause}\nThe tables are:\n{_catalogue(db)}") from error
+            raise SettingsError(f"{cause}\nThe tables are:\n{_catalogue(snapshot)}") from error
