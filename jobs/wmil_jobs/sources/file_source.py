@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
+from zipfile import BadZipFile
 
 import pyarrow as pa
 
@@ -72,17 +73,18 @@ def _divide(file: SourceFile) -> list[tuple[FilePart, int]]:
     Only Parquet and uncompressed JSON Lines can be divided. In CSV, a line break may lie inside
     a record.
     """
-    from wmil_jobs.sources.readers import container_of, format_of
+    from wmil_jobs.sources.readers import has_spans
+    from wmil_jobs.sources.readers.containers import container_of
 
     location, whole = file.location, FilePart(file)
     if file.size < TASK_BYTES / _INFLATION:
         is_text = location.name.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl"))
         return [(whole, file.size * (1 if is_text else _INFLATION))]
-    container = container_of(location)
-    with suppress(ValueError, OSError):  # the file stays whole, and its reader will explain
-        if container == "parquet":
+    container = "text"
+    with suppress(ValueError, OSError, BadZipFile):  # it stays whole, and its reader will explain
+        if (container := container_of(location)) == "parquet":
             return _row_groups(file)
-        if container == "text" and format_of(location, "utf-8") == "lines":
+        if has_spans(location):
             return _spans(file)
     return [(whole, file.size * (1 if container == "text" else _INFLATION))]
 

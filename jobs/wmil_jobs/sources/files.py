@@ -16,7 +16,7 @@ from wmil_jobs.warehouse.storage import Location
 
 # In a folder, only these and files with no suffix are data. A glob takes whatever it matches.
 DATA_SUFFIXES = {".parquet", ".pq", ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"}
-DATA_SUFFIXES |= {".xlsx", ".gz"}
+DATA_SUFFIXES |= {".xlsx", ".zip", ".gz", ".bz2", ".xz", ".zst", ".zstd"}
 
 _GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
 _DIGITS = {"%Y": 4, "%m": 2, "%d": 2}
@@ -98,7 +98,7 @@ def _files_below(base: Location, below: str) -> dict[str, FileInfo]:
     return found
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     """Tell whether a name is one that editors, Spark or spreadsheets give to their own files."""
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
 
@@ -133,7 +133,7 @@ def list_files(pattern: str, output: str) -> Listing:
         if own.match(location.uri) and not own.match(pattern):
             continue
         suffix = path.suffix.lower()
-        hidden = [part for part in path.parts if _is_hidden(part) and part not in below.split("/")]
+        hidden = [part for part in path.parts if is_hidden(part) and part not in below.split("/")]
         if not hidden and (name in matched or suffix in DATA_SUFFIXES or not suffix):
             files.append(SourceFile(location, info.size, info.mtime_ns or 0))
         elif not hidden or (suffix in DATA_SUFFIXES and all(h.startswith("_") for h in hidden)):

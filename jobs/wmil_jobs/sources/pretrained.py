@@ -19,7 +19,7 @@ from wmil.settings import ModelSettings, ModelSpec
 from wmil.text.vocabulary import Vocabulary
 from wmil_jobs.config import Config
 from wmil_jobs.sources.hub import DESCRIPTIONS, local_folder, refusing
-from wmil_jobs.sources.readers import open_text
+from wmil_jobs.sources.readers.containers import open_text
 from wmil_jobs.warehouse.storage import Location
 
 if TYPE_CHECKING:

@@ -1,12 +1,15 @@
 """Four reviews in several formats, and ingestion without Spark."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -89,7 +92,41 @@ def as_parquet(rows, **options):
     return file.getvalue()
 
 
+def as_zip(files):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+FRAME = pd.DataFrame(OBJECTS)
+SURVEY_ROWS = [("Id", "Why?", "How\ngood?"), [f'{{"ImportId":"{name}"}}' for name in HEADER]]
 FORMS = {
+    "pipes.txt": as_csv(delimiter="|"),
+    "spark.csv": as_csv(doublequote=False, escapechar="\\", quoting=csv.QUOTE_NONNUMERIC),
+    "survey.csv": as_csv([*SURVEY_ROWS, *ROWS]),
+    "play.csv": as_csv().encode("utf-16"),
+    "packed.csv.bz2": bz2.compress(as_csv().encode()),
+    "packed.csv.xz": lzma.compress(as_csv().encode()),
+    "packed.json.zst": pa.compress(json.dumps(OBJECTS).encode(), "zstd", asbytes=True),
+    "archive.zip": as_zip(
+        {
+            "README.txt": "Notes",
+            "__MACOSX/._a.csv": "\0",
+            "logo.png": "\0",
+            "a.csv": as_csv(ROWS[:2]),
+            "more/b.json": json.dumps(OBJECTS[2:]),
+        }
+    ),
+    "wrapped.json": json.dumps({"links": [{"id": 0}], "feed": {"entry": OBJECTS}}, indent=1),
+    "keyed.json": json.dumps({"reviews": {f"r{row['id']}": row for row in OBJECTS}, "next": None}),
+    "products.json": json.dumps([{"id": 9, "text": "A lamp", "all": [row]} for row in OBJECTS]),
+    "pages.jsonl": "\n".join(
+        json.dumps({"all": rows}) for rows in (OBJECTS[:3], None, OBJECTS[3:])
+    ),
+    **{f"{way}.json": FRAME.to_json(orient=way) for way in ("columns", "index", "split", "table")},
+    "lists.json": json.dumps(FRAME.to_dict("list")),
     "plain.csv": as_csv(),
     "semicolon.csv": as_csv(delimiter=";"),
     "quoted.tsv": as_csv(delimiter="\t", quoting=csv.QUOTE_ALL),

@@ -70,19 +70,17 @@ def test_days_are_found(source, pattern, name):
 
 def test_skipped_files_are_named_but_not_the_markers_of_other_programs(source):
     markers = ["_SUCCESS", "_committed_12", ".DS_Store", "._jan.csv", "~$jan.xlsx"]
-    (warning,) = source(
-        "", ["jan.csv", "feb.csv.bz2", "q1/mar.zip", "_apr.csv", *markers]
-    ).warnings()
-    assert all(name in warning for name in ("feb.csv.bz2", "q1/mar.zip", "_apr.csv"))
+    (warning,) = source("", ["jan.csv", "feb.xls", "q1/mar.rar", "_apr.csv", *markers]).warnings()
+    assert all(name in warning for name in ("feb.xls", "q1/mar.rar", "_apr.csv"))
     assert not any(name in warning for name in ("/jan.csv", *markers))
-    with pytest.raises(InputMissingError, match=r"no input at .*q1/mar\.zip"):
+    with pytest.raises(InputMissingError, match=r"no input at .*q1/mar\.rar"):
         source("q1", []).check()
 
 
 def test_a_day_with_nothing_but_an_archive_is_named(source):
-    dated = source("{date}", ["2024-01-01/a.csv", "2024-01-02/a.zip"])
+    dated = source("{date}", ["2024-01-01/a.csv", "2024-01-02/a.rar"])
     assert dated.days() == [dt.date(2024, 1, 1)]
-    assert "2024-01-02/a.zip" in dated.warnings()[0]
+    assert "2024-01-02/a.rar" in dated.warnings()[0]
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,10 @@ from tests.jobs.sources.samples import (
 from wmil.errors import DataError
 from wmil.settings import Aspect
 from wmil.text.markup import clean_text
-from wmil_jobs.sources.readers import objects
 from wmil_jobs.sources.readers.batch import Request
+from wmil_jobs.sources.readers.json_stream import JsonStream
 from wmil_jobs.sources.readers.limits import MAX_RECORD_CHARS, bounded_lines
+from wmil_jobs.sources.readers.nesting import reviews_in
 from wmil_jobs.sources.readers.parquet import read_parquet
 from wmil_jobs.sources.records.dates import parse_date
 from wmil_jobs.sources.records.values import UnusableValueError, rating_parser
@@ -151,8 +152,9 @@ def test_an_array_is_parsed_alike_wherever_its_pieces_end(records, piece):
         def read(self, _):
             return super().read(piece)
 
-    found = objects.json_values(Trickle(json.dumps(records, indent=1)))
-    assert [record for record, _ in found] == records
+    stream = JsonStream(Trickle(json.dumps({"all": records, "page": 12345}, indent=1)))
+    found = [record for record, _ in reviews_in(stream, ("all",), Request(None))]
+    assert found == [record | {"parent.page": 12345} for record in records]
 
 
 VALUE_PIECES = [*"0159 .,/-:+eT★５²", "2024", "99999999999", "stars", "of", "May", "pm", "UTC", "h"]

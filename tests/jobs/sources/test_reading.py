@@ -3,6 +3,7 @@
 import datetime as dt
 import gzip
 import json
+import tarfile
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -20,10 +21,12 @@ from tests.jobs.sources.samples import (
     as_csv,
     as_parquet,
     as_workbook,
+    as_zip,
     ingest,
     triples,
 )
 from wmil.errors import DataError
+from wmil_jobs.sources.readers import nesting
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -52,6 +55,53 @@ def test_stray_quotes_in_an_unquoted_file_merge_no_rows(load, delimiter):
     ]
     text = "\n".join(delimiter.join(map(str, row)) for row in [HEADER, *rows])
     assert triples(load(text)[0]) == rows
+
+
+def test_backslashed_quotes_as_spark_writes_them(load):
+    cells = {
+        r'"The \"quiet\" mode"': 'The "quiet" mode',
+        r'"It is \"smart\", they say"': 'It is "smart", they say',
+        '"Day one: \\"fine\\"\nDay two"': 'Day one: "fine"\nDay two',
+        r'"A 12\""': 'A 12"',
+        r'"Yes\\no, \o/"': r"Yes\no, \o/",
+        r"See \\server\share": r"See \\server\share",
+    }
+    file = "id,stars,text\n" + "".join(f"{at},4,{cell}\n" for at, cell in enumerate(cells))
+    assert [row["text"] for row in load(file)[0]] == list(cells.values())
+
+
+def test_a_second_header_row_names_the_unnamed_columns(load):
+    rows = [("", "Staff", "Food", "Open-Ended Response"), (1, 4, 2, "Cold soup")]
+    reviews, rejects = load(as_csv(rows, ("id", "Rate us", "", "text")), rating="Food")
+    assert (triples(reviews), rejects) == ([("1", "Cold soup", 2)], [])
+
+
+@pytest.mark.parametrize(("first", "count"), [(("Id", "Stars", "Start"), 0), (("?", "?", "?"), 1)])
+def test_a_row_of_questions_is_told_from_a_faulty_record(load, first, count):
+    rows = [(*first, "Why"), *((at, 4, "2024-03-25", "Hi") for at in range(5))]
+    reviews, rejects = load(as_csv(rows, ("id", "stars", "day", "text")))
+    assert (len(reviews), len(rejects)) == (5, count)
+
+
+def test_a_nested_review_has_the_fields_and_keys_around_it(load, monkeypatch):
+    lamp = {"reviews": OBJECTS[:2], "about": {"name": "Lamp"}}
+    file = json.dumps({"B01": lamp, "B02": {"about": {"name": "Fan"}, "reviews": OBJECTS[2:3]}})
+    given = {"name": "a.json", "item": "_key", "item_name": "parent.about.name"}
+    found = [(row["item_id"], row["keep_0"]) for row in load(file, **given)[0]]
+    assert found == [("B01", "Lamp"), ("B01", "Lamp"), ("B02", "Fan")]
+    monkeypatch.setattr(nesting, "MAX_RECORD_CHARS", 10)
+    with pytest.raises(DataError, match="'about' comes after"):
+        load(file, **given)
+
+
+def test_replies_under_a_review_are_no_reviews(load):
+    replies = [{"text": f"Thank you for your long and kind review, number {n}"} for n in range(9)]
+    file = json.dumps([row | {"replies": replies} for row in OBJECTS])
+    assert triples(load(file, "a.json")[0]) == EXPECTED
+
+
+def test_an_empty_wrapper_has_no_reviews(load):
+    assert load('{"status": "ok", "reviews": []}', "a.json") == ([], [])
 
 
 def test_a_python_literal_is_never_run(load, tmp_path):
@@ -163,7 +213,7 @@ def test_an_ambiguous_date_follows_the_file_or_the_setting_or_asks(load):
     assert dates(load, ["soon", "March"]) == []
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_needs_the_setting(load, encoding):
     with pytest.raises(DataError, match=r"reviews.csv.*input.encoding"):
         load(as_csv().encode(encoding))
@@ -185,8 +235,18 @@ def test_another_encoding_needs_the_setting(load, encoding):
         ("a.csv.gz", gzip.compress(as_csv().encode())[:-20], "damaged"),
         ("a.parquet", as_parquet(OBJECTS)[:-20], "damaged"),
         ("a.xlsx", as_workbook()[:-99], "damaged"),
+        ("a.zip", FORMS["archive.zip"][:-30], "damaged"),
+        ("a.xz", FORMS["packed.csv.xz"][:-30], "damaged"),
+        ("a.zip", as_zip({"a.pdf": "%PDF-1"}), "no CSV, JSON or text file"),
+        ("a.zip", as_zip({"a.xlsx": as_workbook()}), "unpack it first"),
+        ("a.tar.gz", gzip.compress(tarfile.TarInfo("a.csv").tobuf()), "tar archive"),
+        ("a.csv", "<!DOCTYPE html><title>Sign in</title>", "web page"),
+        ("a.json", FORMS["wrapped.json"][:-3], "breaks off"),
+        ("a.json", FORMS["columns.json"][:-3], "breaks off"),
+        ("a.tsv", "Good lamp\t5\nNo stars\t\n" + "Bad lamp\t1\nFine\t3\n" * 4, "header is missing"),
+        ("a.csv", "".join(f"good,Lamp {c}\n" for c in "abcde"), "header is missing"),
     ],
-    ids=range(8),
+    ids=range(18),
 )
 def test_an_unreadable_file_names_the_cause(load, name, content, message):
     with pytest.raises(DataError, match=message):

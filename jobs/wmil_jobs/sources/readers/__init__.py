@@ -1,47 +1,38 @@
 """Read a file of any supported format as batches of raw records, in bounded memory."""
 
-import codecs
-import io
+import lzma
 import zipfile
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from typing import TextIO
 
 import pyarrow as pa
 
 from wmil.errors import DataError
-from wmil_jobs.sources.readers import objects
+from wmil_jobs.sources.readers import frames, nesting, objects
 from wmil_jobs.sources.readers.batch import BrokenRecord, RawBatch, Request
+from wmil_jobs.sources.readers.containers import Content, container_of, contents_of
 from wmil_jobs.sources.readers.delimited import read_delimited
+from wmil_jobs.sources.readers.json_stream import JsonStream
 from wmil_jobs.sources.readers.limits import bounded_lines
 from wmil_jobs.sources.readers.parquet import read_parquet
 from wmil_jobs.sources.readers.partitions import partition_values, with_partitions
 from wmil_jobs.sources.readers.spans import lines_above, open_span
 from wmil_jobs.warehouse.storage import Location
 
-_SIGNATURES = {
-    b"PAR1": "parquet",
-    b"PK\x03\x04": "xlsx",
-    b"\x1f\x8b": "gzip",
-    b"\xd0\xcf\x11": "xls",
-}
+_HEAD_CHARS = 2_000_000  # a file's form is told from this much; JSON may be one endless line
+_HEAD_LINES = 200
+_DAMAGE = (pa.ArrowInvalid, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
-def container_of(file: Location) -> str:
-    """Tell a file's outer format from its first bytes, since names mislead."""
-    with file.open() as stream:
-        start = stream.read(4)
-    return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
+def _head(content: Content, encoding: str) -> str:
+    with content.open(encoding) as text:
+        return text.read(_HEAD_CHARS).strip()
 
 
-def _skipping_mark(encoding: str) -> str:
-    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-
-
-def open_text(file: Location, encoding: str) -> TextIO:
-    stream = pa.input_stream(file.open(), "gzip" if container_of(file) == "gzip" else None, 1 << 20)
-    return io.TextIOWrapper(stream, _skipping_mark(encoding))
+def _lines(head: str, count: int) -> list[str]:
+    return list(islice(filter(None, map(str.strip, head.split("\n"))), count))
 
 
 def _is_whole_record(line: str) -> bool:
@@ -49,53 +40,89 @@ def _is_whole_record(line: str) -> bool:
     return record.reason == objects.TOO_DEEP if isinstance(record, BrokenRecord) else bool(record)
 
 
-def format_of(file: Location, encoding: str) -> str:
-    """Tell a file's format from its first lines."""
-    if (container := container_of(file)) not in {"text", "gzip"}:
-        return container
-    with open_text(file, encoding) as text:
-        # Limited, because a JSON array may be one endless line.
-        lines = filter(str.strip, iter(lambda: text.readline(2_000_000), ""))
-        head = [line.strip() for line in islice(lines, 3)]
-    if not head:
+def _text_format(name: str, head: str) -> str:
+    if not (lines := _lines(head, 3)):
         return "empty"
-    if "\0\0" not in head[0] and head[0].count("\0") > len(head[0]) / 3:
+    if "\0\0" not in lines[0] and lines[0].count("\0") > len(lines[0]) / 3:
         raise UnicodeError("every other byte is zero, as in UTF-16")
-    if file.name.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
+    if name.lower().endswith((".csv", ".tsv")):
         return "delimited"
-    if head[0].startswith("["):
+    if head.startswith("["):
         return "json"
-    if any(line.startswith("{") for line in head):
-        return "lines" if any(map(_is_whole_record, head)) else "json"
-    return "blocks" if all(map(objects.BLOCK_FIELD.fullmatch, head)) else "delimited"
+    if any(line.startswith("{") for line in lines):
+        if len(lines) > 1 and any(_is_whole_record(line) for line in lines):
+            return "lines"
+        if frames.is_frame(nesting.parse_start(head)):
+            return "frame"
+        return "lines" if _is_whole_record(lines[0]) else "json"
+    return "blocks" if all(map(objects.BLOCK_FIELD.fullmatch, lines)) else "delimited"
+
+
+def format_of(file: Location, encoding: str) -> str:
+    """Tell a file's format from its start. An archive has that of its first file."""
+    if (container := container_of(file)) in {"parquet", "xlsx"}:
+        return container
+    with contents_of(file) as (first, *_):
+        return _text_format(first.name, _head(first, encoding))
+
+
+def has_spans(file: Location) -> bool:
+    """Tell whether a file can be read from any line on: it is plain JSON Lines, in UTF-8."""
+    if container_of(file) != "text":
+        return False
+    is_utf_8 = Content(file.name, file.open).encoding("utf-8") == "utf-8-sig"
+    return is_utf_8 and format_of(file, "utf-8") == "lines"
+
+
+def _read_lines(lines: Iterator[str], head: str, request: Request) -> Iterator[RawBatch]:
+    records = objects.one_per_line(lines)
+    if path := nesting.find_reviews(map(objects.parse_line, _lines(head, _HEAD_LINES)), request):
+        records = nesting.reviews_in_records(records, path, request)
+    return objects.read_objects(records, request)
+
+
+def _read_span(file: Location, span: range, request: Request) -> Iterator[RawBatch]:
+    content = Content(file.name, file.open)
+    with file.open() as stream:
+        text = open_span(stream, span, content.encoding(request.encoding))
+        lines = bounded_lines(text, partial(lines_above, stream, span))
+        yield from _read_lines(lines, _head(content, request.encoding), request)
+
+
+def _read_text(content: Content, request: Request) -> Iterator[RawBatch]:
+    head = _head(content, request.encoding)
+    with content.open(request.encoding) as text:
+        match _text_format(content.name, head):
+            case "delimited":
+                yield from read_delimited(bounded_lines(text), request)
+            case "lines":
+                yield from _read_lines(bounded_lines(text), head, request)
+            case "blocks":
+                yield from objects.read_objects(objects.blocks(bounded_lines(text)), request)
+            case "frame":
+                yield from objects.read_objects(frames.rows(text), request)
+            case "json":
+                path = nesting.find_reviews([nesting.parse_start(head)], request)
+                records = nesting.reviews_in(JsonStream(text), path, request)
+                yield from objects.read_objects(records, request)
 
 
 def _read(file: Location, request: Request, piece: range | None) -> Iterator[RawBatch]:
-    kind = format_of(file, request.encoding)
-    if kind == "xls":
-        raise ValueError("it is an old or password-protected workbook; save it as xlsx or CSV")
-    if kind == "parquet":
+    container = container_of(file)
+    if container == "parquet":
         with file.open() as stream:
             yield from read_parquet(stream, request, piece)
-    elif kind == "xlsx":
+    elif container == "xlsx":
         from wmil_jobs.sources.readers import spreadsheet  # openpyxl is slow to import
 
         with file.open() as stream:
             yield from spreadsheet.read_workbook(stream, request)
     elif piece:
-        with file.open() as stream:
-            text = open_span(stream, piece, _skipping_mark(request.encoding))
-            lines = bounded_lines(text, partial(lines_above, stream, piece))
-            yield from objects.read_objects(objects.one_per_line(lines), request)
-    elif kind != "empty":
-        with open_text(file, request.encoding) as text:
-            if kind == "delimited":
-                yield from read_delimited(bounded_lines(text), request)
-            elif kind == "json":
-                yield from objects.read_objects(objects.json_values(text), request)
-            else:
-                split = objects.blocks if kind == "blocks" else objects.one_per_line
-                yield from objects.read_objects(split(bounded_lines(text)), request)
+        yield from _read_span(file, piece, request)
+    else:
+        with contents_of(file) as contents:
+            for content in contents:
+                yield from _read_text(content, request)
 
 
 def read(file: Location, request: Request, piece: range | None = None) -> Iterator[RawBatch]:
@@ -109,7 +136,7 @@ def read(file: Location, request: Request, piece: range | None = None) -> Iterat
             f"{file} is not {request.encoding} text ({error}). Set `input.encoding` (for "
             "`wmil init`, --encoding) to the file's own, such as cp1252, mac_roman or utf-16."
         ) from None
-    except (pa.ArrowInvalid, OSError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise DataError(
             f"Cannot read {file}: {error}. If it is damaged or still being written, copy it again."
         ) from error

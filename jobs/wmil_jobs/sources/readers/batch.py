@@ -129,18 +129,3 @@ def match_columns(names: Sequence[str], request: Request) -> dict[str, int]:
         if found:
             positions[wanted] = found[0]
     return positions
-
-
-def from_rows(
-    header: list[str], rows: Iterable[tuple[list[str] | BrokenRecord, int]], request: Request
-) -> Iterator[RawBatch]:
-    """Build batches from (row, size in characters) pairs. A row may lack its last, empty cells."""
-    positions = match_columns(header, request)
-    for group in in_batches(rows):
-        whole = [row for row in group if isinstance(row, list)]
-        columns = {
-            name: pa.array([row[at] if at < len(row) else "" for row in whole], pa.string())
-            for name, at in positions.items()
-        }
-        broken = [row for row in group if isinstance(row, BrokenRecord)]
-        yield RawBatch(columns, len(whole), broken, header, has_header=True)

@@ -6,12 +6,13 @@ of another.
 """
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from wmil_jobs.sources.readers.batch import BrokenRecord, RawBatch, Request, from_rows
+from wmil_jobs.sources.readers.batch import BrokenRecord, RawBatch, Request
 from wmil_jobs.sources.readers.header import (
     ROWS_SEARCHED,
     header_by_name,
@@ -19,22 +20,40 @@ from wmil_jobs.sources.readers.header import (
     is_number,
 )
 from wmil_jobs.sources.readers.limits import MAX_RECORD_CHARS, MAX_RECORD_VALUES, too_large
+from wmil_jobs.sources.readers.rows import SizedRow, from_rows
 
-DELIMITERS = "\t;,"
+DELIMITERS = "\t;,|"
 _HEAD_CHARS = 1_000_000  # the header is looked for in no more than this
 # A line is read again this often at most, on average. Stray quotation marks cause up to 1, but
 # lines that each close a cell and open another would take quadratic time.
 _MAX_REREADING = 10
+# Spark escapes only quotation marks and backslashes. The csv module would drop any other backslash.
+_BACKSLASH = re.compile(r'(\\["\\])|\\')
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
+def _escaped(line: str) -> str:
+    """Double each backslash that escapes nothing. In a line without quotation marks, none does."""
+    if '"' not in line:
+        return line.replace("\\", "\\\\")
+    return _BACKSLASH.sub(lambda found: found[1] or "\\\\", line)
+
+
 def _regularity(head: list[str], delimiter: str) -> int:
-    """Score a delimiter: the more lines it cuts into the same number of cells, the better."""
-    widths = Counter(map(len, csv.reader(head, delimiter=delimiter)))
-    return max((lines**2 * width for width, lines in widths.items() if width > 1), default=0)
+    """Score a delimiter: the more lines it cuts into the same number of cells, the better.
+
+    It is better still if the first line is one of them, as a header is.
+    """
+    widths = [len(row) for row in csv.reader(head, delimiter=delimiter) if row]
+    scores = (
+        lines**2 * width * (4 if width == widths[0] else 1)
+        for width, lines in Counter(widths).items()
+        if width > 1
+    )
+    return max(scores, default=0)
 
 
 def _find_header(head: list[str], request: Request) -> tuple[str, int]:
@@ -54,8 +73,9 @@ def _find_header(head: list[str], request: Request) -> tuple[str, int]:
 class _Records:
     """Yields each record's cells, or a line that makes no record, with its size in characters.
 
-    A record is first parsed with quoting. If that fails, or swallows lines that look like rows,
-    its first line is split with the quotation marks as plain text, and the others are read again.
+    A record is first parsed with quoting, in which a quotation mark is doubled or, as Spark writes
+    it, backslashed. If both fail, or swallow lines that look like rows, its first line is split
+    with the quotation marks as plain text, and the others are read again.
     """
 
     def __init__(
@@ -67,6 +87,7 @@ class _Records:
         self._taken: list[str] = []  # the lines of that record
         self._put_back: deque[str] = deque()
         self._rereading_left = MAX_RECORD_CHARS * 2  # characters; grows with every record
+        self._was_backslashed = False  # whether the last record that could tell was
 
     def _feed(self) -> Iterator[str]:
         """Yield lines to the parser, up to the limits of one record."""
@@ -109,31 +130,43 @@ class _Records:
         can_tell = len(cells) > 1 and (bool(numbers) or self._delimiter == "\t")
         return can_tell and self._look_like_rows(numbers)
 
-    def _put_back_later_lines(self) -> None:
+    def _read_again(self, kept: int) -> None:
+        """Put back the taken lines, all but the first `kept`."""
         if self._rereading_left < 0:
             raise ValueError(
                 f"its quotation marks do not pair up, at line {self._line_number:,} and above; "
                 "export it again with quoted cells"
             )
-        self._rereading_left -= sum(map(len, self._taken[1:]))
-        self._put_back.extendleft(reversed(self._taken[1:]))
-        del self._taken[1:]
+        self._rereading_left -= sum(map(len, self._taken[kept:]))
+        self._put_back.extendleft(reversed(self._taken[kept:]))
+        del self._taken[kept:]
 
-    def _parse(self) -> list[str] | None:
+    def _parse_quoted(self, is_backslashed: bool) -> list[str] | None:
+        reader = csv.reader(
+            map(_escaped, self._feed()) if is_backslashed else self._feed(),
+            delimiter=self._delimiter,
+            escapechar="\\" if is_backslashed else None,
+            skipinitialspace=self._delimiter != "\t",
+            strict=True,
+        )
         with suppress(csv.Error):
-            spaced = self._delimiter != "\t"
-            reader = csv.reader(
-                self._feed(), delimiter=self._delimiter, strict=True, skipinitialspace=spaced
-            )
             cells = self._fitted(next(reader, []))
             if cells and not (len(self._taken) > 1 and self._swallowed_rows(cells)):
                 return cells
-        if not self._taken:
-            return None
-        self._put_back_later_lines()
+        return None
+
+    def _parse(self) -> list[str] | None:
+        cells = self._parse_quoted(self._was_backslashed)
+        if not cells and any('\\"' in line for line in self._taken):
+            self._read_again(kept=0)
+            if cells := self._parse_quoted(not self._was_backslashed):
+                self._was_backslashed = not self._was_backslashed
+        if cells or not self._taken:
+            return cells
+        self._read_again(kept=1)
         return self._split_literally(self._taken[0])
 
-    def __iter__(self) -> Iterator[tuple[list[str] | BrokenRecord, int]]:
+    def __iter__(self) -> Iterator[SizedRow]:
         blank = f'{self._delimiter}" \t\n\x1a'
         while True:
             self._line_number += len(self._taken)

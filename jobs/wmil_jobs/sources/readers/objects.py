@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import TextIO
 
 import pyarrow as pa
 
@@ -19,6 +18,7 @@ from wmil_jobs.sources.readers.batch import (
     in_batches,
     match_columns,
 )
+from wmil_jobs.sources.readers.json_stream import DECODER
 from wmil_jobs.sources.readers.limits import (
     MAX_DEPTH,
     MAX_LITERAL_CHARS,
@@ -26,15 +26,11 @@ from wmil_jobs.sources.readers.limits import (
     MAX_NAMES,
     MAX_RECORD_CHARS,
     MAX_RECORD_VALUES,
-    is_too_large,
     too_large,
 )
 
 BLOCK_FIELD = re.compile(r"([\w./-]+):(?: (.*))?")
 TOO_DEEP = "nested too deeply"
-_BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
-_DECODER = json.JSONDecoder(strict=False)
-_PIECE_CHARS = 1_000_000
 
 Record = dict[str, object]
 SizedRecords = Iterator[tuple[Record | BrokenRecord, int]]  # each with its size in characters
@@ -52,7 +48,7 @@ def _is_too_deep(value: object) -> bool:
     return True
 
 
-def _as_record(value: object, text: str) -> Record | BrokenRecord:
+def as_record(value: object, text: str) -> Record | BrokenRecord:
     """Check the value that `text` was parsed to."""
     if not isinstance(value, dict):
         return BrokenRecord(text)
@@ -74,47 +70,15 @@ def parse_line(line: str) -> Record | BrokenRecord:
     line = line.removesuffix("\n")
     bare = line.strip().removesuffix(",")
     try:
-        return _as_record(_DECODER.decode(bare), line)
+        return as_record(DECODER.decode(bare), line)
     except RecursionError:
         return BrokenRecord(line, TOO_DEEP)
     except ValueError:
-        return _as_record(_parse_literal(bare) if len(bare) <= MAX_LITERAL_CHARS else None, line)
+        return as_record(_parse_literal(bare) if len(bare) <= MAX_LITERAL_CHARS else None, line)
 
 
 def one_per_line(lines: Iterable[str]) -> SizedRecords:
     return ((parse_line(line), len(line)) for line in lines if not line.isspace())
-
-
-def json_values(file: TextIO) -> SizedRecords:
-    """Yield the objects of a JSON array, or objects one after another, reading piece by piece."""
-    buffer, at, open_arrays, number = "", 0, 0, 1
-    while True:
-        gap = _BETWEEN_RECORDS.match(buffer, at)
-        assert gap
-        at, open_arrays = gap.end(), open_arrays + gap[0].count("[") - gap[0].count("]")
-        try:
-            value, end = _DECODER.raw_decode(buffer, at)
-        except RecursionError:
-            raise ValueError(
-                f"its record {number:,} is nested over {MAX_DEPTH} levels deep; remove it"
-            ) from None
-        except json.JSONDecodeError as error:
-            # Where a piece ends inside a record, the error is at its end or at the string's start.
-            is_cut_off = len(buffer) - error.pos < 20 or error.msg.startswith("Unterminated")
-            rest = buffer[at:]
-            if is_cut_off and is_too_large(rest):
-                raise too_large(f"position {number:,}") from None
-            if is_cut_off and (more := file.read(_PIECE_CHARS)):
-                buffer, at = rest + more, 0
-                continue
-            if not (rest or open_arrays):
-                return
-            near = buffer[max(error.pos - 40, 0) : error.pos + 20]
-            raise ValueError(f"its JSON breaks off near {near!r}; export it again") from None
-        if is_too_large(text := buffer[at:end]):
-            raise too_large(f"position {number:,}")
-        yield _as_record(value, text), len(text)
-        at, number = end, number + 1
 
 
 def _joined(fields: dict[str, list[str]]) -> Record:
@@ -148,11 +112,11 @@ def blocks(lines: Iterable[str]) -> SizedRecords:
         yield _joined(fields), size
 
 
-def _flatten(record: Record, flat: Record, prefix: str = "") -> Record:
+def flatten(record: Record, flat: Record, prefix: str = "") -> Record:
     """Add the record's fields to `flat`, the nested ones under dotted names."""
     for key, value in record.items():
         if isinstance(value, dict) and len(prefix) + len(key) < MAX_NAME_CHARS:
-            _flatten(value, flat, f"{prefix}{key}.")
+            flatten(value, flat, f"{prefix}{key}.")
         else:
             flat[prefix + key] = value
     return flat
@@ -186,7 +150,7 @@ def _is_unicode(record: Record, request: Request) -> bool:
 def read_objects(records: SizedRecords, request: Request) -> Iterator[RawBatch]:
     names: dict[str, None] = {}
     for group in in_batches(records):
-        whole = [_flatten(record, {}) for record in group if isinstance(record, dict)]
+        whole = [flatten(record, {}) for record in group if isinstance(record, dict)]
         broken = [record for record in group if isinstance(record, BrokenRecord)]
         try:
             columns = _tabulate(whole, request)

@@ -13,9 +13,10 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
-from wmil_jobs.sources.readers.batch import RawBatch, Request, as_text, fold, from_rows
+from wmil_jobs.sources.readers.batch import RawBatch, Request, as_text, fold
 from wmil_jobs.sources.readers.header import ROWS_SEARCHED, header_by_name, header_by_shape
 from wmil_jobs.sources.readers.limits import MAX_RECORD_CHARS, too_large
+from wmil_jobs.sources.readers.rows import from_rows
 
 MAX_ROWS = 1_048_576  # Excel's own limit
 MAX_SHARED_STRING_BYTES = 250_000_000  # they are held in memory
@@ -52,10 +53,7 @@ def _workbook_part(archive: zipfile.ZipFile) -> bytes:
 
 def _check_archive(archive: zipfile.ZipFile) -> None:
     """Refuse what openpyxl cannot read, or could read only with unbounded memory."""
-    parts = archive.infolist()
-    if not any(part.filename.startswith("xl/") for part in parts):
-        raise ValueError("it is a zip archive but no xlsx workbook; unpack it first")
-    for part in parts:
+    for part in archive.infolist():
         name, size = part.filename, part.file_size
         is_strings = name.lower().endswith("sharedstrings.xml")
         if (is_strings or name.startswith("xl/worksheets/")) and _has_endless_record(archive, part):
