@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -42,6 +42,9 @@ from wmil.settings import (
 from wmil_jobs.warehouse.storage import locate
 
 DATE_FIELD = re.compile(r"\{date(?::([^}]+))?\}")
+TABLE_PREFIX = "table:"  # where a path is expected, this starts the name of a table
+# Names are put into SQL, so they must be identifiers: words, or anything in backticks.
+SQL_NAME = re.compile(r"(?:\w+|`[^`]+`)(?:\.(?:\w+|`[^`]+`))*", re.ASCII)
 TEACHER_ROUNDS = 2  # half the kind's own, so that teaching takes minutes on two cores
 RESERVED_COLUMNS = ("review_id", "item_id", "date", "text", "batch")
 
@@ -64,8 +67,20 @@ def known_encoding(name: str) -> str:
     return name
 
 
+def sql_name(name: str) -> str:
+    """Return the name if it can be that of a table or a database, and raise otherwise."""
+    if not SQL_NAME.fullmatch(name):
+        raise SettingsError(
+            f"'{name}' is no name in Spark's catalog. Write it like main.sales.reviews, with "
+            "backticks around a part that holds more than letters, digits and _"
+        )
+    return name
+
+
 class InputSettings(TextSettings):
-    path: Annotated[str, Field(min_length=1)]
+    path: str = ""
+    table: Annotated[str, AfterValidator(sql_name)] | None = None
+    where: Annotated[str, Field(min_length=1)] | None = None
     text: Annotated[Strings, Field(min_length=1)]
     id: str | None = None
     item: str | None = None
@@ -79,13 +94,21 @@ class InputSettings(TextSettings):
     max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     history: str | None = None
 
-    @field_validator("path")
+    @field_validator("path", "where")
     @classmethod
-    def _names_whole_days(cls, path: str) -> str:
-        forms = "".join(form or "%Y%m%d" for form in DATE_FIELD.findall(path))
+    def _names_whole_days(cls, given: str | None) -> str | None:
+        forms = "".join(form or "%Y%m%d" for form in DATE_FIELD.findall(given or ""))
         if forms and set(re.findall("%.", forms)) != {"%Y", "%m", "%d"}:
             raise ValueError("a {date:...} is written with %Y, %m and %d, and needs all three")
-        return path
+        return given
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.path) == bool(self.table):
+            raise ValueError("one of `path` and `table` is required, and not both")
+        if self.where and DATE_FIELD.search(self.path):
+            raise ValueError("`where` chooses rows of one table; take {date} out of `path`")
+        return self
 
     @field_validator("keep")
     @classmethod
@@ -118,12 +141,20 @@ class InputSettings(TextSettings):
     @model_validator(mode="after")
     def _history_needs_dates(self) -> Self:
         if self.history and not self.is_dated:
-            raise ValueError("`history` needs {date} in `path`")
+            raise ValueError("`history` needs {date} in `path` or in `where`")
         return self
 
     @property
+    def address(self) -> str:
+        """The input's path, or `table:NAME`. After `@` it says if `where` chooses the rows."""
+        whole = f"{TABLE_PREFIX}{self.table}" if self.table else self.path
+        if not self.where:
+            return whole
+        return whole + ("@{date}" if DATE_FIELD.search(self.where) else "@where")
+
+    @property
     def is_dated(self) -> bool:
-        return bool(DATE_FIELD.search(self.path))
+        return bool(DATE_FIELD.search(self.address))
 
 
 class SegmentConfig(SegmentSettings):
@@ -290,6 +321,18 @@ def _describe(error: ErrorDetails) -> str:
     return f"{where}: {message}" if where else message
 
 
+def _ask_for_metastore(spark: dict[str, Any], names: list[str | None]) -> None:
+    """Use the Hive metastore, as `spark-sql` does, unless each name has a catalog of its own.
+
+    Without it, a new Spark knows no table, and forgets those that it makes.
+    """
+    conf = spark["conf"]
+    catalogs = [name.split(".")[0].strip("`") for name in names if name and "/" not in name]
+    is_needed = any(c == "spark_catalog" or f"spark.sql.catalog.{c}" not in conf for c in catalogs)
+    if is_needed and not spark["master"].startswith("sc://"):
+        conf.setdefault("spark.sql.catalogImplementation", "hive")
+
+
 def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Config:
     """Check the settings, and resolve relative paths against `folder`. Errors cite `name`."""
     paths = [("input", "path"), ("input", "history"), ("segment", "labels"), ("output", "path")]
@@ -301,6 +344,7 @@ def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Conf
     for section, key in paths:
         if checked[section][key]:
             checked[section][key] = locate(checked[section][key], folder).uri
+    _ask_for_metastore(checked["spark"], [checked["input"]["table"]])
     features = checked["features"]
     if features["space"] in {"word_vectors", "encoder"}:
         source = locate(features["source"], folder)

@@ -15,6 +15,7 @@ from pyspark.sql import SparkSession
 from wmil.errors import StorageError, WmilError
 from wmil_jobs.config import load_config
 from wmil_jobs.progress import ACCESS_VARIABLE, PARENT_VARIABLE, PrintedProgress, Progress, encode
+from wmil_jobs.sources import address_of
 from wmil_jobs.stages import STAGES, Stage
 from wmil_jobs.stages.base import MANIFEST, JobArguments
 from wmil_jobs.stages.ingest import UNDATED
@@ -48,7 +49,7 @@ def _stage_from(arguments: list[str] | None) -> Stage:
     here = str(Path.cwd())
     options = JobArguments(
         batch=given.batch,
-        input=locate(given.input, here).uri if given.input else None,
+        input=address_of(given.input, here) if given.input else None,
         through=given.through,
         model=locate(given.model, here) if given.model else None,
     )

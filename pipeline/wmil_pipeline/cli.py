@@ -20,7 +20,9 @@ app = typer.Typer(
 
 FREE_TEXT = {"ignore_unknown_options": True}  # SQL and reviews may start with a dash
 ConfigFile = Annotated[str, typer.Argument(metavar="CONFIG", help="The settings file.")]
-Input = Annotated[str, typer.Argument(metavar="INPUT", help="A file, folder or glob of reviews.")]
+Input = Annotated[
+    str, typer.Argument(metavar="INPUT", help="A file, folder or glob of reviews, or table:NAME.")
+]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the log as well.")]
 
 

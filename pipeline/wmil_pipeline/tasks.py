@@ -16,8 +16,7 @@ from wmil.errors import DataError, InputMissingError, SettingsError, WarehouseBu
 from wmil.tables.schemas import TABLES
 from wmil_jobs import stages
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.sources import source_of
-from wmil_jobs.sources.file_source import FileSource
+from wmil_jobs.sources import address_of, source_of
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.layout import Warehouse
@@ -81,14 +80,20 @@ class _RedirectedTask(_Task):
         return super().settings.with_output(locate(self.output_path, str(Path.cwd())).uri)
 
 
-class Input(luigi.ExternalTask):
-    """Files that have not come yet. Luigi reports them as missing, and looks again later."""
+def _look_at_tables_anew(day: dt.date | None = None) -> None:
+    """A command looks at an input table once, but Luigi's own worker may live for days."""
+    if not context.is_in_a_command():
+        context.current().census.start_anew((day, day) if day else None)
 
-    task_namespace = "wmil"
+
+class Input(luigi.ExternalTask, _Task):
+    """Input that has not come yet. Luigi reports it as missing, and looks again later."""
+
     path = luigi.Parameter()
 
     def complete(self) -> bool:
-        return FileSource(self.path, output="-").exists()
+        _look_at_tables_anew(day_of(self.path.rpartition("@")[2]))
+        return source_of(self.settings, self.path).exists()
 
 
 def _make(stage: stages.Stage) -> None:
@@ -184,8 +189,8 @@ def _tasks_to_train(config: str, stage: stages.Segment) -> list[luigi.Task]:
         check_pretrained(stage.config)
     if not stage.batches:
         raise InputMissingError(
-            f"There is nothing to train on: {stage.config.input.path} has no files for the days "
-            f"up to {stage.through}. Check the path, or name a back catalogue in `input.history`."
+            f"There is nothing to train on: {stage.config.input.address} has nothing for the days "
+            f"up to {stage.through}. Check `[input]`, or name a back catalogue in `input.history`."
         )
     return [Learn.of(config, stage)]
 
@@ -242,6 +247,7 @@ class TrainModel(_Task):
         return _tasks_to_train(self.config, self.stage)
 
     def complete(self) -> bool:
+        _look_at_tables_anew()
         serving, stage = Serving(self.settings), self.stage
         latest = [entry.model_id for entry in serving.ledger.entries[-1:]]
         return stage.is_done() and latest == [stage.key] and serving.is_published()
@@ -307,7 +313,7 @@ class Tables(_Task):
     Parameters
     ----------
     config : the settings file.
-    date : the day to score, where `input.path` holds `{date}`.
+    date : the day to score, where `input.path` or `input.where` holds `{date}`.
     history : score `input.history` instead of a day.
     rescore : use the current model, and not the one that the ledger gives the day.
     through : if no model exists yet, the last day that the first one learns from.
@@ -327,8 +333,8 @@ class Tables(_Task):
             return HISTORY
         if self.date or self.history or given.is_dated:
             raise SettingsError(
-                "A date goes with {date} in `input.path`, and `history` with `input.history`; "
-                f"`input.path` is {given.path}."
+                "A date goes with {date} in `input.path` or `input.where`, and `history` with "
+                f"`input.history`; the input is {given.address}."
             )
         return UNDATED
 
@@ -344,12 +350,13 @@ class Tables(_Task):
 
     def requires(self) -> list[luigi.Task]:
         if not (ingest := stages.Ingest.of(self.settings, self.batch)).source.exists():
-            return [Input(path=ingest.path)]
+            return [Input(config=self.config, path=ingest.path)]
         if not self._model_ready.complete():
             self._model_ready.requires()  # if it raises, Luigi does not start Spark to ingest
         return [Ingest(config=self.config, batch=self.batch), self._model_ready]
 
     def complete(self) -> bool:
+        _look_at_tables_anew(self.date)
         return self._model_ready.complete() and publishing.is_published(
             self._stage(Serving(self.settings))
         )
@@ -374,17 +381,17 @@ class ScoreFile(_RedirectedTask):
     Parameters
     ----------
     config : the settings file.
-    path : the file, folder or glob to score.
+    path : the file, folder or glob to score, or `table:NAME`.
     batch : the name of the new batch.
     output_path : another warehouse to write to, instead of `output.path`.
     """
 
-    path = luigi.Parameter(description="a file, folder or glob")
+    path = luigi.Parameter(description="a file, folder or glob, or table:NAME")
     batch = luigi.Parameter()
 
     @property
     def _ingest(self) -> Ingest:
-        path = locate(self.path, str(Path.cwd())).uri
+        path = address_of(self.path, str(Path.cwd()))
         return Ingest(config=self.config, output_path=self.output_path, batch=self.batch, path=path)
 
     @property
@@ -396,6 +403,7 @@ class ScoreFile(_RedirectedTask):
         return self._ingest
 
     def complete(self) -> bool:
+        _look_at_tables_anew()
         return publishing.is_published(self.stage)
 
     def output(self) -> dict[str, TaskTarget]:

@@ -145,8 +145,8 @@ class FileSource:
         for folder, kind in self._listing.managed_tables():
             raise DataError(
                 f"{folder} holds a table in the {kind} format. Read as plain files, it would bring "
-                "deleted and replaced reviews back. Export its present rows to Parquet or CSV in "
-                "another folder, and give that as the input."
+                "deleted and replaced reviews back. Give its name in Spark's catalog as "
+                "`input.table`, or for Delta Lake its whole folder; see docs/spark-tables.md."
             )
 
     def parts(self) -> list[FilePart]:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Protocol
 
 import pyarrow as pa
 
+from wmil.errors import DataError
+
 if TYPE_CHECKING:  # a run with nothing to do imports neither Spark nor the readers
     from pyspark.sql import DataFrame, SparkSession
 
@@ -42,9 +44,17 @@ class Scan:
 
     rows: DataFrame
     parts_in: PartsIn
-    partitions: int
+    partitions: int | None  # None if Spark chooses them
     text_bytes: int  # an estimate, which sizes the shuffle
     title: str  # for the progress display
+    least_records: int = 0  # with fewer, the source was being rewritten while it was read
+
+    def require_all(self, records: int) -> None:
+        if records < self.least_records:
+            raise DataError(
+                f"Only {records:,} of the {self.title} came: the input changed while it was read. "
+                "Run again."
+            )
 
 
 class Source(Protocol):

@@ -193,6 +193,8 @@ def run(spark: SparkSession, stage: Ingest, progress: Progress) -> Output[Ingest
         rejects={name.removeprefix("rejects:"): total[name] for name in reasons},
     )
     receipts = [records for part in written for records in part.receipts]
-    expect_rows("receipts of reading tasks", len(receipts), scan.partitions)
+    if scan.partitions:
+        expect_rows("receipts of reading tasks", len(receipts), scan.partitions)
+    scan.require_all(sum(receipts))
     expect_rows("records", result.reviews + sum(result.rejects.values()), sum(receipts))
     return Output(result, [file for part in written for file in part.files])

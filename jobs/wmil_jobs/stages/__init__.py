@@ -7,6 +7,7 @@ This package imports neither Spark nor numba, except in `outputs`, so an idle ru
 
 from wmil_jobs.stages.ask import Ask
 from wmil_jobs.stages.base import Stage
+from wmil_jobs.stages.census import TakeCensus
 from wmil_jobs.stages.features import Featurise
 from wmil_jobs.stages.ingest import Ingest
 from wmil_jobs.stages.score import Score
@@ -30,6 +31,7 @@ __all__ = [
 ]
 
 _IN_ORDER: tuple[type[Stage], ...] = (
+    TakeCensus,
     Ingest,
     CountTerms,
     Featurise,

@@ -49,8 +49,8 @@ class Ingest(Stage[IngestResult]):
         if not path and batch == HISTORY:
             path = config.input.history
         elif not path and batch != UNDATED:
-            path = path_on(config.input.path, dt.date.fromisoformat(batch))
-        return cls(config, batch, path or config.input.path)
+            path = path_on(config.input.address, dt.date.fromisoformat(batch))
+        return cls(config, batch, path or config.input.address)
 
     @classmethod
     def from_arguments(cls, config: Config, given: JobArguments) -> Self:
@@ -66,7 +66,8 @@ class Ingest(Stage[IngestResult]):
 
     @cached_property
     def key(self) -> str:
-        reading = hashed_settings(self.config.input, {"path", "history", "max_reject_share"})
+        elsewhere = {"path", "table", "where", "history", "max_reject_share"}
+        reading = hashed_settings(self.config.input, elsewhere)
         columns = {
             name: (a.rating, a.label, a.bounds) for name, a in rated(self.config.aspects).items()
         }
@@ -83,7 +84,7 @@ class Ingest(Stage[IngestResult]):
     def is_for_training(self) -> bool:
         """Whether the batch must hold rated reviews. A single day may be empty or unrated."""
         given = self.config.input
-        return (self.batch, self.path) in {(UNDATED, given.path), (HISTORY, given.history)}
+        return (self.batch, self.path) in {(UNDATED, given.address), (HISTORY, given.history)}
 
     @property
     def id_prefix(self) -> str:
@@ -93,7 +94,7 @@ class Ingest(Stage[IngestResult]):
 
     def _all_input(self) -> Iterator[Part]:
         """Yield the parts of all the configured input, roughly the newest first."""
-        for address in filter(None, (self.config.input.path, self.config.input.history)):
+        for address in filter(None, (self.config.input.address, self.config.input.history)):
             yield from reversed(source_of(self.config, address).parts())
 
     def check(self) -> None:

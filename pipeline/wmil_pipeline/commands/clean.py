@@ -9,6 +9,7 @@ from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.registry.ledger import Ledger
 from wmil_jobs.warehouse.registry.serving import is_scheduled
 from wmil_jobs.warehouse.storage import Location
+from wmil_pipeline.runners.context import onlooking
 
 RUNS_KEPT = 1000
 
@@ -45,7 +46,7 @@ def clean_warehouse(path: str, dry_run: bool) -> None:
     config = load_config(path)
     warehouse, freed = Warehouse.of(config), 0
     if warehouse.meta.exists():  # else it is no warehouse, and nothing in it is ours
-        with locked(warehouse):
+        with locked(warehouse), onlooking():
             for location in list(superseded(config)):
                 freed += (
                     sum(location.sizes().values()) if location.is_folder() else location.info().size

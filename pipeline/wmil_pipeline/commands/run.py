@@ -26,7 +26,7 @@ def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[
     if not given.is_dated:
         if days:
             raise SettingsError(
-                "Dates need {date} in `input.path`. Add it, or leave the dates out."
+                "Dates need {date} in `input.path` or `input.where`. Add it, or leave them out."
             )
         Ingest.of(config, UNDATED).source.check()
         return [Tables(config=path)], ""
@@ -44,8 +44,11 @@ def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[
             )
     if missing := sorted(set(asked) - set(present)):
         absent = describe_days(missing)
-        return tasks, f"There is no input for {absent} at {given.path}. Run again when it has come."
-    return tasks, "" if tasks else f"There is no input at {given.path}. Check the path."
+        return (
+            tasks,
+            f"There is no input for {absent} at {given.address}. Run again when it has come.",
+        )
+    return tasks, "" if tasks else f"There is no input at {given.address}. Check the path."
 
 
 def _report(run: Run) -> None:
@@ -88,9 +91,10 @@ def _repeat_failed_training(path: str, config: Config, tasks: list[Tables]) -> b
 def run(path: str, days: Days | None = None, rescore: bool = False, verbose: bool = False) -> None:
     config = load_config(path)
     with running(config, "run", verbose) as this:
+        this.shared.census.start_anew((days.first, days.last) if days else None)
         tasks, missing = _plan(path, config, days, rescore)
         given = config.input
-        paths = [path_on(given.path, day) for day in days.each()] if days else [given.path]
+        paths = [path_on(given.address, day) for day in days.each()] if days else [given.address]
         summary.print_input_warnings(config, [*paths, given.history])
         known = outcome.known_models(config)
         retrained = _repeat_failed_training(path, config, tasks)

@@ -4,6 +4,7 @@ import re
 
 from wmil.errors import SettingsError
 from wmil_jobs.config import load_config
+from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.warehouse.registry.serving import is_scheduled
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.tasks import ScoreFile
@@ -17,10 +18,14 @@ def score(path: str, source: str, batch: str, output: str | None, verbose: bool 
         raise SettingsError(
             "A batch name starts with a letter or digit, and may also hold '.', '-' and '_'."
         )
-    if is_scheduled(config, batch) and config.output == load_config(path).output:
+    if is_scheduled(config, batch) and config.output.path == load_config(path).output.path:
         raise SettingsError(f"`wmil run` writes the batch '{batch}'. Choose another name.")
-    task.stage.ingest.source.check()
+    is_files = isinstance(task.stage.ingest.source, FileSource)
+    if is_files:  # before a warehouse is made for them
+        task.stage.ingest.source.check()
     with running(config, "score", verbose) as this:
+        if not is_files:  # this needs Spark, and so the run's log
+            task.stage.ingest.source.check()
         summary.print_input_warnings(config, [task.stage.ingest.path])
         if not this.build(task):
             print("Everything is up to date.")

@@ -20,6 +20,7 @@ from wmil_jobs.warehouse.registry.serving import Serving, day_of, is_scheduled
 from wmil_jobs.warehouse.shifted_sentences import shifted_batches
 from wmil_jobs.warehouse.survey import surveyed
 from wmil_pipeline.days import Days
+from wmil_pipeline.runners.context import onlooking
 from wmil_pipeline.terminal.printing import print_table
 from wmil_pipeline.terminal.summary import print_warnings
 
@@ -156,7 +157,9 @@ def _print_batches(batches: list[BatchStatus]) -> None:
 
 
 def print_status(path: str, as_json: bool) -> None:
-    status = status_of(load_config(path))
+    with onlooking() as context:
+        status = status_of(load_config(path))
+    status.warnings.extend(context.census.warnings)
     if as_json:
         print(json.dumps(asdict(status), indent=2, default=str))
         return

@@ -10,7 +10,7 @@ from wmil_pipeline.terminal import outcome, summary
 def train(path: str, verbose: bool = False) -> None:
     config = load_config(path)
     with running(config, "train", verbose) as this:
-        summary.print_input_warnings(config, [config.input.path, config.input.history])
+        summary.print_input_warnings(config, [config.input.address, config.input.history])
         task, known = TrainModel(config=path), outcome.known_models(config)
         if not this.build(task):
             print("The data and settings are those of the latest model, so nothing was trained.")

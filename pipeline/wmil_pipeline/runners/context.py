@@ -1,14 +1,18 @@
 """What the tasks of one run share: the display, the log, the Spark runner, and stage times."""
 
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from wmil_jobs.config import SparkSettings
+from wmil_jobs.sources.tables import census
 from wmil_jobs.stages import Stage
+from wmil_pipeline.runners.census import CensusTaker
 from wmil_pipeline.terminal.display import Display
 
 
@@ -27,6 +31,10 @@ class RunContext:
     stages: list[dict[str, object]] = field(default_factory=list)
     _runner: Runner | None = None
 
+    @cached_property
+    def census(self) -> CensusTaker:
+        return CensusTaker(self._run_unrecorded)
+
     def _new_runner(self, settings: SparkSettings) -> Runner:
         # Imported late, since a run with nothing to do needs no Spark.
         if settings.submit:
@@ -40,8 +48,16 @@ class RunContext:
     def run(self, stage: Stage) -> None:
         """Run a stage's job, starting Spark if this is the first."""
         with self.timed(stage.name, stage.batch_name):
-            self._runner = self._runner or self._new_runner(stage.config.spark)
-            self._runner.run(stage, self.display)
+            self._start(stage)
+
+    def _run_unrecorded(self, stage: Stage) -> None:
+        """Run a job that only finds out what there is to do, and so is no work of the run's."""
+        with self.display.stage(stage.name, None):
+            self._start(stage)
+
+    def _start(self, stage: Stage) -> None:
+        self._runner = self._runner or self._new_runner(stage.config.spark)
+        self._runner.run(stage, self.display)
 
     @contextmanager
     def timed(self, name: str, batch: str | None = None) -> Iterator[None]:
@@ -66,6 +82,14 @@ def current() -> RunContext:
     return _contexts[-1]
 
 
+def is_in_a_command() -> bool:
+    """Tell whether a `wmil` command is running, as opposed to Luigi's own."""
+    return len(_contexts) > 1
+
+
+census.census_of = lambda config, table, day: current().census.census_of(config, table, day)
+
+
 @contextmanager
 def using(context: RunContext) -> Iterator[RunContext]:
     """Make a context the current one, and close it afterwards."""
@@ -75,3 +99,11 @@ def using(context: RunContext) -> Iterator[RunContext]:
     finally:
         _contexts.pop()
         context.close()
+
+
+@contextmanager
+def onlooking() -> Iterator[RunContext]:
+    """Serve a command that runs no stage, but starts Spark if it must look at an input table."""
+    with tempfile.NamedTemporaryFile() as log, using(RunContext(log=Path(log.name))) as context:
+        context.census.is_onlooker = True
+        yield context
