@@ -10,7 +10,7 @@ from wmil_jobs.warehouse.storage import Location
 CARD = "model.json"
 
 
-def _card(config: Config, stored: Location) -> bytes:
+def served_card(config: Config, stored: Location) -> bytes:
     """Give the card today's summary and topic settings, so that `analyze` matches the tables."""
     card = (stored / "model" / CARD).read_json()
     card["settings"]["summaries"] = config.summaries.model_dump()
@@ -20,7 +20,7 @@ def _card(config: Config, stored: Location) -> bytes:
 
 
 def is_model_published(config: Config, stored: Location) -> bool:
-    target, card = Warehouse.of(config).current_model, _card(config, stored)
+    target, card = Warehouse.of(config).current_model, served_card(config, stored)
     sizes = (stored / "model").sizes() | {CARD: len(card)}
     return sizes.items() <= target.sizes().items() and (target / CARD).read_bytes() == card
 
@@ -30,6 +30,6 @@ def publish_model(config: Config, stored: Location) -> None:
     source, new = stored / "model", warehouse.work / "new/model"
     new.delete()
     for name in source.files():
-        data = _card(config, stored) if name == CARD else (source / name).read_bytes()
+        data = served_card(config, stored) if name == CARD else (source / name).read_bytes()
         (new / name).write_bytes(data)
     swap_in(warehouse, {new: warehouse.current_model}, {})
