@@ -1,4 +1,4 @@
-"""Remove the HTML that exports leave in review text."""
+"""Remove the HTML and BBCode that exports leave in review text."""
 
 import html
 import html.entities
@@ -22,6 +22,17 @@ def _tags(names: str) -> str:
 
 _BREAK = re.compile(_tags(_BREAKS), re.IGNORECASE)
 _OTHER_TAG = re.compile(_tags(_INLINE), re.IGNORECASE)
+_BBCODE_BREAK = re.compile(
+    r"\[/?(?:h[1-6]|o?list|\*|hr|quote|code|table|tr|p)(?:=[^\[\]\n]{1,100})?\]", re.IGNORECASE
+)
+# A picture's address goes with its tags. Amazon puts a video's id, or a product's, in its text.
+_OTHER_BBCODE = re.compile(
+    r"\[img\][^\[\]\s]*\[/img\]|\[\[VIDEOID:\w+\]\]|\[\[ASIN:\w+ (?P<name>[^\[\]]*)\]\]"
+    r"|\[/?(?:spoiler|noparse|strike|url|color|size|font|center|td|th)(?:=[^\[\]\n]{1,500})?\]",
+    re.IGNORECASE,
+)
+# These are tags only if one is closed, since a quotation may start with `[I]t was`.
+_BBCODE_STYLE = re.compile(r"\[(/?)[bius]\]", re.IGNORECASE)
 # The semicolon is required, or `fish&notes` would hold a ¬. Some exports escape twice.
 _ENTITY = re.compile(r"&(?:amp;){0,2}(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
 
@@ -37,12 +48,15 @@ def _clean(text: str) -> str:
     if len(text) > MAX_MARKUP_CHARS:
         return text
     text = _ENTITY.sub(_unescape, text).replace("\r\n", "\n").replace("\r", "\n")
+    if "[" in text:
+        text = _OTHER_BBCODE.sub(r"\g<name>", _BBCODE_BREAK.sub("\n", text))
+        text = _BBCODE_STYLE.sub("", text) if "/" in _BBCODE_STYLE.findall(text) else text
     return _OTHER_TAG.sub("", _BREAK.sub("\n", text))
 
 
 def clean_text(texts: pa.Array) -> pa.Array:
     """Remove tags and surrounding space, decode entities, and make every line break a `\\n`."""
     texts = texts.cast(pa.string()).fill_null("")
-    has_markup = pc.match_substring_regex(texts, r"[<\r]|&#?\w+;")
+    has_markup = pc.match_substring_regex(texts, r"[<\r[]|&#?\w+;")
     cleaned = pa.array(map(_clean, texts.filter(has_markup).to_pylist()), pa.string())
     return pc.utf8_trim_whitespace(pc.replace_with_mask(texts, has_markup, cleaned))

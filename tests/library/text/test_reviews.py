@@ -20,7 +20,22 @@ PIECES = [
     *["The staff was rude", "the coffee was delicious", "It came on time", "me", "do", "n't"],
     *[". ", ".", "! ", "?", "; ", ", and ", " but ", "even ", "though ", " - ", "，", "。"],
     *"\"'()“” \n\t\r\0\u0301é😀好A",
-    *["\n\n", "<br", " />", "<b>", "&amp", ";", "Dr. "],
+    *[
+        "\n\n",
+        "<br",
+        " />",
+        "<b>",
+        "&amp",
+        ";",
+        "Dr. ",
+        "1. ",
+        "2. ",
+        ":)",
+        "…",
+        "ab.cde",
+        "[b]",
+        "[/b]",
+    ],
 ]
 LONG = "\n\n".join(["Très bon 😀. The staff was rude, but quick."] * 300)
 

@@ -14,6 +14,16 @@ from wmil.text.tokens import tokenise
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms, merge_counts
 
 PIECES = [*"aB.!?\"'() \n\t\xa0\u2028é☝😀好。“”;,\0", "Dr. ", " but ", "...", "\n\n", "1"]
+PIECES += [
+    "1. ",
+    "2. ",
+    ":-)",
+    "…",
+    "～",
+    "ab.cde",
+    " the\n",
+    "a long line that was wrapped by hand\n",
+]
 TEXTS = st.one_of(st.text(), st.lists(st.sampled_from(PIECES)).map("".join))
 
 
@@ -39,10 +49,34 @@ def words(text):
         "Sad :( Really.| Fine now :)",
         "房间很好。|服务很差。",
         "Lovely!\n!!!|\nAgain",
+        "the lamp is bright.|the cable is short.|i left",
+        "Bought at amazon.it and shop.example.com, see notes.txt e.g.here",
+        "明るくて良いです。|「静か」と書いてありました！|でも音がします。",
+        "The lamp is fine.|(The cable is short.)| Support was kind.",
+        "It is bright! 😍| The cable broke. 👎🏽 :-(| Support was slow. :D| Pity.",
+        "Bright.|\n✅ Cheap",
+        "อาหารอร่อยมากครับ| พนักงานบริการช้ามากๆ ราคาแพงเกินไป",
+        "खाना बहुत अच्छा था ।| सेवा धीमी थी",
+        "灯很亮～|线太短～|客服很好……|下次再来",
+        "The lamp is bright and the cable is not\nlong enough for my desk, which I did not\nlike.",
+        "We waited an hour for the\nsoup",
+        "quiet room with a soft bed and a view|\nthe lift was broken all the week",
+        "good price|\nfast delivery|\nloud fan",
+        "Two problems.| 1. The cable is short.| 2. The lamp hums.",
+        "Cons:| 1. The cable| 2. The lamp.| I give it 4.| Pity.",
+        "It is bright...| The cable is short...|Support was rude…| Never again.",
+        "Why come here?!| I left.| Awful!!!| never again",
+        "It was cold (so cold!), and late.",
+        "Come early.| .50 cent oysters.",
     ],
 )
 def test_sentences(expected):
     assert split(expected.replace("|", "")) == [part.strip() for part in expected.split("|")]
+
+
+def test_a_bar_ends_a_sentence_only_in_hindi():
+    assert split("खाना अच्छा था | सेवा धीमी थी |") == ["खाना अच्छा था |", "सेवा धीमी थी |"]
+    assert split("Oslo | Rome") == ["Oslo | Rome"]
 
 
 def test_clauses():
@@ -92,6 +126,9 @@ def test_given_sentences_keep_their_positions(lists):
         ('<a href="x">link</a>&lt;br /&gt;on', "link\non"),
         ("I <3 it: a < b, x <b and c> d", "I <3 it: a < b, x <b and c> d"),
         ("fish&notes R&D; ", "fish&notes R&D;"),
+        ("[h1]So[/h1][b]Good[/b][list][*]A[*][url=http://a.b]B[/url][/list]", "So\nGood\n\nA\nB"),
+        ("[[VIDEOID:0a1b]] Like [[ASIN:B00X a fan]][img]http://a.b/c.png[/img]", "Like a fan"),
+        ("[I]t was [sic] a [b] movie [1]", "[I]t was [sic] a [b] movie [1]"),
         ("a\r\nb\rc", "a\nb\nc"),
     ],
 )
