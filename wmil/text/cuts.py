@@ -114,7 +114,7 @@ def soft_line_breaks(joined: str) -> Iterator[int]:
     for match in _INSIDE_A_SENTENCE.finditer(joined):
         yield from range(*match.span())
     end = 0
-    while match := _BEFORE_LOWER_CASE.search(joined, end):
-        start = joined.rfind(END_OF_REVIEW, 0, match.start()) + 1
-        end = joined.index(END_OF_REVIEW, match.end())
+    while found := _BEFORE_LOWER_CASE.search(joined, end):
+        start = joined.rfind(END_OF_REVIEW, 0, found.start()) + 1
+        end = joined.index(END_OF_REVIEW, found.end())
         yield from _wrapped_breaks(joined[start:end], start)
