@@ -91,6 +91,8 @@ class InputSettings(TextSettings):
     language_column: str | None = None
     encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
     not_rated: Strings = ()
+    rating_words: dict[str, float] = Field(default_factory=dict)
+    remove: Strings = ()
     max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     history: str | None = None
 
@@ -109,6 +111,22 @@ class InputSettings(TextSettings):
         if self.where and DATE_FIELD.search(self.path):
             raise ValueError("`where` chooses rows of one table; take {date} out of `path`")
         return self
+
+    @field_validator("remove")
+    @classmethod
+    def _are_patterns(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        for pattern in patterns:
+            import pyarrow.compute as pc  # slow to import, and few runs need it here
+
+            try:
+                matches_nothing = pc.match_substring_regex([""], pattern)[0].as_py()
+            except ValueError as error:
+                raise ValueError(
+                    f"{error}. Put a \\ before a mark that stands for itself"
+                ) from None
+            if matches_nothing:
+                raise ValueError(f"'{pattern}' also matches empty text. For a bar, write \\|")
+        return patterns
 
     @field_validator("keep")
     @classmethod

@@ -118,8 +118,9 @@ class Ingest(Stage[IngestResult]):
             return (
                 f"Too many of the {records:,} records in {self.path} were rejected: {reasons}. "
                 f"Nothing was published. They are in {self.folder / 'rejects'}. Correct the input "
-                "or the settings (`scale`, `input.not_rated`, `input.date_format`, `input.id`), "
-                f"or raise `input.max_reject_share` from {limit:g}."
+                "or the settings (`scale`, `input.not_rated`, `input.rating_words`, "
+                f"`input.date_format`, `input.id`), or "
+                f"raise `input.max_reject_share` from {limit:g}."
             )
         if self.is_for_training and not self.result.reviews:
             return f"{self.path} holds no reviews ({reasons or 'no records'}). Check `input.text`."

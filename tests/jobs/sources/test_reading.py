@@ -25,7 +25,7 @@ from tests.jobs.sources.samples import (
     ingest,
     triples,
 )
-from wmil.errors import DataError
+from wmil.errors import DataError, SettingsError
 from wmil_jobs.sources.readers import nesting
 
 
@@ -125,6 +125,10 @@ def test_a_python_literal_is_never_run(load, tmp_path):
         ("5 estrellas", 5),
         ("5星", 5),
         ("2 - Schlecht", 2),
+        ("1 - Very poor", 1),
+        ("5 = très bien", 5),
+        ("3 (neither good nor bad)", 3),
+        ("5つ星のうち4.0", 4),
         ("1.000", 1),
         ("", None),
         ("N/A", None),
@@ -139,6 +143,36 @@ def test_ratings_as_people_write_them(load, cell, rating):
 @pytest.mark.parametrize("cell", ["3 days", "2-night", "4th", "5k", "1,000", "4/1,000", "4" * 999])
 def test_another_kind_of_number_is_no_rating(load, cell):
     assert [row["reason"] for row in load(as_csv([(1, "Hi", cell)]))[1]] == ["unreadable rating"]
+
+
+def test_a_setting_maps_words_to_ratings_and_labels(load):
+    cells = ["FIVE", " very Poor", "3", "None", "9.0", "SIX"]
+    words = {"five": 5, "Very poor": 1, "none": 2, "9": 4}
+    reviews, rejects = load(as_csv([(n, "Hi", c) for n, c in enumerate(cells)]), rating_words=words)
+    assert [row["rating_a"] for row in reviews] == [5, 1, 3, 2, 4]
+    assert [row["reason"] for row in rejects] == ["unreadable rating"]
+    file = as_csv([(1, "Hi", "Ja"), (2, "Hi", "👎"), (3, "Hi", -1)])
+    reviews, _ = load(file, label="stars", rating_words={"ja": 1, "-1": 0})
+    assert [row["rating_a"] for row in reviews] == [1, 0, 0]
+
+
+def test_filler_is_removed_from_each_text_column(load):
+    rows = [
+        {"id": 1, "text": "✅ Verified | Late.", "cons": " No Negative "},
+        {"id": 2, "text": ["✅ Verified | Fine."], "cons": "No Negative points"},
+        {"id": 3, "text": None, "cons": "No Negative"},
+    ]
+    file = json.dumps([row | {"stars": 3} for row in rows])
+    remove = [r"^✅ Verified \|", "^No Negative$"]
+    reviews, rejects = load(file, "a.json", text=["text", "cons"], remove=remove)
+    assert [row["text"] for row in reviews] == ["Late.", "Fine. No Negative points"]
+    assert [row["reason"] for row in rejects] == ["no text"]
+
+
+@pytest.mark.parametrize("pattern", ["(Original", "Verified |"])
+def test_a_faulty_pattern_is_refused_with_the_settings(load, pattern):
+    with pytest.raises(SettingsError, match=r"input\.remove: .*\\"):
+        load(as_csv(), remove=pattern)
 
 
 def test_rejects_have_reasons_and_the_first_of_an_id_stays(load):
@@ -198,6 +232,13 @@ def dates(load, cells, **given):
         "1711368000",
         "1711368000000",
         "45376",
+        "25 de mar. de 2024",
+        "25 марта 2024 г.",
+        "Reviewed in the United States on March 25, 2024",
+        "Rezension aus Deutschland vom 25. März 2024",
+        "2024年3月25日に日本でレビュー済み",
+        "2024년 3월 25일",
+        "Avis du 25/03/2024, suite à un achat du 01/02/2024",
         "２０２４／０３／２５",
     ],
 )
@@ -210,7 +251,7 @@ def test_an_ambiguous_date_follows_the_file_or_the_setting_or_asks(load):
     assert dates(load, ["03/04/2024 9:00"], date_format="%m/%d/%Y") == [dt.date(2024, 3, 4)]
     with pytest.raises(DataError, match=r"03/04/2024.*input.date_format"):
         dates(load, ["03/04/2024"])
-    assert dates(load, ["soon", "March"]) == []
+    assert dates(load, ["soon", "March", "a month ago", "31 de fev. de 2024", "Room 2024"]) == []
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])

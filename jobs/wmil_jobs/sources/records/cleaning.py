@@ -1,7 +1,7 @@
 """Raw records to candidate reviews. A candidate with a `reason` is a reject."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from wmil.core.ragged import nest, offsets_of, owners, unnest
 from wmil.settings import rated
 from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, is_blank
-from wmil_jobs.config import Config
+from wmil_jobs.config import Config, InputSettings
 from wmil_jobs.sources.readers.arrow import as_strings, is_day_or_time, is_number
 from wmil_jobs.sources.readers.batch import RawBatch, as_text, strings_and_lists
 from wmil_jobs.sources.records.columns import Columns
@@ -46,10 +46,24 @@ def _all_sentences(columns: list[tuple[pa.Array, pa.Array]]) -> pa.Array:
     return nest(sentences, offsets_of(np.bincount(row, minlength=len(columns[0][0]))))
 
 
-def _text_and_spans(batch: RawBatch, names: tuple[str, ...]) -> tuple[pa.Array, pa.Array]:
+def without_filler(texts: pa.Array, patterns: Sequence[str]) -> pa.Array:
+    """Remove what the patterns of `input.remove` match, in turn, from strings or lists of them."""
+    if patterns and pa.types.is_list(texts.type):
+        sentences, offsets = unnest(texts)
+        lists = nest(without_filler(sentences, patterns), offsets)
+        return pc.if_else(texts.is_valid(), lists, None)
+    for pattern in patterns:
+        texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), pattern, "")
+    return texts
+
+
+def _text_and_spans(batch: RawBatch, given: InputSettings) -> tuple[pa.Array, pa.Array]:
     """Join and clean the text columns. A record with a list in any of them is already split."""
     absent = pa.nulls(batch.size, pa.string())
-    columns = [strings_and_lists(batch.columns.get(name, absent)) for name in names]
+    columns = [
+        (without_filler(strings, given.remove), without_filler(lists, given.remove))
+        for strings, lists in (strings_and_lists(batch.columns.get(n, absent)) for n in given.text)
+    ]
     joined = pc.binary_join_element_wise(*(strings.fill_null("") for strings, _ in columns), "\n")
     text, spans = clean_reviews(joined)
     is_split = reduce(pc.or_, (lists.is_valid() for _, lists in columns))
@@ -101,12 +115,17 @@ class Cleaner:
         given = self.config.input
         if given.date in batch.columns and is_day_or_time(batch.columns[given.date].type):
             return days_of(batch.columns[given.date])
-        parse = partial(parse_date, form=given.date_format, is_day_first=self._is_day_first)
+        parse = partial(
+            parse_date,
+            form=given.date_format,
+            is_day_first=self._is_day_first,
+            language=given.language,
+        )
         return parse_distinct(_cell(batch, given.date), parse, pa.date32())
 
     def _clean(self, batch: RawBatch) -> dict[str, pa.Array]:
         given = self.config.input
-        text, spans = _text_and_spans(batch, given.text)
+        text, spans = _text_and_spans(batch, given)
         date, date_fault = self._dates(batch)
         cells = {"item_id": _identifier(batch, given.item), "date": date, "text": text}
         faults = [
@@ -114,7 +133,7 @@ class Cleaner:
             _where(pc.greater(pc.utf8_length(text), MAX_REVIEW_CHARS), "text too long"),
         ]
         for name, aspect in rated(self.config.aspects).items():
-            parser = rating_parser(aspect, given.not_rated)
+            parser = rating_parser(aspect, given.not_rated, given.rating_words)
             cells[rating_column(name)], fault = parse_distinct(
                 _rating_cells(batch, aspect.column), parser, pa.float64()
             )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, SupportsFloat
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ from wmil.settings import Aspect
 
 NOT_RATED = {"", "n/a", "na", "#n/a", "n.a.", "nan", "null", "none", "\\n", "-", "–", "—"}
 MAX_VALUE_CHARS = 200  # no rating or date is longer, and parsing a long text would be slow
-_YES, _NO = {"true", "t", "yes", "y"}, {"false", "f", "no", "n"}
+_YES, _NO = {"true", "t", "yes", "y", "👍"}, {"false", "f", "no", "n", "👎"}
 
 # East Asian keyboards type ASCII's characters in a full-width form.
 _TO_ASCII = str.maketrans(
@@ -29,11 +29,14 @@ _VERDICT = (
     r"excellent|outstanding|exceptional|amazing|perfect|great|best|good|fair|average|ok|okay"
     r"|neutral|poor|bad|worst|terrible|awful|(?:dis|un)?satisfied|(?:dis)?agree|(?:un)?likely"
 )
+# After a dash or an equals sign, or in brackets, any words are the name of a level.
+_ANY_LABEL = r"(?:\s+[-–—]|\s*[=:]|-(?=\s))\s*[^\W\d]\D*|\s*\([^\W\d][^\d()]*\)"
 _RATING = re.compile(
     rf"(?:rated\s*)?(?P<value>{_NUMBER})(?:\s*stars?)?"
     rf"(?:\s*(?:/|out of|of|von|sur|de|su|van)\s*(?P<top>{_NUMBER}))?"
-    rf"(?:[\s-]*(?:{_UNIT}|{_VERDICT})|\s+-\s*[^\W\d]+)?\.?"  # any label may follow a dash
+    rf"(?:[\s-]*(?:{_UNIT}|{_VERDICT})|{_ANY_LABEL})?\.?"
 )
+_TOP_FIRST = re.compile(rf"(?P<top>\d+)つ星のうち\s*(?P<value>{_NUMBER})")
 
 Cell = str | SupportsFloat  # a number only where the source has typed columns
 
@@ -62,7 +65,7 @@ def split_rating(text: str) -> tuple[float, float | None] | None:
     text = _plain(text).removeprefix("'")
     if re.fullmatch("[★⭐]+☆*", text):
         return len(text.rstrip("☆")), None
-    if not (match := _RATING.fullmatch(text)):
+    if not (match := _RATING.fullmatch(text) or _TOP_FIRST.fullmatch(text)):
         return None
     return _number(match["value"]), _number(match["top"]) if match["top"] else None
 
@@ -75,31 +78,41 @@ def read_label(text: str) -> bool | None:
     return word in _YES if word in _YES | _NO else None
 
 
-def rating_parser(aspect: Aspect, not_rated: tuple[str, ...]) -> Callable[[Cell], float | None]:
+def rating_parser(
+    aspect: Aspect, not_rated: tuple[str, ...], words: Mapping[str, float] | None = None
+) -> Callable[[Cell], float | None]:
     """Return the function that reads one cell of an aspect's column, giving None for not rated."""
     markers = NOT_RATED | set(map(_plain, not_rated))
     marked_numbers = {_number(marker) for marker in markers if re.fullmatch(_NUMBER, marker)}
+    by_word = {_plain(word): value for word, value in (words or {}).items()}
+    by_number = {_number(w): value for w, value in by_word.items() if re.fullmatch(_NUMBER, w)}
     unreadable = "unreadable label" if aspect.label else "unreadable rating"
 
-    def from_number(value: float, top: float | None = None) -> float | None:
+    def on_the_scale(value: float) -> float:
         low, high = aspect.bounds
-        if math.isnan(value) or value in marked_numbers:
-            return None
         if math.isinf(value) or (aspect.label and value not in {low, high}):
             raise UnusableValueError(unreadable)
-        if not low <= value <= high or top not in {None, high}:
+        if not low <= value <= high:
             raise UnusableValueError("rating outside the scale")
         return value + 0.0  # which makes -0.0 plain zero
 
+    def from_number(value: float) -> float | None:
+        is_unrated = math.isnan(value) or value in marked_numbers
+        return None if is_unrated else on_the_scale(by_number.get(value, value))
+
     def from_text(text: str) -> float | None:
-        rating = split_rating(text)
-        if _plain(text[:MAX_VALUE_CHARS]) in markers or (rating and rating[0] in marked_numbers):
+        word, rating = _plain(text[:MAX_VALUE_CHARS]), split_rating(text)
+        if word in by_word:
+            return on_the_scale(by_word[word])
+        if word in markers or (rating and rating[0] in marked_numbers):
             return None
         if aspect.label and (label := read_label(text)) is not None:
-            return float(label)
-        if aspect.label or not rating:
+            return from_number(float(label)) if rating else float(label)
+        if not rating or (aspect.label and rating[0] not in by_number):
             raise UnusableValueError(unreadable)
-        return from_number(*rating)
+        if rating[1] not in {None, aspect.scale[1]}:
+            raise UnusableValueError("rating outside the scale")
+        return from_number(rating[0])
 
     return lambda cell: from_text(cell) if isinstance(cell, str) else from_number(float(cell))
 
