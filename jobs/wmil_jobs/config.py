@@ -227,6 +227,14 @@ class SparkSettings(Section):
 class OutputSettings(Section):
     path: Annotated[str, Field(min_length=1)] = "warehouse"
     report: bool = True
+    catalog: Annotated[str, AfterValidator(sql_name)] | None = None
+    format: Literal["delta", "iceberg", "parquet"] = "parquet"
+
+    @model_validator(mode="after")
+    def _format_needs_a_catalog(self) -> Self:
+        if self.format != "parquet" and not self.catalog:
+            raise ValueError("`format` is that of the tables in `catalog`; name a database there")
+        return self
 
 
 class Config(Section):
@@ -362,7 +370,7 @@ def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Conf
     for section, key in paths:
         if checked[section][key]:
             checked[section][key] = locate(checked[section][key], folder).uri
-    _ask_for_metastore(checked["spark"], [checked["input"]["table"]])
+    _ask_for_metastore(checked["spark"], [checked["input"]["table"], checked["output"]["catalog"]])
     features = checked["features"]
     if features["space"] in {"word_vectors", "encoder"}:
         source = locate(features["source"], folder)

@@ -19,10 +19,12 @@ from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import address_of, source_of
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.warehouse import publishing
+from wmil_jobs.warehouse.catalog import is_behind
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.registry.serving import Serving, day_of
 from wmil_jobs.warehouse.storage import locate
+from wmil_pipeline import catalog
 from wmil_pipeline.runners import context
 from wmil_pipeline.runners.invocation import explained
 
@@ -301,6 +303,13 @@ def _score_and_publish(stage: stages.Score) -> None:
     if not publishing.is_published(stage):
         _make(stage)
         publishing.publish_batch(stage)
+    if not context.is_in_a_command():  # a command delivers all its batches at once, at its end
+        catalog.deliver(stage.config)
+
+
+def _is_published(stage: stages.Score) -> bool:
+    is_delivered = context.is_in_a_command() or not is_behind(stage.config)
+    return is_delivered and publishing.is_published(stage)
 
 
 def _table_targets(task: luigi.Task, config: Config, batch: str) -> dict[str, TaskTarget]:
@@ -357,9 +366,7 @@ class Tables(_Task):
 
     def complete(self) -> bool:
         _look_at_tables_anew(self.date)
-        return self._model_ready.complete() and publishing.is_published(
-            self._stage(Serving(self.settings))
-        )
+        return self._model_ready.complete() and _is_published(self._stage(Serving(self.settings)))
 
     def output(self) -> dict[str, TaskTarget]:
         return _table_targets(self, self.settings, self.batch)
@@ -404,7 +411,7 @@ class ScoreFile(_RedirectedTask):
 
     def complete(self) -> bool:
         _look_at_tables_anew()
-        return publishing.is_published(self.stage)
+        return _is_published(self.stage)
 
     def output(self) -> dict[str, TaskTarget]:
         return _table_targets(self, self.settings, self.batch)

@@ -7,6 +7,7 @@ This package imports neither Spark nor numba, except in `outputs`, so an idle ru
 
 from wmil_jobs.stages.ask import Ask
 from wmil_jobs.stages.base import Stage
+from wmil_jobs.stages.catalog import Deliver
 from wmil_jobs.stages.census import TakeCensus
 from wmil_jobs.stages.features import Featurise
 from wmil_jobs.stages.ingest import Ingest
@@ -42,6 +43,7 @@ _IN_ORDER: tuple[type[Stage], ...] = (
     Teach,
     Segment,
     Score,
+    Deliver,
 )
 
 STAGES = {stage.name: stage for stage in _IN_ORDER}

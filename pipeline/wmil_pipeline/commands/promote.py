@@ -2,6 +2,7 @@
 
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.registry.serving import Serving
+from wmil_pipeline import catalog
 from wmil_pipeline.runners.invocation import running
 
 
@@ -9,6 +10,7 @@ def promote(path: str) -> None:
     config = load_config(path)
     with running(config, "promote") as this:
         entry = Serving(config).promote_latest()
+        catalog.deliver(config)
         this.facts["models"] = [entry.model_dump(mode="json")]
     print(f"Model {entry.model_id} serves the days that are not scored yet.")
     print("`wmil run --rescore` gives it the earlier days too.")

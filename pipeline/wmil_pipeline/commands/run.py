@@ -11,7 +11,7 @@ from wmil_jobs.stages import Ingest, Segment
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.registry.serving import Serving
-from wmil_pipeline import report
+from wmil_pipeline import catalog, report
 from wmil_pipeline.days import Days, describe_days
 from wmil_pipeline.drivers import digest
 from wmil_pipeline.runners.invocation import Run, running
@@ -96,9 +96,15 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
         given = config.input
         paths = [path_on(given.address, day) for day in days.each()] if days else [given.address]
         summary.print_input_warnings(config, [*paths, given.history])
+        catalog.prepare(config)
         known = outcome.known_models(config)
         retrained = _repeat_failed_training(path, config, tasks)
         worked, failures = _build_each(this, tasks)
+        faults = []
+        try:
+            worked |= catalog.deliver(config)
+        except WmilError as error:  # the warehouse is whole, so the report is still made
+            worked, faults = True, [f"{error} The next run delivers what the catalog lacks."]
         if done := [task.batch for task in tasks if task.batch not in failures]:
             if not (worked or retrained or failures):
                 print("Everything is up to date.")
@@ -107,7 +113,6 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
             if config.output.report:
                 _report(this)
             print_closing(digest.refresh(Warehouse.of(config)))
-        faults = []
         if failures:
             first = next(iter(failures.values()))
             faults.append(f"These batches failed: {', '.join(failures)}. The first: {first}")

@@ -6,6 +6,7 @@ from wmil.errors import SettingsError
 from wmil_jobs.config import load_config
 from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.warehouse.registry.serving import is_scheduled
+from wmil_pipeline import catalog
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.tasks import ScoreFile
 from wmil_pipeline.terminal import outcome, summary
@@ -27,6 +28,7 @@ def score(path: str, source: str, batch: str, output: str | None, verbose: bool 
         if not is_files:  # this needs Spark, and so the run's log
             task.stage.ingest.source.check()
         summary.print_input_warnings(config, [task.stage.ingest.path])
-        if not this.build(task):
+        catalog.prepare(config)
+        if not any([this.build(task), catalog.deliver(config)]):
             print("Everything is up to date.")
         outcome.tell_of_batches(this, [batch], with_errors=True)

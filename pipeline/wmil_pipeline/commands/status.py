@@ -13,7 +13,7 @@ from wmil_jobs.stages import Ingest, Score
 from wmil_jobs.stages.base import is_intact
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.stages.score import ScoreResult
-from wmil_jobs.warehouse import publishing
+from wmil_jobs.warehouse import catalog, publishing
 from wmil_jobs.warehouse.layout import Manifest, read_manifest
 from wmil_jobs.warehouse.registry.health import model_warnings
 from wmil_jobs.warehouse.registry.serving import Serving, day_of, is_scheduled
@@ -129,10 +129,13 @@ def status_of(config: Config) -> Status:
     with surveyed(config):
         batches = list(map(inspection.batch_status, inspection.batch_names()))
         model, warnings = inspection.model_status(), model_warnings(inspection)
+        if is_behind := catalog.is_behind(config):
+            warnings.append(f"{config.output.catalog} lacks batches. `wmil run` delivers them.")
+    states = {model.state, *(batch.state for batch in batches)} if model else set()
     records = [file for file in (warehouse.meta / "runs").children() if file.name.endswith(".json")]
     return Status(
         warehouse=warehouse.root.uri,
-        up_to_date=bool(model and {model.state, *(batch.state for batch in batches)} == {"done"}),
+        up_to_date=states == {"done"} and not is_behind,
         model=model,
         batches=batches,
         warnings=warnings,

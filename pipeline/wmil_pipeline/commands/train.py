@@ -2,6 +2,7 @@
 
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_pipeline import catalog
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.tasks import TrainModel
 from wmil_pipeline.terminal import outcome, summary
@@ -11,8 +12,10 @@ def train(path: str, verbose: bool = False) -> None:
     config = load_config(path)
     with running(config, "train", verbose) as this:
         summary.print_input_warnings(config, [config.input.address, config.input.history])
+        catalog.prepare(config)
         task, known = TrainModel(config=path), outcome.known_models(config)
         if not this.build(task):
             print("The data and settings are those of the latest model, so nothing was trained.")
+        catalog.deliver(config)
         outcome.tell_of_models(this, known - {task.stage.key})
         print(f"\nThe model is in {Warehouse.of(config).current_model}")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wmil.errors import InputMissingError, SettingsError, SparkError, WmilError
+from wmil_jobs import progress
 from wmil_jobs.config import TABLE_PREFIX
 from wmil_jobs.sources.files import path_on
 
@@ -26,7 +27,7 @@ _LACKS_JARS = re.compile(
     "|ClassNotFoundException|NoClassDefFoundError|NoSuchMethodError|No suitable driver"
     "|DELTA_CONFIGURE_SPARK_SESSION|UNSUPPORTED_DATASOURCE_FOR_DIRECT_QUERY"
 )
-_NOT_FOUND = re.compile(
+NOT_FOUND = re.compile(
     "TABLE_OR_VIEW_NOT_FOUND|SCHEMA_NOT_FOUND|CATALOG_NOT_FOUND|PATH_NOT_FOUND|PATH_DOES_NOT_EXIST"
     "|REQUIRES_SINGLE_PART_NAMESPACE|DELTA_MISSING_DELTA_TABLE|DELTA_TABLE_NOT_FOUND"
 )
@@ -53,6 +54,8 @@ def explaining(doing: str) -> Iterator[None]:
     except WmilError:
         raise
     except Exception as error:
+        if event := progress.decode(str(error)):  # from one of wmil's own tasks
+            raise progress.as_error(*event) from error
         if _LACKS_JARS.search(str(error)):
             raise SettingsError(
                 f"Spark cannot {doing}, since it lacks the jars or settings for the format, or has "
@@ -107,7 +110,7 @@ class Table:
                     spark.sql(f"REFRESH TABLE {self.name}")
                 return _analysed(spark.table(self.name))
             except Exception as error:
-                if _NOT_FOUND.search(str(error)):
+                if NOT_FOUND.search(str(error)):
                     raise InputMissingError(
                         f"Spark finds no table or view {self.name}. Check the name, and that "
                         f"`spark.conf` names its catalog or metastore, as {MANUAL} shows. "
