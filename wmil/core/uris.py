@@ -111,6 +111,10 @@ def file_system(uri: str) -> tuple[fs.FileSystem, str]:
 def _connect(uri: str) -> tuple[fs.FileSystem, str]:
     name = hide_secrets(uri)
     try:
+        if name.startswith("hdfs://"):
+            from wmil.core.hdfs import Hdfs
+
+            return fs.PyFileSystem(Hdfs(name.removeprefix("hdfs://"))), ""
         system, root = fs.FileSystem.from_uri(uri)
     except (pa.ArrowException, OSError) as error:
         raise SettingsError(

@@ -65,7 +65,7 @@ class Location:
     @property
     def can_rename(self) -> bool:
         """Whether a rename is atomic. On an object store it is a copy and a deletion."""
-        return self._resolve()[0].type_name in {"local", "hdfs"}
+        return self._resolve()[0].type_name in {"local", "hdfs", "py::hdfs"}
 
     def _resolve(self) -> tuple[fs.FileSystem, str]:
         return uris.file_system(self.uri)

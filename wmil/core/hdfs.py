@@ -1,0 +1,95 @@
+"""HDFS as an Arrow file system, through the client hdfs-native.
+
+Arrow's own needs Hadoop's libhdfs and class path in every Python worker, starts a JVM in each, and
+replaces a file by deleting it first. This client finds Hadoop's settings in HADOOP_CONF_DIR.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NoReturn
+
+import pyarrow as pa
+from hdfs_native import Client, FileStatus, WriteOptions
+from pyarrow import fs
+
+
+def _with_os_errors(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Raise OSError, as every other file system does, where the client raises RuntimeError."""
+
+    @wraps(method)
+    def call(*arguments: Any) -> Any:
+        try:
+            return method(*arguments)
+        except RuntimeError as error:
+            raise OSError(str(error).partition("\\n")[0].partition("\n")[0]) from error
+
+    return call
+
+
+def _info(status: FileStatus) -> fs.FileInfo:
+    modified = status.modification_time * 10**6
+    if status.isdir:
+        return fs.FileInfo(status.path, fs.FileType.Directory, mtime_ns=modified)
+    return fs.FileInfo(status.path, fs.FileType.File, size=status.length, mtime_ns=modified)
+
+
+class Hdfs(fs.FileSystemHandler):
+    """The operations that wmil uses, on one name node or name service."""
+
+    def __init__(self, authority: str) -> None:
+        self._client = _with_os_errors(Client)(f"hdfs://{authority}" if authority else None)
+
+    def get_type_name(self) -> str:
+        return "hdfs"
+
+    def normalize_path(self, path: str) -> str:
+        return path
+
+    def _info_of(self, path: str) -> fs.FileInfo:
+        try:
+            return _info(self._client.get_file_info(path or "/"))
+        except FileNotFoundError:
+            return fs.FileInfo(path, fs.FileType.NotFound)
+
+    @_with_os_errors
+    def get_file_info(self, paths: list[str]) -> list[fs.FileInfo]:
+        return list(map(self._info_of, paths))
+
+    @_with_os_errors
+    def get_file_info_selector(self, selector: fs.FileSelector) -> list[fs.FileInfo]:
+        folder = selector.base_dir or "/"
+        try:
+            found = self._client.list_status(folder, selector.recursive)
+            return [_info(status) for status in found if status.path != folder]
+        except FileNotFoundError:
+            return []
+
+    @_with_os_errors
+    def create_dir(self, path: str, recursive: bool) -> None:
+        self._client.mkdirs(path or "/", create_parent=recursive)
+
+    @_with_os_errors
+    def delete_dir(self, path: str) -> None:
+        self._client.delete(path, recursive=True)
+
+    @_with_os_errors
+    def delete_file(self, path: str) -> None:
+        self._client.delete(path)
+
+    @_with_os_errors
+    def move(self, source: str, target: str) -> None:
+        self._client.rename(source, target, overwrite=True)
+
+    @_with_os_errors
+    def open_input_file(self, path: str) -> pa.NativeFile:
+        return pa.PythonFile(self._client.read(path), "r")
+
+    @_with_os_errors
+    def open_output_stream(self, path: str, _metadata: object) -> pa.NativeFile:
+        return pa.PythonFile(self._client.create(path, WriteOptions(overwrite=True)), "w")
+
+    def _unused(self, *_arguments: object) -> NoReturn:
+        raise NotImplementedError
+
+    open_input_stream = open_input_file
+    copy_file = open_append_stream = delete_dir_contents = delete_root_dir_contents = _unused
