@@ -217,6 +217,10 @@ class SparkSettings(Section):
             raise ValueError("a Spark Connect master takes no spark-submit; set `submit = false`")
         if self.deploy_mode == "cluster" and not self.submit:
             raise ValueError("the cluster deploy mode needs `submit = true`")
+        if self.deploy_mode == "cluster" and not self.master.startswith(("yarn", "k8s://")):
+            raise ValueError(
+                "only YARN and Kubernetes run a Python driver in the cluster; remove `deploy_mode`"
+            )
         return self
 
     @property

@@ -3,24 +3,34 @@
 import argparse
 import datetime as dt
 import os
+import socket
 import sys
 import threading
 import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from urllib.parse import unquote
 
+import pyspark
 from pyspark.sql import SparkSession
 
-from wmil.errors import StorageError, WmilError
+from wmil.errors import SparkError, StorageError, WmilError
+from wmil_jobs import progress
 from wmil_jobs.config import load_config
-from wmil_jobs.progress import ACCESS_VARIABLE, PARENT_VARIABLE, PrintedProgress, Progress, encode
+from wmil_jobs.mailbox import Mailbox
+from wmil_jobs.progress import Progress
 from wmil_jobs.sources import address_of
+from wmil_jobs.spark.runtime.versions import require_supported_spark
 from wmil_jobs.stages import STAGES, Stage
 from wmil_jobs.stages.base import MANIFEST, JobArguments
 from wmil_jobs.stages.ingest import UNDATED
 from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.storage import import_access, locate
+from wmil_jobs.warehouse.storage import Location, import_access, locate
 
 
 def job_module(stage: type[Stage]) -> ModuleType:
@@ -56,29 +66,67 @@ def _stage_from(arguments: list[str] | None) -> Stage:
     return STAGES[given.job].from_arguments(config, options)
 
 
-def _exit_with_parent(parent: int) -> None:
-    """Exit when the pipeline's process is gone: its lock went with it, so writing is unsafe."""
-    try:
+def _wait_for_end_of(process: int) -> None:
+    with suppress(ProcessLookupError):
         while True:
-            os.kill(parent, 0)
+            os.kill(process, 0)
             time.sleep(0.5)
-    except ProcessLookupError:
-        os._exit(1)
+
+
+def _exit_after(wait: Callable[[], None]) -> None:
+    """Exit once the pipeline has stopped: its lock went with it, so writing is unsafe."""
+
+    def watch() -> None:
+        try:
+            wait()
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _join_pipeline() -> Callable[[str], None]:
+    """Take over what a submitting `wmil` has passed on, and return the way to send it events."""
+    if access := os.environ.pop(progress.ACCESS_VARIABLE, None):
+        import_access(unquote(access))
+    if parent := os.environ.get(progress.PARENT_VARIABLE):
+        _exit_after(partial(_wait_for_end_of, int(parent)))
+    if not (folder := os.environ.get(progress.MAILBOX_VARIABLE)):
+        return partial(print, flush=True)
+    mailbox = Mailbox(Location(unquote(folder)))
+    mailbox.send(progress.encode("log", f"The driver runs on {socket.gethostname()}."))
+    if not mailbox.is_wanted():
+        sys.exit(f"There is no {mailbox.folder}: wmil has stopped, or the path is not shared.")
+    _exit_after(mailbox.wait_for_dismissal)
+    return mailbox.send
+
+
+@contextmanager
+def _reporting_errors(send: Callable[[str], None]) -> Iterator[None]:
+    """Send an error to the pipeline in words, and exit with its status."""
+    try:
+        yield
+    except Exception as raised:
+        error: WmilError
+        if isinstance(raised, WmilError):
+            error = raised
+        elif isinstance(raised, OSError) and not isinstance(raised, ConnectionError):
+            error = StorageError.of(raised)
+        else:
+            send(progress.encode("log", traceback.format_exc()))
+            error = SparkError(progress.gist(raised))
+        send(progress.encode(type(error).__name__, str(error)))
+        sys.exit(error.exit_status)
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the job that the command line names, in a Spark session of its own."""
-    if parent := os.environ.get(PARENT_VARIABLE):
-        threading.Thread(target=_exit_with_parent, args=[int(parent)], daemon=True).start()
-    if access := os.environ.pop(ACCESS_VARIABLE, None):
-        import_access(access)
-    try:
+    send = _join_pipeline()
+    # The session stops last, since a cluster manager may end the driver as soon as it has.
+    with ExitStack() as session, _reporting_errors(send):
+        require_supported_spark(pyspark.__version__)
         stage = _stage_from(arguments)
         for earlier in stage.inputs:
             earlier.require_done()
-        with SparkSession.builder.appName(f"wmil {stage.name}").getOrCreate() as spark:
-            run_job(spark, stage, PrintedProgress())
-    except (WmilError, OSError) as raised:
-        error = raised if isinstance(raised, WmilError) else StorageError.of(raised)
-        print(encode(type(error).__name__, str(error)), flush=True)
-        sys.exit(error.exit_status)
+        builder = SparkSession.builder.appName(f"wmil {stage.name}")
+        run_job(session.enter_context(builder.getOrCreate()), stage, progress.SentProgress(send))

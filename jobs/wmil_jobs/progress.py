@@ -7,13 +7,16 @@ the stack trace of a failed task.
 import json
 import re
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 from wmil import errors
 
 # The environment variables that the pipeline sets for a submitted job.
 PARENT_VARIABLE = "WMIL_PARENT_PID"  # the job exits when the process with this id is gone
-ACCESS_VARIABLE = "WMIL_STORAGE_SECRETS"  # holds `storage.export_access()`
+ACCESS_VARIABLE = "WMIL_STORAGE_SECRETS"  # holds `storage.export_access()`, URL-quoted
+MAILBOX_VARIABLE = "WMIL_MAILBOX"  # for a driver in the cluster, its folder, URL-quoted
 
 _MARK = "wmil-event "
 
@@ -40,7 +43,7 @@ class Countdown:
 
 
 def encode(kind: str, text: str) -> str:
-    """Write an event as one line. `kind` is `step`, `say` or the name of an error's class."""
+    """Write an event as one line. `kind` is `step`, `say`, `log` or an error's class name."""
     return _MARK + json.dumps([kind, text])
 
 
@@ -59,11 +62,24 @@ def as_error(kind: str, text: str) -> errors.WmilError:
     return getattr(errors, kind, errors.WmilError)(text)
 
 
-class PrintedProgress:
-    """Prints progress as events, which the pipeline reads from a submitted job's output."""
+def gist(error: BaseException) -> str:
+    """Describe an unforeseen error in a line."""
+    if "DirectByteBuffer.<init>(long, int) not available" in str(error):
+        return "The Arrow of Spark 3.5 does not work on Java 21. Point JAVA_HOME to Java 17."
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
+    # A Python task's error is at the end of its trace, and the JVM's at the start.
+    said = lines[-1] if type(error).__name__ == "PythonException" else " ".join(lines[:2])
+    return f"{type(error).__name__}: {said[:400]}"
+
+
+@dataclass(frozen=True)
+class SentProgress:
+    """Sends progress as events, from a submitted job to the pipeline."""
+
+    send: Callable[[str], None]
 
     def step(self, text: str) -> None:
-        print(encode("step", text), flush=True)
+        self.send(encode("step", text))
 
     def say(self, text: str) -> None:
-        print(encode("say", text), flush=True)
+        self.send(encode("say", text))

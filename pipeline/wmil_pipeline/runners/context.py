@@ -13,6 +13,7 @@ from wmil_jobs.config import SparkSettings
 from wmil_jobs.sources.tables import census
 from wmil_jobs.stages import Stage
 from wmil_pipeline.runners.census import CensusTaker
+from wmil_pipeline.runners.environment import load_spark
 from wmil_pipeline.terminal.display import Display
 
 
@@ -37,6 +38,7 @@ class RunContext:
 
     def _new_runner(self, settings: SparkSettings) -> Runner:
         # Imported late, since a run with nothing to do needs no Spark.
+        load_spark(settings)
         if settings.submit:
             from wmil_pipeline.runners.submitted import SubmittingRunner
 

@@ -16,6 +16,7 @@ from wmil.errors import SparkError, WmilError
 from wmil.settings import ModelSpec
 from wmil_jobs.config import SparkSettings
 from wmil_jobs.main import job_module, run_job
+from wmil_jobs.spark.runtime.versions import require_supported_spark
 from wmil_jobs.stages import STAGES, Stage
 from wmil_pipeline.runners import environment
 from wmil_pipeline.terminal.display import Display
@@ -59,9 +60,11 @@ class EmbeddedRunner:
     def _connect(self) -> SparkSession:
         try:
             builder = SparkSession.builder.remote(self._settings.master)
-            return builder.config(map=dict(environment.session_conf(self._settings))).create()
+            spark = builder.config(map=dict(environment.session_conf(self._settings))).create()
         except ImportError as error:
             raise WmilError("Spark Connect needs its extra: install wmil[connect].") from error
+        require_supported_spark(spark.version)  # the server's
+        return spark
 
     def _start(self, spec: ModelSpec) -> SparkSession:
         environment.require_java()
@@ -84,14 +87,13 @@ class EmbeddedRunner:
 
     @contextmanager
     def _showing_task_counts(self, display: Display) -> Iterator[None]:
-        if self._settings.is_connect:  # it has no status tracker
-            yield
-            return
         assert self._spark
-        tracker, stopped = self._spark.sparkContext.statusTracker(), threading.Event()
+        spark, stopped = self._spark, threading.Event()
 
         def follow() -> None:
-            with suppress(Exception):  # a stopping JVM; the job itself reports that
+            # A Connect session has no tracker, and the job itself reports a stopping JVM.
+            with suppress(Exception):
+                tracker = spark.sparkContext.statusTracker()
                 while not stopped.wait(0.5):
                     for info in filter(
                         None, map(tracker.getStageInfo, tracker.getActiveStageIds())

@@ -4,15 +4,22 @@ import os
 import re
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from wmil.core.uris import hide_secrets
 from wmil.errors import WmilError
 from wmil_jobs.config import SparkSettings
+from wmil_jobs.spark.runtime.versions import require_supported_spark
 
 # The JVM only schedules and shuffles, so a quick start is worth more than its best compiler.
 # `benchmarks.startup` measures what each option gains.
 QUICK_START = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"
+_PYTHON = "spark.pyspark.python"
+_WAITING = {
+    "yarn": "spark.yarn.submit.waitAppCompletion",
+    "k8s": "spark.kubernetes.submission.waitAppCompletion",
+}
 _SECRET = "secret|passw|token|credential|key"
 
 
@@ -26,8 +33,19 @@ def require_java() -> None:
         )
 
 
+def load_spark(settings: SparkSettings) -> None:
+    """Import pyspark, and refuse one that is too old.
+
+    Where SPARK_HOME names a platform's Spark, the JVM is that one, and so must pyspark be.
+    """
+    home = os.environ.get("SPARK_HOME")
+    if home and not settings.is_connect and "pyspark" not in sys.modules:
+        sys.path[:0] = map(str, Path(home, "python/lib").glob("*.zip"))
+    require_supported_spark(import_module("pyspark").__version__)
+
+
 def is_on_this_machine(settings: SparkSettings) -> bool:
-    return bool(re.match(r"local|\w+://(127\.0\.0\.1|localhost)\b", settings.master))
+    return bool(re.match(r"local|(spark|sc)://(127\.0\.0\.1|localhost)\b", settings.master))
 
 
 def session_conf(settings: SparkSettings) -> dict[str, str]:
@@ -49,21 +67,41 @@ def launch_conf(settings: SparkSettings) -> dict[str, str]:
         conf |= loopback | {"spark.ui.enabled": "false"}
     if settings.master.startswith("local") and not settings.master.startswith("local-cluster"):
         conf["spark.driver.defaultJavaOptions"] = QUICK_START
-        if not (settings.archives or {"spark.pyspark.python"} & {*settings.conf}):
+        if not (settings.archives or _PYTHON in settings.conf or os.environ.get("SPARK_HOME")):
             conf["spark.python.daemon.module"] = "wmil_jobs.spark.runtime.daemon"
-    if settings.archives:
-        conf["spark.archives"] = ",".join(settings.archives)
+    is_yarn = settings.master == "yarn"
+    if settings.archives:  # YARN unpacks them once for each machine, and for the driver too
+        conf["spark.yarn.dist.archives" if is_yarn else "spark.archives"] = ",".join(
+            settings.archives
+        )
+    if settings.deploy_mode == "client":  # or it would take the executors', which is not here
+        conf["spark.pyspark.driver.python"] = os.environ.get(
+            "PYSPARK_DRIVER_PYTHON", sys.executable
+        )
+    elif is_yarn:  # a second driver would only meet the same error
+        conf["spark.yarn.maxAppAttempts"] = "1"
+    if settings.deploy_mode == "cluster":  # `wmil` waits for spark-submit, whatever the site says
+        conf[_WAITING["yarn" if is_yarn else "k8s"]] = "true"
     return conf | session_conf(settings)
+
+
+def driver_variables(settings: SparkSettings, variables: dict[str, str]) -> dict[str, str]:
+    """Return the settings that give these environment variables to a driver in the cluster."""
+    prefix = (
+        "spark.yarn.appMasterEnv" if settings.master == "yarn" else "spark.kubernetes.driverEnv"
+    )
+    return {f"{prefix}.{name}": value for name, value in variables.items()}
 
 
 def launch_environment(settings: SparkSettings) -> dict[str, str]:
     """Choose variables to add. Without them Spark takes the PATH's python3, which may lack wmil."""
-    added = {"PYSPARK_PYTHON": settings.conf.get("spark.pyspark.python", sys.executable)}
-    if settings.deploy_mode == "client":
-        added["PYSPARK_DRIVER_PYTHON"] = sys.executable
+    added = {"PYSPARK_PYTHON": sys.executable}
     if is_on_this_machine(settings):
         added["SPARK_LOCAL_IP"] = "127.0.0.1"
-    return {name: value for name, value in added.items() if name not in os.environ}
+    added = {name: value for name, value in added.items() if name not in os.environ}
+    if _PYTHON in settings.conf:  # a session that Python starts heeds only the variable
+        added["PYSPARK_PYTHON"] = settings.conf[_PYTHON]
+    return added
 
 
 def redact(text: str, settings: SparkSettings) -> str:

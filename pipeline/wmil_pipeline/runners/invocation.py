@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 
 import luigi
@@ -19,14 +19,19 @@ import luigi
 from wmil.core.uris import hide_secrets
 from wmil.errors import SparkError, StorageError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config
+from wmil_jobs.progress import gist
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
+from wmil_jobs.warehouse.storage import Location
 from wmil_pipeline.runners import context
+from wmil_pipeline.runners.background import repeating
 from wmil_pipeline.runners.environment import redact
 from wmil_pipeline.runners.scheduling import build_once
 from wmil_pipeline.terminal.display import TerminalDisplay
 
 logger = logging.getLogger("wmil")
+
+LOG_COPY_SECONDS = 3.0
 
 
 class Stopped(KeyboardInterrupt):
@@ -74,12 +79,7 @@ def explained(error: BaseException, config: Config, log: Path | None) -> BaseExc
         return error
     if isinstance(error, OSError) and not isinstance(error, ConnectionError):
         return StorageError.of(error)
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
-    # A Python task's error is at the end of its trace, and the JVM's at the start.
-    gist = lines[-1] if type(error).__name__ == "PythonException" else " ".join(lines[:2])
-    return WmilError(
-        redact(f"{type(error).__name__}: {gist[:400]}\nThe log is {log}.", config.spark)
-    )
+    return WmilError(redact(f"{gist(error)}\nThe log is {log}.", config.spark))
 
 
 class _Redacting(logging.Formatter):
@@ -118,6 +118,27 @@ def _logging_to(log: Path, config: Config, verbose: bool) -> Iterator[None]:
 
 
 @contextmanager
+def _copying(log: Path, kept: Location) -> Iterator[None]:
+    """Keep a copy of the log in remote storage all along, since a killed run can add none."""
+    copied = None
+
+    def copy() -> None:
+        nonlocal copied
+        if log.stat().st_size != copied:
+            kept.write_bytes(data := log.read_bytes())
+            copied = len(data)
+
+    log.touch(mode=0o600)
+    copy()
+    try:
+        with repeating(LOG_COPY_SECONDS, copy):
+            yield
+    finally:
+        with suppress(OSError, WarehouseBusyError):  # the run's own error says more
+            copy()
+
+
+@contextmanager
 def _stopping_on_sigterm() -> Iterator[None]:
     def stop(*_: object) -> None:
         raise Stopped
@@ -134,10 +155,17 @@ def _stopping_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
+def _pyspark_version() -> str | None:
+    """Name the pyspark that ran, which may be the platform's and not one that pip knows of."""
+    if "pyspark" in sys.modules:
+        return str(sys.modules["pyspark"].__version__)
+    return next((found.version for found in distributions(name="pyspark")), None)
+
+
 def _record(
     run: Run, command: str, started: dt.datetime, error: BaseException | None
 ) -> dict[str, object]:
-    packages = ("wmil", "pyspark", "luigi", "pyarrow", "numpy", "numba", "sentencex")
+    packages = ("wmil", "luigi", "pyarrow", "numpy", "numba", "sentencex")
     return {
         "command": command,
         "started": started.isoformat(timespec="seconds"),
@@ -148,6 +176,7 @@ def _record(
         **run.facts,
         "versions": {
             "python": platform.python_version(),
+            "pyspark": _pyspark_version(),
             **{name: version(name) for name in packages},
         },
     }
@@ -172,6 +201,8 @@ def running(config: Config, command: str, verbose: bool = False) -> Iterator[Run
         stack.enter_context(_stopping_on_sigterm())
         stack.enter_context(locked(warehouse))
         kept_log.parent.make_folder()
+        if not kept_log.is_local:
+            stack.enter_context(_copying(log, kept_log))
         stack.enter_context(_logging_to(log, config, verbose))
         run = Run(
             config, stack.enter_context(context.using(context.RunContext(TerminalDisplay(), log)))
@@ -182,5 +213,3 @@ def running(config: Config, command: str, verbose: bool = False) -> Iterator[Run
             with suppress(OSError, WarehouseBusyError):  # the run's own error says more
                 record = _record(run, command, started, sys.exception())
                 (warehouse.meta / f"runs/{name}.json").write_json(record)
-                if not kept_log.is_local:
-                    kept_log.write_bytes(log.read_bytes())

@@ -3,97 +3,32 @@
 import json
 import os
 import shutil
-import signal
-import socket
 import subprocess
 import sys
-import time
 import urllib.request
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
-import psutil
 import pytest
 
-from tests.helpers import QUICK_START, assert_same_tables
+from tests.helpers import assert_same_tables
+from tests.serving import (
+    ENVIRONMENT,
+    EXECUTORS,
+    ROOT,
+    finish,
+    free_port,
+    serving,
+    standalone_cluster,
+)
 from wmil_pipeline.runners.submitted import spark_submit
 
-ROOT = Path(__file__).parents[3]
 SUBMIT = spark_submit()
 SECRET = "correct-horse-battery"
-EXECUTORS = {"spark.executor.memory": "600m", "spark.executor.extraJavaOptions": QUICK_START}
-ENVIRONMENT = {
-    "SPARK_DAEMON_JAVA_OPTS": QUICK_START,
-    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    "SPARK_LOCAL_IP": "127.0.0.1",
-    "PYSPARK_PYTHON": sys.executable,
-}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-@contextmanager
-def serving(command, port, folder, **variables):
-    folder.mkdir(exist_ok=True)
-    environment = os.environ | ENVIRONMENT | {name: str(value) for name, value in variables.items()}
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=log, stderr=log, start_new_session=True
-        ) as server,
-    ):
-        try:
-            deadline = time.monotonic() + 120
-            while True:
-                assert server.poll() is None and time.monotonic() < deadline, (
-                    folder / "log"
-                ).read_text()
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.3)
-            yield psutil.Process(server.pid)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGKILL)
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """The master's address and the two workers, started as the Compose file starts them."""
-    entry, port, folder = (
-        ROOT / "docker/entrypoint.sh",
-        free_port(),
-        tmp_path_factory.mktemp("cluster"),
-    )
-    shared = {"SPARK_MASTER_HOST": "127.0.0.1", "SPARK_MASTER_PORT": port, "SPARK_WORKER_CORES": 1}
-    with ExitStack() as stack:
-        stack.enter_context(
-            serving([entry, "master"], port, folder / "master", SPARK_MASTER_WEBUI_PORT=0, **shared)
-        )
-        workers = []
-        for name in ("one", "two"):
-            own = {
-                "SPARK_WORKER_PORT": free_port(),
-                "SPARK_WORKER_WEBUI_PORT": 0,
-                "SPARK_WORKER_DIR": folder / name,
-            }
-            workers.append(
-                stack.enter_context(
-                    serving(
-                        [entry, "worker"], own["SPARK_WORKER_PORT"], folder / name, **own, **shared
-                    )
-                )
-            )
-        yield f"spark://127.0.0.1:{port}", workers
-
-
-def finish(project, run):
-    printed = run.communicate(timeout=900)[0]
-    assert run.returncode == 0, printed + project.log()[-3000:]
-    return printed
+    with standalone_cluster(tmp_path_factory.mktemp("cluster")) as master_and_workers:
+        yield master_and_workers
 
 
 def test_submitted_jobs_give_the_same_tables_and_print_no_secret(finished, fresh, cluster):
@@ -165,13 +100,8 @@ def test_spark_connect_gives_the_same_tables(finished, fresh, tmp_path):
 def test_the_luigi_command_under_a_central_scheduler(finished, rerun, tmp_path):
     port = free_port()
     shutil.rmtree(rerun.warehouse / "ratings")
-    with serving(
-        [ROOT / "docker/entrypoint.sh", "luigid"],
-        port,
-        tmp_path / "luigid",
-        LUIGID_ADDRESS="127.0.0.1",
-        LUIGID_PORT=port,
-    ):
+    luigid = ["luigid", "--address", "127.0.0.1", "--port", port, "--state-path", "state"]
+    with serving(luigid, port, tmp_path / "luigid"):
         command = [
             sys.executable,
             "-m",
