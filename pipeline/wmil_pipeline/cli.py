@@ -242,6 +242,18 @@ def clean(
     clean_warehouse(config, dry_run)
 
 
+@app.command()
+def pack(
+    archive: Annotated[
+        str, typer.Argument(help="The file to write: a path or a URI.")
+    ] = "wmil-env.tar.gz",
+) -> None:
+    """Pack this Python environment, for a cluster that does not have wmil."""
+    from wmil_pipeline.commands.pack import pack_environment
+
+    pack_environment(archive)
+
+
 def _fail(error: WmilError) -> NoReturn:
     from wmil.core.uris import hide_secrets
 
