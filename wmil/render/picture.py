@@ -1,4 +1,4 @@
-"""Reviews as HTML: sentences underlined in their aspect's colour and shaded by contribution.
+"""Reviews as HTML: each sentence with its aspect, and shaded by what it adds to the chosen rating.
 
 The report and notebooks share it. The aspect switch is CSS alone, since notebooks drop scripts.
 """
@@ -32,7 +32,7 @@ def clip(text: object, limit: int = 400) -> str:
 
 
 def new_environment(loader: BaseLoader) -> Environment:
-    """Set up Jinja so that it escapes users' text, with the filters `clip` and `colour`."""
+    """Set up Jinja so that it escapes users' text, with the filter `clip`."""
     environment = Environment(
         loader=loader,
         autoescape=True,
@@ -40,7 +40,7 @@ def new_environment(loader: BaseLoader) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"clip": clip, "colour": colour_of}
+    environment.filters["clip"] = clip
     return environment
 
 
