@@ -17,7 +17,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -41,9 +40,7 @@ from wmil.topics.learning import SAMPLE_REVIEWS, sample_of
 from wmil.topics.space import membership
 from wmil.topics.topic_set import COMPLAINT
 from wmil_jobs.sources.pretrained import fetch_encoder
-from wmil_pipeline.drivers.counts import Counts
 from wmil_pipeline.drivers.unpublished import tables_of, views_of
-from wmil_pipeline.drivers.views import Views
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 SHARE = 0.02
@@ -188,20 +185,20 @@ def changes():
                 own = recent.filter(pc.field("item_id") == item)
                 own, _ = plant(own, wordings, rng.random(len(own)) < share - SHARE, rng)
                 mentions = [
-                    tables["latest_mentions"],
-                    score(model, bags_of(own))["latest_mentions"],
+                    tables["mentions"],
+                    score(model, bags_of(own))["mentions"],
                 ]
-                found = views_of(model, tables | {"latest_mentions": pa.concat_tables(mentions)})
+                found = views_of(model, tables | {"mentions": pa.concat_tables(mentions)})
                 flagged += any(
                     (c["item_id"], c["topic"]) == (item, topic) for c in found.changes.to_pylist()
                 )
             rates.append(str(flagged))
         print(f"| {low} to {high} | {len(items)} | {' | '.join(rates)} |", flush=True)
 
-    quiet, dated = 0, tables["latest_reviews"]
+    quiet, dated = 0, tables["reviews"]
     for _ in range(40):
         shuffled = dated.set_column(2, "date", dated["date"].take(rng.permutation(len(dated))))
-        quiet += not len(views_of(model, tables | {"latest_reviews": shuffled}).changes)
+        quiet += not len(views_of(model, tables | {"reviews": shuffled}).changes)
     print(f"With the dates shuffled, {quiet} of 40 runs flag nothing.")
 
 
@@ -212,7 +209,7 @@ def lists(option=None):
         for seed in (0, 1):
             model = train(bags, seed, option == "vectors")
             tables = score(model, bags)
-            mentions = tables["latest_mentions"].to_pandas().query("polarity_label == 'negative'")
+            mentions = tables["mentions"].to_pandas().query("polarity_label == 'negative'")
             top = views_of(model, tables).drivers[:10].to_pylist()
             tops.append(
                 [set(mentions.review_id[mentions.topic == row["topic"]]) for row in top[:5]]
@@ -315,30 +312,6 @@ wmil.topics.learning.with_topics = lambda model, *_: model
 wmil_pipeline.cli.main(sys.argv[1:])"""
 
 
-def _time_views(warehouse, copies):
-    """Time each view on copies of a warehouse's tables, whose reviews and items get new ids."""
-    db = duckdb.connect()
-    db.execute("SET enable_progress_bar = false")
-    read = {
-        "reviews": "date, batch",
-        "ratings": "aspect, observed, predicted",
-        "mentions": "topic, polarity_label",
-    }
-    for table, columns in read.items():
-        file = str(warehouse / f"{table}.parquet")
-        sql = f"""
-            SELECT review_id || '-' || n AS review_id, item_id || '-' || n AS item_id, {columns}
-            FROM range({copies}) copies(n), '{warehouse}/{table}/*/*.parquet'"""
-        db.sql(sql).write_parquet(file)
-        db.read_parquet(file).create_view(f"latest_{table}")
-    db.sql(f"FROM '{warehouse}/topics/*/*.parquet'").create_view("topics")
-    for view in ("drivers", "item_drivers", "changes"):
-        started, spent = time.monotonic(), time.process_time()
-        rows = len(getattr(Views(Counts(db, "all", "overall")), view))
-        seconds, cpu = time.monotonic() - started, time.process_time() - spent
-        print(f"{view}: {rows:,} rows in {seconds:.1f} s, and {cpu:.1f} s of CPU")
-
-
 def speed(corpus="hotels"):
     for name, program in (("without", ["-c", _WITHOUT_TOPICS]), ("with", ["-m", "wmil_pipeline"])):
         with tempfile.TemporaryDirectory() as folder:
@@ -346,8 +319,6 @@ def speed(corpus="hotels"):
             config.write_text(json.dumps(corpora.settings_for(corpus)))
             cost = corpora.measure([sys.executable, *program, "run", str(config)])
             print(f"{name} topics: {cost.seconds:.0f} s", corpora.stage_seconds(folder), flush=True)
-            if name == "with":
-                _time_views(Path(folder, "warehouse"), 1_600_000 // len(draw(corpus, 10**6)))
 
 
 if __name__ == "__main__":

@@ -105,11 +105,20 @@ def score(
 
 
 @app.command()
-def report(config: ConfigFile) -> None:
+def report(
+    config: ConfigFile,
+    item: Annotated[
+        str | None, typer.Option(metavar="ID", help="About one item, by its id or its name.")
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Where to write it. An item's goes to this folder."),
+    ] = None,
+) -> None:
     """Write <output>/report.html from the tables as they are."""
     from wmil_pipeline.commands.report import write_report
 
-    write_report(config)
+    write_report(config, item, output)
 
 
 @app.command(context_settings=FREE_TEXT)

@@ -131,10 +131,13 @@ class _ComputedView:
 
     @cached_property
     def _table(self) -> pa.Table:
-        from wmil_pipeline.drivers.views import Views  # slow to import
+        # These are slow to import.
+        from wmil_pipeline.drivers.counts import Counts
+        from wmil_pipeline.drivers.views import Views
+        from wmil_pipeline.extract.updating import extract_of
 
-        with _open(self._snapshot) as db:
-            return getattr(Views.of(db, self._snapshot), self._name)
+        with extract_of(self._snapshot) as extract:
+            return getattr(Views(Counts(extract)), self._name)
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         yield from self._table.to_batches()
@@ -144,7 +147,7 @@ class _ComputedView:
         return reader.__arrow_c_stream__(requested_schema)
 
 
-def _require_whole_batches(snapshot: Snapshot) -> None:
+def require_whole_batches(snapshot: Snapshot) -> None:
     """Warn of each batch that is left out, and raise if that leaves none."""
     faults = [
         f"The batch {batch.name} is damaged: {batch.damage}. `wmil run` writes it again"
@@ -192,7 +195,7 @@ def connect(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Conn
     It has those of the given names, and what they are made from. Each costs requests to open.
     """
     if not snapshot.names or set(names) & set(NAMES):
-        _require_whole_batches(snapshot)
+        require_whole_batches(snapshot)
     with _open(snapshot, names) as db:
         for name in VIEWS:
             db.register(name, _ComputedView(snapshot, name))

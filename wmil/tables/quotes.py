@@ -1,4 +1,4 @@
-"""Choose the sentences to quote. Every table, view and report that shows quotes picks them here."""
+"""Choose the sentences to quote. The report and `wmil drivers` follow the same rules, in SQL."""
 
 from typing import TypeAlias
 

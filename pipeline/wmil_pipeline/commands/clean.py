@@ -8,7 +8,9 @@ from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.registry.ledger import Ledger
 from wmil_jobs.warehouse.registry.serving import is_scheduled
+from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_jobs.warehouse.storage import Location
+from wmil_pipeline.extract import store as extract
 from wmil_pipeline.runners.context import onlooking
 
 RUNS_KEPT = 1000
@@ -27,6 +29,9 @@ def superseded(config: Config) -> Iterator[Location]:
     """Yield the files and folders that can be deleted."""
     warehouse = Warehouse.of(config)
     for stage in warehouse.work.children():
+        if stage == extract.folder_of(warehouse):  # without it, a report reads every batch anew
+            yield from extract.needless_files(Snapshot.of(warehouse))
+            continue
         if stage.name != Ingest.name:  # the rest only leads to a model or to published tables
             yield stage
             continue

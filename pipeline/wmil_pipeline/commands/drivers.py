@@ -7,10 +7,11 @@ from wmil.settings import suggestion
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline.database import connect
 from wmil_pipeline.drivers import digest
+from wmil_pipeline.drivers.counts import Counts
 from wmil_pipeline.drivers.findings import Findings, Row
 from wmil_pipeline.drivers.views import Views
+from wmil_pipeline.extract.updating import extract_of
 from wmil_pipeline.terminal import drivers as terminal
 from wmil_pipeline.terminal.printing import printable
 
@@ -19,14 +20,14 @@ MAX_VALUES = 200
 
 def _of_groups(snapshot: Snapshot, column: str, only: str | None, top: int) -> Row:
     """Give the findings for each value of a column of `reviews`, or for one value only."""
-    with connect(snapshot) as db:
-        known = [c for c in db.table("reviews").columns if c not in {"review_id", "date", "text"}]
+    with extract_of(snapshot) as extract:
+        known = ["item_id", *extract.kept_columns]
         if column not in known:
             raise SettingsError(
                 f"The reviews have no column '{column}'. List it in `input.keep` and run again, "
                 f"or {suggestion(column, known)}"
             )
-        views = Views.of(db, snapshot, column)
+        views = Views(Counts(extract, column))
         findings, counts = Findings(views), views.counts
         if not len(counts.topics):
             return {"groups": [], "notes": [digest.why_no_topics(snapshot.model_card)]}

@@ -1,11 +1,30 @@
 """`wmil report`: write the report from the tables as they are."""
 
+import hashlib
+import re
+from pathlib import Path
+
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_jobs.warehouse.storage import locate
 from wmil_pipeline import report
 
 
-def write_report(path: str) -> None:
-    warehouse = Warehouse.of(load_config(path))
-    report.write(warehouse)
-    print(f"The report is {warehouse.report}")
+def _file_name(item: str) -> str:
+    """Name an item's report after it. The hash tells apart items that differ only in marks."""
+    words = "-".join(re.findall(r"[^\W_]+", item.lower()))[:40]
+    return f"{words or 'item'}-{hashlib.sha256(item.encode()).hexdigest()[:6]}.html"
+
+
+def write_report(path: str, item: str | None = None, output: str | None = None) -> None:
+    config = load_config(path)
+    snapshot = Snapshot.of(warehouse := Warehouse.of(config))
+    if item is None and output is None:
+        report.write(snapshot, config, path)
+        file = warehouse.report
+    else:
+        page, _ = report.render(snapshot, config, path, item)
+        file = locate(output or _file_name(str(item)), str(Path.cwd()))
+        file.write_bytes(page)
+    print(f"The report is {file}")

@@ -11,6 +11,7 @@ from wmil_jobs.stages import Ingest, Segment
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.registry.serving import Serving
+from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline import catalog, report
 from wmil_pipeline.days import Days, describe_days
 from wmil_pipeline.drivers import digest
@@ -51,14 +52,17 @@ def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[
     return tasks, "" if tasks else f"There is no input at {given.address}. Check the path."
 
 
-def _report(run: Run) -> None:
-    warehouse = Warehouse.of(run.config)
-    if not report.is_current(warehouse):
-        with run.shared.timed("report"), ThreadPoolExecutor(1) as meanwhile:
-            meanwhile.submit(run.shared.close)  # Spark takes a second to stop
-            digest.refresh(warehouse)
-            report.write(warehouse)
-    print(f"The report is {warehouse.report}")
+def _conclude(run: Run, path: str) -> None:
+    """Write the report, if it is wanted and out of date, and print the findings."""
+    config, findings = run.config, None
+    snapshot = Snapshot.of(Warehouse.of(config))
+    if config.output.report:
+        if not report.is_current(snapshot, config):
+            with run.shared.timed("report"), ThreadPoolExecutor(1) as meanwhile:
+                meanwhile.submit(run.shared.close)  # Spark takes a second to stop
+                findings = report.write(snapshot, config, path)
+        print(f"The report is {snapshot.warehouse.report}")
+    print_closing(digest.refresh(snapshot, findings))
 
 
 def _build_each(this: Run, tasks: list[Tables]) -> tuple[bool, dict[str, WmilError]]:
@@ -110,9 +114,7 @@ def run(path: str, days: Days | None = None, rescore: bool = False, verbose: boo
                 print("Everything is up to date.")
             outcome.tell_of_models(this, known)
             outcome.tell_of_batches(this, done)
-            if config.output.report:
-                _report(this)
-            print_closing(digest.refresh(Warehouse.of(config)))
+            _conclude(this, path)
         if failures:
             first = next(iter(failures.values()))
             faults.append(f"These batches failed: {', '.join(failures)}. The first: {first}")

@@ -1,4 +1,4 @@
-"""Count reviews and their opinions in DuckDB, for the statistics in `wmil.topics`.
+"""Count the extract's reviews and their opinions, for the statistics in `wmil.topics`.
 
 A batch may have been scored by another model, or with other settings, than the newest. So a
 topic's share is taken only of the reviews in batches that *track* it: whose `topics` list it.
@@ -8,12 +8,13 @@ import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
 from wmil.topics.changes import MIN_REVIEWS
+from wmil_pipeline.extract.folding import KEPT, identifier
+from wmil_pipeline.extract.tables import Extract
 
 REGRESSION_REVIEWS = 250_000  # more would narrow no interval that anyone reads
 MIN_RATED = 30  # with fewer ratings than this, the predicted ones stand in
@@ -51,62 +52,58 @@ class RatedOpinions:
 
 
 class Counts:
-    """Counts in a database that has the warehouse's tables.
+    """Counts for the topics of the newest batch.
 
     Parameters
     ----------
-    newest_batch
-        Its topics are those that are counted.
-    aspect
-        The aspect whose rating is explained.
     column
         The column of `reviews` whose values form the groups.
     """
 
-    def __init__(
-        self, db: duckdb.DuckDBPyConnection, newest_batch: str, aspect: str, column: str = "item_id"
-    ) -> None:
-        self.db, self.aspect = db, aspect
-        self.column = '"' + column.replace('"', '""') + '"'
-        self.topics = self.fetch("FROM topics WHERE batch = ? ORDER BY topic", newest_batch)
-        self.reach = self._number_topics()
+    def __init__(self, extract: Extract, column: str = "item_id") -> None:
+        self.extract, self.db, self.fetch = extract, extract.db, extract.fetch
+        self.aspect, self.column = extract.subjects.primary, column
+        self.topics = self.fetch("FROM topics ORDER BY topic")
+        self.reach = self._find_batch_sets()
         self._gather()
 
-    def fetch(self, sql: str, *parameters: object) -> pa.Table:
-        return self.db.sql(sql, params=parameters or None).to_arrow_table()
-
-    def _number_topics(self) -> np.ndarray:
-        """Make the tables `_topics` and `_batch_sets`, and return each set's reach of each topic.
+    def _find_batch_sets(self) -> np.ndarray:
+        """Make the table `batch_sets`, and return each set's reach of each topic.
 
         It is 1 in the newest batch, and 0 where a topic is not tracked.
         """
-        ids = self.topics["topic"].to_pylist()
-        self.db.register("_topics", self.topics.append_column("number", [np.arange(len(ids))]))
-        sql = "SELECT t.batch, number, t.reach / n.reach FROM topics t JOIN _topics n USING (topic)"
-        batch, topic, ratio = (column.to_numpy() for column in self.fetch(sql).columns)
-        batches, row = np.unique(batch, return_inverse=True)
-        reach = np.zeros((len(batches), len(ids)))
+        sql = """
+            SELECT age, subject, t.reach / n.reach
+            FROM tracked t JOIN topics n USING (topic) JOIN stamps s ON s.stamp = t.stamp
+            JOIN subjects ON is_topic AND id = topic"""
+        age, topic, ratio = (column.to_numpy() for column in self.fetch(sql).columns)
+        ages, row = np.unique(age, return_inverse=True)
+        reach = np.zeros((len(ages), len(self.topics)))
         reach[row, topic] = ratio
         sets, of_batch = np.unique(reach, axis=0, return_inverse=True)
-        numbered = {"batch": pa.array(batches, pa.string()), "batch_set": of_batch.ravel()}
-        self.db.register("_batch_sets", pa.table(numbered))
+        self.db.register("_sets", pa.table({"age": ages, "batch_set": of_batch.ravel()}))
+        self.db.execute(
+            "CREATE OR REPLACE TEMP TABLE batch_sets AS FROM _sets JOIN stamps USING (age)"
+        )
         return sets
 
     def _gather(self) -> None:
+        label = "item_id" if self.column == "item_id" else identifier(KEPT + self.column)
         self.db.execute(f"""
-            CREATE OR REPLACE TEMP TABLE _counted AS
-            SELECT hash(review_id) AS id, hash(item_id) AS item, date, s.batch_set,
-                   r.{self.column} AS label
-            FROM latest_reviews r JOIN _batch_sets s USING (batch);
-
             CREATE OR REPLACE TEMP TABLE _groups AS
-            SELECT label, row_number() OVER (ORDER BY label) AS number
-            FROM (SELECT DISTINCT label FROM _counted WHERE label IS NOT NULL);
+            SELECT label, (row_number() OVER (ORDER BY label))::INT AS number FROM (
+                SELECT DISTINCT {label} AS label FROM facts SEMI JOIN batch_sets USING (stamp)
+                WHERE {label} IS NOT NULL);
 
-            CREATE OR REPLACE TEMP TABLE _opinions AS
-            SELECT DISTINCT hash(review_id) AS id, number::SMALLINT AS topic,
-                   polarity_label = 'negative' AS is_complaint
-            FROM latest_mentions JOIN _topics USING (topic) WHERE polarity_label <> 'neutral'""")
+            CREATE OR REPLACE TEMP TABLE _counted AS
+            SELECT key, hash(review_id) AS id, item, date, batch_set,
+                   coalesce(number, {REST}) AS number,
+                   observed_{self.aspect} AS observed, predicted_{self.aspect} AS predicted
+            FROM facts JOIN batch_sets USING (stamp) LEFT JOIN _groups ON label = {label};
+
+            CREATE OR REPLACE VIEW _opinions AS
+            SELECT key, subject AS topic, is_complaint FROM opinions
+            WHERE subject < {len(self.topics)}""")
 
     @cached_property
     def groups(self) -> pa.Array:
@@ -130,7 +127,7 @@ class Counts:
         """`placed` is a query that gives each review its `cell`."""
         reviews = self.fetch(f"SELECT cell, batch_set, count(*) FROM ({placed}) GROUP BY ALL")
         complaints = self.fetch(f"""
-            SELECT cell, topic, count(*) FROM _opinions JOIN ({placed}) USING (id)
+            SELECT cell, topic, count(*) FROM _opinions JOIN ({placed}) USING (key)
             WHERE is_complaint GROUP BY ALL""")
         return Cells(
             _matrix(reviews, (rows, len(self.reach))),
@@ -139,10 +136,7 @@ class Counts:
 
     @cached_property
     def by_group(self) -> Cells:
-        placed = f"""
-            SELECT id, batch_set, coalesce(number, {REST}) AS cell
-            FROM _counted LEFT JOIN _groups USING (label)"""
-        return self._cells(placed, len(self.groups))
+        return self._cells("SELECT *, number AS cell FROM _counted", len(self.groups))
 
     def by_period(self, groups: np.ndarray, windows: np.ndarray) -> Cells:
         """Count the dated reviews of `REST` and then of each of `groups`.
@@ -155,8 +149,8 @@ class Counts:
         periods = {"age": ages, "period": np.searchsorted(windows, ages, side="right")}
         self.db.register("_periods", pa.table(periods))
         placed = f"""
-            SELECT id, batch_set, coalesce(place, {REST}) * {len(windows) + 1} + period AS cell
-            FROM _counted LEFT JOIN (FROM _groups JOIN _places USING (number)) USING (label)
+            SELECT key, batch_set, coalesce(place, {REST}) * {len(windows) + 1} + period AS cell
+            FROM _counted LEFT JOIN _places USING (number)
             JOIN _periods ON age = least(greatest(DATE '{self.last_day}' - date, 0), {ages[-1]})
             WHERE date IS NOT NULL"""
         return self._cells(placed, (len(groups) + 1) * (len(windows) + 1))
@@ -164,25 +158,20 @@ class Counts:
     @cached_property
     def rating_column(self) -> str:
         """The column of `ratings` that is explained: `observed`, unless there is too little."""
-        self.db.execute(
-            """CREATE OR REPLACE TEMP TABLE _ratings AS
-            SELECT id, item, observed, predicted FROM latest_ratings
-            JOIN _counted ON id = hash(review_id) WHERE aspect = ?""",
-            [self.aspect],
-        )
-        rated = self.fetch("SELECT count(observed) FROM _ratings").column(0)[0].as_py()
+        rated = self.fetch("SELECT count(observed) FROM _counted").column(0)[0].as_py()
         return "observed" if rated >= MIN_RATED else "predicted"
 
     def rated_opinions(self) -> RatedOpinions:
         self.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE _regressed AS
             SELECT *, row_number() OVER (ORDER BY id) - 1 AS place FROM (
-                SELECT id, item, {self.rating_column} AS rating FROM _ratings
+                SELECT key, id, coalesce(item, -1) AS item, {self.rating_column}::DOUBLE AS rating
+                FROM _counted
                 WHERE rating IS NOT NULL ORDER BY id LIMIT {REGRESSION_REVIEWS})""")
         reviews, width = self.fetch("FROM _regressed ORDER BY place"), len(self.topics)
         opinions = self.fetch(f"""
             SELECT place, topic + if(is_complaint, 0, {width}), 1
-            FROM _opinions JOIN _regressed USING (id)""")
+            FROM _opinions JOIN _regressed USING (key)""")
         return RatedOpinions(
             _matrix(opinions, (len(reviews), 2 * width)),
             reviews["rating"].to_numpy(),

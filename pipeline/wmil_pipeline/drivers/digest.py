@@ -3,7 +3,7 @@
 So a run with nothing to do prints them without computing, and the next run knows what is new.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wmil.settings import ModelSpec, primary
 from wmil_jobs.stages.keys import digest
@@ -11,9 +11,12 @@ from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
 from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_jobs.warehouse.storage import Location
 
+if TYPE_CHECKING:
+    from wmil_pipeline.drivers.views import Views
+
 Row = dict[str, Any]
 
-VERSION = 1
+VERSION = 2
 TOP = 12
 
 
@@ -54,37 +57,41 @@ def why_no_topics(card: Manifest | None) -> str:
     return f"There was too little text to find topics, which takes some hundreds of reviews. {own}"
 
 
-def compute(snapshot: Snapshot, top: int = TOP) -> Row:
-    # These are slow to import, and a run with nothing to do does not need them.
-    from wmil_pipeline.database import connect
-    from wmil_pipeline.drivers.findings import Findings
-    from wmil_pipeline.drivers.views import Views
+def findings_of(snapshot: Snapshot, views: "Views", top: int = TOP) -> Row:
+    from wmil_pipeline.drivers.findings import Findings  # slow to import
 
-    with connect(snapshot) as db:
-        views = Views.of(db, snapshot)
-        findings, has_topics = Findings(views), len(views.counts.topics)
-        notes = findings.notes() if has_topics else [why_no_topics(snapshot.model_card)]
-        found = {"aspect": views.counts.aspect, **findings.overall(top), "notes": notes}
+    findings, has_topics = Findings(views), len(views.counts.topics)
+    notes = findings.notes() if has_topics else [why_no_topics(snapshot.model_card)]
+    found = {"aspect": views.counts.aspect, **findings.overall(top), "notes": notes}
     mark_new(snapshot, found["changes"])
     return found | {"warnings": list(snapshot.batches[-1].result.topic_warnings)}
 
 
-def current(snapshot: Snapshot) -> Row:
-    """Return the findings of these tables: those that are stored, if they are up to date."""
-    stored = read_manifest(_file(snapshot.warehouse)) or {}
-    return stored["findings"] if stored.get("key") == _key(snapshot) else compute(snapshot)
+def compute(snapshot: Snapshot, top: int = TOP, save: bool = False) -> Row:
+    """Compute the findings. With `save`, the extract is stored too."""
+    # These are slow to import, and a run with nothing to do does not need them.
+    from wmil_pipeline.drivers.counts import Counts
+    from wmil_pipeline.drivers.views import Views
+    from wmil_pipeline.extract.updating import extract_of
+
+    with extract_of(snapshot, save) as extract:
+        return findings_of(snapshot, Views(Counts(extract)), top)
 
 
-def refresh(warehouse: Warehouse) -> Row:
-    """Do as `current` does, and store the findings. The caller holds the warehouse's lock."""
-    snapshot = Snapshot.of(warehouse)
-    findings = current(snapshot)
+def refresh(snapshot: Snapshot, computed: Row | None = None) -> Row:
+    """Return the findings of these tables, and store them. The caller holds the warehouse's lock.
+
+    They are computed only if the stored ones are out of date and none are given.
+    """
+    earlier = read_manifest(_file(snapshot.warehouse)) or {}
+    is_current = earlier.get("key") == _key(snapshot)
+    findings = earlier["findings"] if is_current else computed or compute(snapshot, save=True)
     stored = {
         "key": _key(snapshot),
         "known": _known_changes(snapshot),
         "found": list(map(_identity, findings["changes"])),
         "findings": findings,
     }
-    if stored != read_manifest(_file(warehouse)):
-        _file(warehouse).write_json(stored)
+    if stored != earlier:
+        _file(snapshot.warehouse).write_json(stored)
     return findings

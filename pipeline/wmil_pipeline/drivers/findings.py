@@ -10,16 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wmil.tables.quotes import pick_quotes, quote_strength
 from wmil.topics.changes import MIN_REVIEWS
 from wmil_pipeline.drivers.views import Views
+from wmil_pipeline.extract.quotes import read_passages, without_repeats
 
 Row = dict[str, Any]
 
-QUOTES, CANDIDATES = 2, 200
+QUOTES, CANDIDATES = 2, 4
 QUOTED_CHANGES = 20
 WORST_ITEMS = 3
 
+_QUOTE = ["review_id", "text", "start_char", "end_char"]
 _WANTED = pa.schema(
     [("topic", pa.string()), ("side", pa.string()), ("label", pa.string()), ("since", pa.date32())]
 )
@@ -37,31 +38,28 @@ class Findings:
             for row, side in zip(rows, sides, strict=True)
         ]
         table = pa.Table.from_pylist(wanted, _WANTED)
-        counts.db.register("_quoted", table.append_column("place", [np.arange(len(rows))]))
-        candidates = counts.fetch(f"""
-            WITH chosen AS (
-                SELECT place, t.topic, side, phrases, unnest(min(id, {CANDIDATES})) AS id
-                FROM _opinions o JOIN _counted c USING (id) JOIN _topics t ON t.number = o.topic
-                JOIN _quoted q ON q.topic = t.topic AND is_complaint = (side = 'negative')
-                WHERE (q.label IS NULL OR q.label = c.label) AND (since IS NULL OR date >= since)
-                GROUP BY place, t.topic, side, phrases)
-            SELECT place, review_id, text, polarity, phrases
-            FROM latest_mentions m JOIN chosen c
-              ON id = hash(review_id) AND m.topic = c.topic AND polarity_label = side
-            ORDER BY review_id, start_char""")
-        texts, place = candidates["text"], candidates["place"].to_numpy()
-        # A passage that holds the topic's phrases, above all the first, is surely about it.
-        sureness = [
-            0.2 + sum(1 / rank for rank, phrase in enumerate(phrases, 1) if phrase in text) ** 0.5
-            for text, phrases in zip(
-                pc.utf8_lower(texts).to_pylist(), candidates["phrases"].to_pylist(), strict=True
-            )
-        ]
-        strength = quote_strength(texts, candidates["polarity"].to_numpy(), np.array(sureness))
-        best = pick_quotes(texts, strength, QUOTES, place, candidates["review_id"])
-        for at, row in enumerate(rows):
-            chosen = candidates.select(["review_id", "text"]).take(best[place[best] == at])
-            row["quotes"] = chosen.to_pylist()
+        counts.db.register("_quoted", table.append_column("list", [np.arange(len(rows))]))
+        counts.db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE _candidates AS
+            WITH wanted AS (
+                SELECT list, subject, side = 'negative' AS is_complaint, since, number
+                FROM _quoted JOIN subjects ON is_topic AND id = topic
+                LEFT JOIN _groups USING (label))
+            SELECT * FROM (
+                SELECT list, since, o.* FROM opinions o JOIN wanted USING (subject, is_complaint)
+                WHERE number IS NULL
+                UNION ALL
+                SELECT list, since, o.* FROM opinions o JOIN _counted USING (key)
+                JOIN wanted USING (subject, is_complaint, number)
+            ) WHERE strength > 0 AND (since IS NULL OR date >= since)
+            QUALIFY row_number() OVER (PARTITION BY list ORDER BY strength DESC, key)
+                <= {CANDIDATES}""")
+        passages = without_repeats(counts.extract, read_passages(counts.extract, "_candidates"))
+        for row in rows:
+            row["quotes"] = []
+        for quote in passages.select(["list", *_QUOTE]).to_pylist():
+            if len(own := rows[quote.pop("list")]["quotes"]) < QUOTES:
+                own.append(quote)
 
     def _worst_items(self, driver: Row) -> list[Row]:
         """List the items whose share is above the mean by more than their interval."""
@@ -81,7 +79,7 @@ class Findings:
                 f"No changes are looked for: that takes {MIN_REVIEWS} reviews on either side of a "
                 "date in their last two years."
             )
-        if len(counts.groups) == 1 and counts.column == '"item_id"':
+        if len(counts.groups) == 1 and counts.column == "item_id":
             notes.append("Without items there are none to compare. Set `input.item`.")
         return notes
 

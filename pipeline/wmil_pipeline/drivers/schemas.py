@@ -14,7 +14,7 @@ DRIVERS = pa.schema(
         *_COST,
         ("effect", pa.float64()),
         ("praise_reviews", pa.int64()),
-        ("praise_stars", pa.float64()),
+        *((f"praise_stars{end}", pa.float64()) for end in ("", "_low", "_high")),
     ]
 )
 

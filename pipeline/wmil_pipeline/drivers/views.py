@@ -4,26 +4,15 @@ import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
-from wmil.settings import ModelSpec, primary
 from wmil.topics import changes, costs
 from wmil.topics.costs import Estimate
-from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline.drivers import schemas
 from wmil_pipeline.drivers.counts import REST, Cells, Counts
 
 _EACH_DAY = np.arange(1, changes.WINDOWS[-1] + 1)
-
-
-def _explained_aspect(db: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> str:
-    if card := snapshot.model_card:
-        return primary(ModelSpec.model_validate(card["settings"]).aspects)
-    # The output of `wmil score --output` has no model. Each review lists its aspects in order.
-    first = db.sql("SELECT aspect FROM ratings WHERE predicted IS NOT NULL LIMIT 100").fetchall()
-    return "overall" if ("overall",) in first or not first else first[0][0]
 
 
 @dataclass(frozen=True)
@@ -31,12 +20,6 @@ class Views:
     """Each view is an attribute. `item_id` holds the values of the column that was grouped by."""
 
     counts: Counts
-
-    @classmethod
-    def of(
-        cls, db: duckdb.DuckDBPyConnection, snapshot: Snapshot, column: str = "item_id"
-    ) -> "Views":
-        return cls(Counts(db, snapshot.batches[-1].name, _explained_aspect(db, snapshot), column))
 
     @property
     def _topics(self) -> np.ndarray:
@@ -60,7 +43,11 @@ class Views:
         complaints = cells.complaints.sum(axis=0)
         reviews = cells.reviews.sum(axis=0) @ (self.counts.reach > 0)
         share, effect = costs.shares(complaints, reviews), self._effects.take(topics)
-        praise_effect = self._effects.value[len(topics) :].clip(0)
+        gain = self._effects.take(len(topics) + topics)
+        # What praise earns is what its opposite would cost.
+        lost = costs.cost_in_stars(
+            costs.shares(praise, reviews), Estimate(-gain.value, gain.variance)
+        )
         return self._table(
             schemas.DRIVERS,
             topics,
@@ -69,7 +56,9 @@ class Views:
             **costs.cost_in_stars(share, effect),
             effect=pa.array(effect.value, mask=complaints == 0),
             praise_reviews=praise,
-            praise_stars=praise / reviews.clip(1) * praise_effect,
+            praise_stars=0 - lost["stars"],
+            praise_stars_low=-lost["stars_high"],
+            praise_stars_high=-lost["stars_low"],
         ).sort_by("stars")
 
     def _drivers_of(self, topic: int) -> pa.Table:

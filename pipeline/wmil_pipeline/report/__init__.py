@@ -1,27 +1,53 @@
-"""`wmil report`: one HTML file about the whole warehouse."""
+"""`wmil report`: one HTML file about the whole warehouse, or about one item.
 
+The modules here gather the figures and quotes as JSON. The scripts in `web/` draw them.
+"""
+
+from typing import Any
+
+from wmil.errors import InputMissingError
+from wmil_jobs.config import Config
 from wmil_jobs.stages.keys import digest
-from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.layout import read_manifest
 from wmil_jobs.warehouse.snapshot import Snapshot
 
+VERSION = 2  # of the page; a run replaces a report of another version
 
-def _stamp(snapshot: Snapshot, size: int | None) -> dict[str, object]:
+
+def _stamp(snapshot: Snapshot, config: Config, size: int | None) -> dict[str, object]:
     """Describe a report by what it is made from, and by its size."""
     manifests = [batch.manifest for batch in snapshot.batches]
-    return {"key": digest(manifests, snapshot.model_card), "size": size}
+    key = digest(VERSION, manifests, snapshot.model_card, config.input.item_name)
+    return {"key": key, "size": size}
 
 
-def is_current(warehouse: Warehouse) -> bool:
+def is_current(snapshot: Snapshot, config: Config) -> bool:
     """Tell whether the stored report was made from the tables and the model as they are now."""
-    stamp = _stamp(Snapshot.of(warehouse), warehouse.report.info().size)
+    warehouse = snapshot.warehouse
+    stamp = _stamp(snapshot, config, warehouse.report.info().size)
     return read_manifest(warehouse.meta / "report.json") == stamp
 
 
-def write(warehouse: Warehouse) -> None:
-    """Write the report, and note what it was made from."""
-    from wmil_pipeline.report.page import render  # an idle run does not need DuckDB
+def render(
+    snapshot: Snapshot, config: Config, config_file: str, item: str | None = None
+) -> tuple[bytes, dict[str, Any]]:
+    """Return the page in UTF-8, and the findings in it. `item` is an item's id or name."""
+    # These are slow to import, and a run with nothing to do does not need them.
+    from wmil_pipeline.extract.updating import extract_of
+    from wmil_pipeline.report.page import Page
 
-    snapshot = Snapshot.of(warehouse)
-    page = render(snapshot)
-    warehouse.report.write_bytes(page)
-    (warehouse.meta / "report.json").write_json(_stamp(snapshot, len(page)))
+    with extract_of(snapshot, save=item is None) as extract:
+        if not (card := snapshot.model_card):
+            raise InputMissingError(
+                f"{snapshot.warehouse.root} has no model. Run `wmil run` first."
+            )
+        page = Page(extract, snapshot, card, config, config_file, item)
+        return page.html(), page.findings
+
+
+def write(snapshot: Snapshot, config: Config, config_file: str) -> dict[str, Any]:
+    """Write the report, note what it was made from, and return its findings."""
+    page, findings = render(snapshot, config, config_file)
+    snapshot.warehouse.report.write_bytes(page)
+    (snapshot.warehouse.meta / "report.json").write_json(_stamp(snapshot, config, len(page)))
+    return findings

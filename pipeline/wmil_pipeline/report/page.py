@@ -1,104 +1,178 @@
-"""Gather what the report shows, and fill in its template."""
+"""Gather what the report shows, and cut it to the size limit."""
 
 import datetime as dt
-from collections import Counter
-from typing import Any
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
-import duckdb
-from jinja2 import PackageLoader
+import numpy as np
 
-from wmil.errors import InputMissingError, WmilError
-from wmil.render import picture
-from wmil.settings import ModelSpec, primary
+from wmil.settings import ModelSpec
+from wmil_jobs.config import Config
 from wmil_jobs.warehouse.layout import Manifest
 from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline.database import Connection, connect
 from wmil_pipeline.drivers import digest
-from wmil_pipeline.report import charts, figures
-from wmil_pipeline.report.figures import Figures
-from wmil_pipeline.report.sample import Sample
+from wmil_pipeline.drivers.counts import Counts
+from wmil_pipeline.drivers.views import Views
+from wmil_pipeline.extract.tables import Extract, Row
+from wmil_pipeline.report import breakdown, trust
+from wmil_pipeline.report.document import as_json, data_element, frame
+from wmil_pipeline.report.examples import Examples
+from wmil_pipeline.report.items import Items, name_column
+from wmil_pipeline.report.periods import Periods
+from wmil_pipeline.report.quotes import Quotes, nominate
+from wmil_pipeline.report.telling import telling_words
 
-MAX_BYTES = 5_000_000
-MAX_ASPECTS = 40
-MEMORY = "1GB"  # DuckDB spills to disk beyond it
-QUOTES, EXAMPLES, LIKELIEST, ITEMS_AT_EACH_END = 3, 5, 15, 10
-
-
-def _aspects(
-    spec: ModelSpec, training: dict[str, Any], totals: dict[str, Any]
-) -> list[picture.Row]:
-    """Describe each aspect that the tables have: its totals, scale, keywords and telling words."""
-    telling = training["segmentation"].get("aspects", {})
-    found = []
-    for name, aspect in spec.aspects.items():
-        source = aspect if aspect.column else spec.aspects[primary(spec.aspects)]
-        if name in totals:
-            words = telling.get(name, {}).get("words", [])[:10]
-            own = {"is_label": bool(source.label), "bounds": source.bounds, "words": words}
-            found.append(totals[name] | own | {"name": name, "keywords": aspect.keywords})
-    return found[:MAX_ASPECTS]
+MAX_BYTES = 14_500_000
+ITEMS_SHARE = 0.5  # the most of the room that goes to items, before their quotes
+MAX_CHANGES = 500
 
 
-def _gather(db: Connection, snapshot: Snapshot, card: Manifest) -> dict[str, Any]:
-    """Collect the variables of the template."""
-    spec, training = ModelSpec.model_validate(card["settings"]), card["training"]
-    exact, sample, main = Figures(db), Sample.draw(db, snapshot), primary(spec.aspects)
-    aspects, period = _aspects(spec, training, exact.totals()), exact.period()
-    names = [aspect["name"] for aspect in aspects]
-    # Where the primary aspect is a label, polarity is evidence of it, and not praise.
-    has_opinions = not spec.aspects[main].label
-    telling = {a["name"]: {*a["words"], *a["keywords"]} for a in aspects}
-    columns: dict[str, dict[str, Any]] = {
-        "trend": exact.trends(period),
-        "ranking": exact.ranked_items(ITEMS_AT_EACH_END),
-        "likeliest": sample.likeliest([n for n in names if spec.aspects[n].label], LIKELIEST),
-        "tone": sample.tone() if has_opinions else {},
-        "praise": sample.quotes("positive", telling, QUOTES) if has_opinions else {},
-        "complaints": sample.quotes("negative", telling, QUOTES) if has_opinions else {},
-    }
-    for aspect in aspects:
-        name = aspect["name"]
-        aspect |= {key: of_aspects.get(name) or [] for key, of_aspects in columns.items()}
-        aspect["agreement"] = exact.agreement(name, aspect["bounds"], aspect["is_label"])
-    batches = snapshot.batches
-    return {
-        "aspects": aspects,
-        "names": names,
-        "all_aspects": len(spec.aspects),
-        "main": main if main in names else next(iter(names), ""),
-        "has_opinions": has_opinions,
-        "period": period,
-        "sample": sample,
-        "examples": sample.examples(main, names, EXAMPLES, not has_opinions),
-        "findings": digest.current(snapshot),
-        "batches": [batch.name for batch in batches],
-        "models": {batch.manifest["model_id"] for batch in batches},
-        "rejects": sum((Counter(batch.result.rejects) for batch in batches), Counter[str]()),
-        "card": card,
-        "training": training,
-        "today": dt.date.today(),
-    }
+def _fitted(make: Callable[[int], Row], count: int, room: float) -> tuple[bytes, int]:
+    """Return the JSON of as many of `count` things as fit the room, and their number."""
+    while len(content := as_json(make(count))) > room and count:
+        count = max(0, int(0.95 * count * room / len(content)))
+    return content, count
 
 
-def render(snapshot: Snapshot) -> bytes:
-    """Return the report as HTML, in UTF-8."""
-    with connect(snapshot) as db:
-        if not (card := snapshot.model_card):
-            raise InputMissingError(
-                f"{snapshot.warehouse.root} has no model. Run `wmil run` first."
+@dataclass(frozen=True)
+class Page:
+    """`only_item` is the id or name of the one item that the page is about, if it is about one."""
+
+    extract: Extract
+    snapshot: Snapshot
+    card: Manifest
+    config: Config
+    config_file: str
+    only_item: str | None = None
+
+    @cached_property
+    def _spec(self) -> ModelSpec:
+        return ModelSpec.model_validate(self.card["settings"])
+
+    @cached_property
+    def _views(self) -> Views:
+        return Views(Counts(self.extract))
+
+    @cached_property
+    def findings(self) -> Row:
+        return digest.findings_of(self.snapshot, self._views)
+
+    def _topics(self) -> list[Row]:
+        counts = self._views.counts
+        drivers = {row["topic"]: row for row in self._views.drivers.to_pylist()}
+        return [
+            {
+                "id": topic["topic"],
+                "name": topic["name"][:100],
+                "is_topic": True,
+                "aspect": topic["aspect"],
+                "words": [phrase[:60] for phrase in topic["phrases"][:8]],
+                "batch_sets": np.flatnonzero(counts.reach[:, number]).tolist(),
+                "driver": {
+                    key: round(value, 6) if isinstance(value, float) else value
+                    for key, value in drivers[topic["topic"]].items()
+                },
+            }
+            for number, topic in enumerate(counts.topics.to_pylist())
+        ]
+
+    def _aspects(self) -> list[Row]:
+        aspects, telling = self._spec.aspects, self.card["training"]["segmentation"].get("aspects")
+        found = []
+        for name, aspect in aspects.items():
+            source = aspect if aspect.column else aspects[self.extract.subjects.primary]
+            words = (telling or {}).get(name, {}).get("words", [])
+            found.append(
+                {
+                    "id": name,
+                    "name": name.replace("_", " "),
+                    "is_topic": False,
+                    "is_label": bool(source.label),
+                    "is_rated": bool(aspect.column),
+                    "bounds": source.bounds,
+                    "words": telling_words(words, aspect.keywords),
+                    "check": trust.check_of(self.extract, name, aspect),
+                }
             )
-        db.execute(f"SET memory_limit = '{MEMORY}'")
-        try:
-            facts = _gather(db, snapshot, card)
-        except duckdb.Error as error:
-            raise WmilError(
-                f"The report could not be made from the tables: {error}. If a run was publishing, "
-                "try again; `wmil run` repairs damaged tables; `output.report = false` skips it."
-            ) from error
-    template = picture.new_environment(PackageLoader(__package__)).get_template("report.html")
-    # Many aspects, or long names and sentences, may call for shorter lists.
-    for most in (LIKELIEST, 5, 2, 1, 0):
-        page = template.render(facts, most=most, picture=picture, charts=charts, figures=figures)
-        if len(data := page.encode()) < MAX_BYTES:
-            break
-    return data
+        return found
+
+    def _telling_words(self, subjects: list[Row]) -> dict[int, list[str]]:
+        """With several aspects, a quote must show by its words which one it is about."""
+        subject = self.extract.subjects
+        return {
+            number: row["words"]
+            for number, row in enumerate(subjects)
+            if not row["is_topic"] and len(subject.aspects) > 1 and row["id"] not in subject.labels
+        }
+
+    def _changes(self, item: int | None) -> list[Row]:
+        """List the changes with their items' names. One item's page has only its own."""
+        changes = self.findings["changes"]
+        if item is not None:
+            (own,) = self.extract.rows("FROM items WHERE item = ?", item)
+            changes = [change for change in changes if change["item_id"] == own["item_id"]]
+        changes = changes[:MAX_CHANGES]
+        ids = [change["item_id"] or "" for change in changes]
+        named = self.extract.rows("FROM named_items WHERE item_id IN ?::TEXT[]", ids)
+        names = {row["item_id"]: row["name"] for row in named}
+        return [
+            {key: value for key, value in change.items() if key not in {"is_new", "q_value"}}
+            | {"item_name": names.get(change["item_id"])}
+            for change in changes
+        ]
+
+    def _overall(self, periods: Periods, items: Items, item: int | None) -> Row:
+        extract = self.extract
+        (span,) = extract.rows("""
+            SELECT min(date) AS first, max(date) AS last, count(DISTINCT item) AS all_items
+            FROM facts""")
+        is_whole = item is None
+        return span | {
+            "made": dt.date.today(),
+            "config_file": shlex.quote(Path(self.config_file).name),
+            "is_one_item": not is_whole,
+            "primary": extract.subjects.primary,
+            "has_opinions": extract.subjects.has_opinions,
+            "has_sentence_labels": bool(self.config.segment.labels),
+            "subjects": [*self._topics(), *self._aspects()],
+            "all": breakdown.of_all(extract),
+            "periods": periods.figures(extract),
+            "columns": breakdown.of_kept_columns(extract, items.column) if is_whole else [],
+            "changes": self._changes(item),
+            "all_changes": len(self.findings["changes"]),
+            "are_changes_tested": bool(self._views.tested_series),
+            "notes": self.findings["notes"],
+            "model": trust.provenance(self.snapshot, self.card, self._spec),
+        }
+
+    def html(self) -> bytes:
+        extract, periods = self.extract, Periods.of(self.extract)
+        names = name_column(extract, self.config.input.item_name)
+        items = Items(extract, self._views, periods, names)
+        item = None if self.only_item is None else items.find(self.only_item)
+        # These come first, so that all the reviews' texts are read in one pass.
+        nominate(extract, item)
+        examples = Examples.choose(extract, self.snapshot) if item is None else None
+        overall = self._overall(periods, items, item)
+        before, after = frame(
+            aspects=list(extract.subjects.aspects),
+            primary=extract.subjects.primary,
+            examples=examples.by_kind() if examples else {},
+            findings=self.findings,
+        )
+        parts = [before, data_element("overall", as_json(overall))]
+        room = MAX_BYTES - sum(map(len, [*parts, after]))
+
+        first, item_room = item or 0, int(ITEMS_SHARE * room)
+        most = items.likely_to_fit(item_room) if item is None else 1
+        content, count = _fitted(lambda n: items.figures(range(first, first + n)), most, item_room)
+        parts.append(data_element("items", content))
+
+        shown, room = range(first, first + count), room - len(content)
+        quotes = Quotes.of_nominated(extract, self._telling_words(overall["subjects"]))
+        others = [quote["review_id"] for row in overall["changes"] for quote in row["quotes"]]
+        content, _ = _fitted(lambda n: quotes.figures(n, shown, others), len(quotes.passages), room)
+        return b"".join([*parts, data_element("quotes", content), after])

@@ -303,7 +303,7 @@ def test_status_and_clean(rerun, cli):
     assert status()["up_to_date"]
     assert rerun.model_of() in cli("status", rerun.config).out
     cli("clean", rerun.config)
-    assert [folder.name for folder in (rerun.warehouse / "_work").iterdir()] == ["ingest"]
+    assert {path.name for path in (rerun.warehouse / "_work").iterdir()} == {"extract", "ingest"}
     assert "up to date" in cli("run", rerun.config).out
     rerun.configure(train={"seed": 1})
     assert (status()["up_to_date"], status()["batches"][0]["state"]) == (False, "stale")

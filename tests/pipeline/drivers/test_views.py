@@ -10,6 +10,8 @@ import pytest
 from wmil_pipeline.drivers.counts import Counts
 from wmil_pipeline.drivers.findings import Findings
 from wmil_pipeline.drivers.views import Views
+from wmil_pipeline.extract.folding import READ_TABLES, Subjects
+from wmil_pipeline.extract.tables import Extract
 
 LAST = pd.Timestamp("2024-12-31")
 
@@ -22,7 +24,7 @@ def corpus(seed=0, count=12_000):
             "review_id": np.arange(count).astype(str),
             "item_id": rng.choice(list("abcdefghij"), count),
             "date": LAST - pd.to_timedelta(rng.integers(365, size=count), "D"),
-            "batch": "new",
+            "batch": "second",
             "chance": rng.random(count),
             "noise": rng.random(count) < 0.05,
             "mood": rng.normal(4, 0.7, count),
@@ -31,27 +33,32 @@ def corpus(seed=0, count=12_000):
 
 
 def views_of(reviews, old_reach=None):
-    """`old_reach` is that of the topics which the batch `old` tracks."""
+    """`old_reach` is that of the topics which the older batch tracks."""
     db = duckdb.connect()
-    reach = [("new", "smell", 1.0), ("new", "noise", 1.0)]
-    reach += [("old", *entry) for entry in (old_reach or {}).items()]
+    reach = [("second", "smell", 1.0), ("second", "noise", 1.0)]
+    reach += [("first", *entry) for entry in (old_reach or {}).items()]
     db.register("reach", pd.DataFrame(reach, columns=["batch", "topic", "reach"]))
     db.register("made", reviews)
     db.execute("""
-        CREATE TABLE topics AS SELECT *, topic AS name, NULL::TEXT AS aspect, [topic] AS phrases
+        CREATE TABLE topics AS
+            SELECT *, topic AS name, 'own' AS kind, NULL::TEXT AS aspect, [topic] AS phrases
             FROM reach;
-        CREATE TABLE latest_reviews AS
-            SELECT review_id, item_id::TEXT AS item_id, date::DATE AS date, batch FROM made;
-        CREATE TABLE latest_ratings AS SELECT review_id, 'overall' AS aspect,
-            mood - 1.5 * smell::INT - 0.3 * noise::INT AS observed, 3.0::DOUBLE AS predicted
-            FROM made;
-        CREATE TABLE latest_mentions AS
-            SELECT review_id, topic, 'negative' AS polarity_label, -0.5::FLOAT AS polarity,
-                   start_char, 'Such a ' || topic AS text
+        CREATE TABLE reviews AS
+            SELECT review_id, item_id::TEXT AS item_id, date::DATE AS date, batch,
+                   'Such smell and noise' AS text FROM made;
+        CREATE TABLE ratings AS SELECT review_id, batch, 'overall' AS aspect, 1 AS mentions,
+            mood - 1.5 * smell::INT - 0.3 * noise::INT AS observed, 3.0::DOUBLE AS predicted,
+            false AS in_training FROM made;
+        CREATE TABLE mentions AS
+            SELECT review_id, batch, topic, 'negative' AS polarity_label, -0.5::FLOAT AS polarity,
+                   start_char, 20 AS end_char, 'Such smell and noise' AS text
             FROM (UNPIVOT made ON smell, noise INTO NAME topic VALUE is_said),
                  range(2) twice(start_char)
-            WHERE is_said""")
-    return Views(Counts(db, "new", "overall"))
+            WHERE is_said;
+        CREATE TABLE sentences AS
+            SELECT *, topic AS aspect, 1 AS confidence FROM mentions LIMIT 0""")
+    tables = {name: db.table(name).to_arrow_table() for name in READ_TABLES}
+    return Views(Counts(Extract.of_tables(tables, Subjects(("overall",), "overall"))))
 
 
 def test_drivers_count_reviews_and_find_their_cost():
@@ -97,7 +104,7 @@ def test_steady_shares_raise_no_alarm():
 def test_a_new_or_wider_topic_after_retraining_is_no_rise(old_reach, old_share):
     reviews = corpus()
     is_old = reviews.date < LAST - dt.timedelta(90)
-    reviews["batch"] = np.where(is_old, "old", "new")
+    reviews["batch"] = np.where(is_old, "first", "second")
     reviews["smell"] = reviews.chance < np.where(is_old, old_share, 0.05)
     views = views_of(reviews, {"noise": 1.0, **old_reach})
     assert len(views.changes) == 0

@@ -1,0 +1,146 @@
+"""The queries that reduce the tables of some batches to the rows of the extract.
+
+They read the views `new_reviews`, `new_ratings` and so on, and `stamps`, which has each `batch`
+and its `stamp`. A row depends on its own batch alone, so batches can be folded in any order.
+
+| Table      | One row per                  | Has                                               |
+|------------|------------------------------|---------------------------------------------------|
+| `facts`    | version of a review          | its item, date, kept columns and ratings          |
+| `opinions` | version, subject and side    | the place and strength of its best passage        |
+| `tracked`  | batch and topic              | the row of `topics`                               |
+
+A *subject* is a topic or an aspect. For a yes/no aspect, the passage is the strongest evidence.
+"""
+
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyConnection
+
+from wmil.settings import ModelSpec, primary
+from wmil.tables import schemas
+from wmil.tables.quotes import LONGEST, SHORTEST
+
+READ_TABLES = ("reviews", "ratings", "sentences", "mentions", "topics")
+KEPT = "kept:"  # starts the name of an `input.keep` column in `facts`
+LONGEST_REVIEW = 10_000  # characters; a passage beyond them is counted, but never quoted
+FULL_STRENGTH = 1000
+# How surely a passage is about its topic if it holds the first phrase, the second, and so on.
+_SURENESS, _LEAST_SURENESS = (1, 0.85, 0.75, 0.7, 0.65), 0.2
+# A passage that is a complaint because of a word such as "wobbled" has no polarity of its own.
+_LEAST_POLARITY = 0.3
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """The aspects that the extract has columns for, and those of them that are yes/no labels."""
+
+    aspects: tuple[str, ...]
+    primary: str
+    labels: tuple[str, ...] = ()
+    bounds: tuple[float, float] = (1, 5)  # of the primary aspect
+
+    @classmethod
+    def of(cls, spec: ModelSpec) -> "Subjects":
+        labels = tuple(name for name, aspect in spec.aspects.items() if aspect.label)
+        main = primary(spec.aspects)
+        return cls(tuple(spec.aspects), main, labels, spec.aspects[main].bounds)
+
+    @property
+    def has_opinions(self) -> bool:
+        """If the primary aspect is a label, polarity is evidence of it, and not praise."""
+        return self.primary not in self.labels
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+# `passage` packs a strength and a span into one number, so that `max` picks the best passage of a
+# group, quickly and always the same one. `quotability` is `quote_strength`, from a span.
+_MACROS = f"""
+    CREATE OR REPLACE MACRO passage(strength, first, last) AS if(
+        last <= {LONGEST_REVIEW},
+        ((least(strength, 1) * {FULL_STRENGTH})::BIGINT << 32) + (first::BIGINT << 16) + last,
+        0);
+    CREATE OR REPLACE MACRO quotability(polarity, confidence, length) AS
+        abs(polarity) * confidence * sqrt(least(1, length / {SHORTEST}, {LONGEST} / length))"""
+
+
+def _facts(db: DuckDBPyConnection, aspects: tuple[str, ...]) -> str:
+    standard = {*schemas.REVIEWS.names, "batch"}
+    kept = [name for name in db.table("new_reviews").columns if name not in standard]
+    copied = "".join(f", r.{identifier(name)} AS {identifier(KEPT + name)}" for name in kept)
+    rated = ", ".join(
+        f"any_value({column}) FILTER (place = {place})::{kind} AS {column}_{name}"
+        for place, name in enumerate(aspects, 1)
+        for column, kind in (("predicted", "FLOAT"), ("observed", "FLOAT"), ("mentions", "INT"))
+    )
+    return f"""
+        WITH rated AS (
+            SELECT hash(review_id, stamp) AS key, bool_or(in_training) AS in_training,
+                   sum(mentions)::INT AS sentences, {rated}
+            FROM new_ratings JOIN stamps USING (batch)
+            LEFT JOIN unnest({list(aspects)}) WITH ORDINALITY named(aspect, place) USING (aspect)
+            GROUP BY key)
+        SELECT rated.*, s.stamp, r.review_id, r.item_id, r.date {copied}
+        FROM new_reviews r JOIN stamps s USING (batch)
+        JOIN rated ON rated.key = hash(r.review_id, s.stamp)"""
+
+
+def _of_topics() -> str:
+    ranks = range(1, len(_SURENESS) + 1)
+    phrases = ", ".join(f"phrases[{rank}] AS phrase_{rank}" for rank in ranks)
+    held = " ".join(f"WHEN contains(words, phrase_{n}) THEN {_SURENESS[n - 1]}" for n in ranks)
+    return f"""
+        SELECT hash(review_id, stamp), true, topic, polarity_label = 'negative', max(passage(
+            quotability(
+                greatest(abs(polarity), {_LEAST_POLARITY}),
+                CASE WHEN kind = 'own' THEN 1 {held} ELSE {_LEAST_SURENESS} END::FLOAT,
+                end_char - start_char),
+            start_char, end_char))
+        FROM (SELECT *, lower(text) AS words FROM new_mentions WHERE polarity_label <> 'neutral')
+        JOIN stamps USING (batch)
+        JOIN (SELECT stamp, topic, kind, {phrases} FROM new_tracked) USING (stamp, topic)
+        GROUP BY ALL"""
+
+
+def _of_aspects(subjects: Subjects) -> str:
+    confidence = "confidence" if len(subjects.aspects) > 1 else "1"
+    rated = [name for name in subjects.aspects if name not in subjects.labels]
+    return f"""
+        SELECT hash(review_id, stamp), false, aspect, polarity_label = 'negative', max(passage(
+            quotability(polarity, {confidence}, end_char - start_char), start_char, end_char))
+        FROM new_sentences JOIN stamps USING (batch)
+        WHERE polarity_label <> 'neutral' AND aspect IN {rated} GROUP BY ALL"""
+
+
+def _of_label(name: str) -> str:
+    """The sentence that adds most is the evidence, and the review's probability is its strength."""
+    return f"""
+        SELECT key, false, '{name}', true,
+               passage(predicted_{name}, (best >> 16) & 65535, best & 65535)
+        FROM new_facts JOIN (
+            SELECT hash(review_id, stamp) AS key,
+                   max(passage(contribution['{name}'], start_char, end_char)) AS best
+            FROM new_sentences JOIN stamps USING (batch)
+            WHERE contribution['{name}'] > 0 GROUP BY key
+        ) USING (key) WHERE best > 0"""
+
+
+def fold(db: DuckDBPyConnection, subjects: Subjects) -> None:
+    """Make the tables `new_tracked` and `new_facts`, and the view `new_opinions`."""
+    parts = [_of_topics(), *map(_of_label, subjects.labels)]
+    if subjects.has_opinions:
+        parts.append(_of_aspects(subjects))
+    db.execute(f"""
+        {_MACROS};
+        CREATE TEMP TABLE new_tracked AS
+        SELECT stamp, topic, name, kind, aspect, phrases, reach
+        FROM new_topics JOIN stamps USING (batch);
+
+        CREATE TEMP TABLE new_facts AS {_facts(db, subjects.aspects)};
+
+        CREATE VIEW new_opinions AS
+        SELECT key, is_topic, subject, is_complaint, (best >> 32)::SMALLINT AS strength,
+               ((best >> 16) & 65535)::SMALLINT AS start_char, (best & 65535)::SMALLINT AS end_char
+        FROM ({" UNION ALL ".join(parts)}) found(key, is_topic, subject, is_complaint, best)""")

@@ -1,0 +1,144 @@
+"""The extract as tables of a database, with only the latest version of each review.
+
+| Table      | One row per              | Has, beside the columns that folding.py gives it      |
+|------------|--------------------------|-------------------------------------------------------|
+| `items`    | item, the largest first  | `item` (its number, from 0), `item_id`, `reviews`     |
+| `facts`    | review                   | `item`                                                |
+| `subjects` | topic, and then aspect   | `subject` (its number), `id`, `is_topic`, `is_label`  |
+| `opinions` | review, subject and side | the review's `item` and `date`; `subject` is a number |
+| `texts`    | review that is quoted    | `key`, `text`                                         |
+
+`key` names a version of a review in all of them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from wmil_pipeline.extract import folding
+from wmil_pipeline.extract.folding import KEPT, LONGEST_REVIEW, Subjects
+from wmil_pipeline.extract.masking import masked
+
+Row = dict[str, Any]
+
+STORED_TABLES = ("facts", "opinions", "tracked")
+# A quote from a review of more sentences counts as weaker: it takes longer to read, and more room.
+_BRIEF_SENTENCES = 10
+# Praise in the worst review loses so much, since it is often ironic or of a rival. So does a
+# complaint in the best review.
+_AGAINST_THE_RATING = 0.35
+
+
+def _latest_facts(batches: int) -> str:
+    if batches == 1:
+        return "FROM all_facts"
+    return """
+        FROM all_facts SEMI JOIN (
+            SELECT arg_max(key, age) AS key FROM all_facts JOIN stamps USING (stamp)
+            GROUP BY review_id
+        ) USING (key)"""
+
+
+@dataclass(frozen=True)
+class Extract:
+    """A database with those tables.
+
+    Parameters
+    ----------
+    reviews_of
+        Opens the table `reviews` of the batches that it is given the names of.
+    """
+
+    db: duckdb.DuckDBPyConnection
+    subjects: Subjects
+    reviews_of: Callable[[list[str]], duckdb.DuckDBPyRelation]
+
+    def __post_init__(self) -> None:
+        """Make them from `stamps`, and a view such as `all_facts` for each stored table."""
+        main, (low, high) = self.subjects.primary, self.subjects.bounds
+        level = f"(coalesce(observed_{main}, predicted_{main}) - ({low})) / {high - low}"
+        against = f"{_AGAINST_THE_RATING} * if(is_complaint, level, 1 - level)"
+        self.db.execute(f"""
+            CREATE TEMP TABLE tracked AS FROM all_tracked;
+            CREATE TEMP TABLE topics AS
+            FROM tracked WHERE stamp = (SELECT arg_max(stamp, age) FROM stamps);
+
+            CREATE TEMP TABLE subjects AS
+            SELECT is_topic, id, (row_number() OVER (ORDER BY place, id) - 1)::SMALLINT AS subject,
+                   NOT is_topic AND id IN {list(self.subjects.labels)}::TEXT[] AS is_label
+            FROM (
+                SELECT true AS is_topic, topic AS id, 0 AS place FROM topics
+                UNION ALL SELECT false, * FROM
+                    unnest({list(self.subjects.aspects)}) WITH ORDINALITY);
+
+            CREATE TEMP TABLE _latest AS {_latest_facts(len(self.fetch("FROM stamps")))};
+            CREATE TEMP TABLE items AS
+            SELECT item_id, count(*) AS reviews,
+                   (row_number() OVER (ORDER BY count(*) DESC, item_id) - 1)::INT AS item
+            FROM _latest WHERE item_id IS NOT NULL GROUP BY item_id;
+            CREATE VIEW facts AS SELECT f.*, item FROM _latest f LEFT JOIN items USING (item_id);
+
+            CREATE TEMP TABLE opinions AS
+            SELECT key, item, date, s.subject, is_complaint, start_char, end_char,
+                   (strength * if(is_label, 1, brevity * (1 - {against})))::SMALLINT
+                       AS strength
+            FROM all_opinions o JOIN subjects s ON (s.is_topic, s.id) = (o.is_topic, o.subject)
+            JOIN (
+                SELECT key, item, date, least(1, {_BRIEF_SENTENCES} / sentences) ^ 0.25 AS brevity,
+                       least(1, greatest(0, {level})) AS level
+                FROM facts
+            ) USING (key);
+
+            CREATE TEMP TABLE texts (key UBIGINT, text VARCHAR);
+            CREATE TEMP TABLE _wanted (key UBIGINT)""")
+
+    @classmethod
+    def of_tables(cls, tables: dict[str, pa.Table], subjects: Subjects) -> "Extract":
+        """Fold tables that are in memory. Their column `batch` sorts from old to new."""
+        db = duckdb.connect()
+        for name in folding.READ_TABLES:
+            db.register(f"new_{name}", tables[name])
+        db.execute("""
+            CREATE TABLE stamps AS
+            SELECT batch, batch AS stamp, row_number() OVER (ORDER BY batch) AS age
+            FROM (SELECT DISTINCT batch FROM new_reviews)""")
+        folding.fold(db, subjects)
+        for name in STORED_TABLES:
+            db.execute(f"CREATE VIEW all_{name} AS FROM new_{name}")
+        return cls(db, subjects, lambda _: db.table("new_reviews"))
+
+    def fetch(self, sql: str, *parameters: object) -> pa.Table:
+        return self.db.sql(sql, params=parameters or None).to_arrow_table()
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        return self.fetch(sql, *parameters).to_pylist()
+
+    @property
+    def kept_columns(self) -> list[str]:
+        """The names of the `input.keep` columns of any batch."""
+        columns = self.db.table("_latest").columns
+        return sorted(name.removeprefix(KEPT) for name in columns if name.startswith(KEPT))
+
+    def want_texts(self, table: str) -> None:
+        """Note the reviews of a table's column `key`, so that one reading can fetch many lists."""
+        self.db.execute(f"INSERT INTO _wanted SELECT DISTINCT key FROM {table}")
+
+    def load_texts(self) -> None:
+        """Add the wanted reviews to `texts`, with contacts masked.
+
+        Only the batches of those that are not there yet are opened.
+        """
+        self.db.execute("""
+            CREATE OR REPLACE TEMP TABLE _unread AS
+            SELECT key, review_id, batch FROM _latest JOIN stamps USING (stamp)
+            WHERE key IN (FROM _wanted EXCEPT SELECT key FROM texts)""")
+        if batches := self.fetch("SELECT DISTINCT batch FROM _unread")["batch"].to_pylist():
+            self.reviews_of(batches).create_view("_reviews")
+            read = self.fetch(f"""
+                SELECT u.key, if(strlen(text) > {LONGEST_REVIEW}, text[:{LONGEST_REVIEW}], text)
+                FROM _reviews JOIN _unread u USING (review_id, batch)""")
+            texts = {"key": read["key"], "text": masked(read.column(1).combine_chunks())}
+            self.db.from_arrow(pa.table(texts)).insert_into("texts")

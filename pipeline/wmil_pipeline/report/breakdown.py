@@ -1,0 +1,99 @@
+"""The report's figures for groups of reviews: all, a period, an item, or a kept column's value.
+
+Every kind of group has the same figures, so that the page can set any two side by side. They go to
+the page as columns, which take less room in JSON than rows.
+"""
+
+import pyarrow as pa
+
+from wmil_pipeline.extract.folding import KEPT, identifier
+from wmil_pipeline.extract.tables import Extract, Row
+
+MAX_COLUMNS, MAX_VALUES = 12, 50
+MIN_VALUE_REVIEWS = 10
+
+# For each aspect. `scored` is below the group's reviews where an older model lacked the aspect.
+_SCORES = {
+    "scored": "count(mentions_{0})",
+    "discussing": "count(nullif(mentions_{0}, 0))",
+    "predictions": "count(predicted_{0})",
+    "mean": "round(avg(predicted_{0}), 4)",
+    "spread": "round(stddev_samp(predicted_{0}), 3)",
+    "observations": "count(observed_{0})",
+    "observed": "round(avg(observed_{0}), 4)",
+}
+
+
+def breakdown(extract: Extract, column: str | None, groups: pa.Table) -> Row:
+    """Compute the figures of each group.
+
+    Parameters
+    ----------
+    column
+        The column of `facts` that places a review. Without one, all reviews are one group.
+    groups
+        Each `value` of that column with the `number` of its group. The numbers start at 0 and have
+        no gaps, and every group has a review.
+    """
+    extract.db.register("_grouping", groups)
+    join = f"JOIN _grouping ON value = {identifier(column)}" if column else ", _grouping"
+    facts, opinions = f"facts {join}", f"opinions {join}"
+    if column and column.startswith(KEPT):
+        opinions = f"opinions JOIN (SELECT key, number FROM {facts}) USING (key)"
+    aspects = extract.subjects.aspects
+    figures = ", ".join(sql.format(name) for name in aspects for sql in _SCORES.values())
+    totals = extract.fetch(
+        f"SELECT count(*), {figures} FROM {facts} GROUP BY number ORDER BY number"
+    )
+    columns = (values.to_pylist() for values in totals.columns)
+    return {
+        "reviews": next(columns),
+        "scores": {name: {figure: next(columns) for figure in _SCORES} for name in aspects},
+        "opinions": extract.fetch(f"""
+            SELECT number, subject, count_if(is_complaint)::INT AS complaints,
+                   count_if(NOT is_complaint)::INT AS praise
+            FROM {opinions} GROUP BY ALL ORDER BY ALL""").to_pydict(),
+        # A topic's share is of the reviews in the sets of batches that track it.
+        "batch_sets": extract.fetch(f"""
+            SELECT number, batch_set, count(*) AS reviews
+            FROM (FROM {facts}) JOIN batch_sets USING (stamp)
+            GROUP BY ALL ORDER BY ALL""").to_pydict(),
+    }
+
+
+def numbered(values: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """Make each value a group of its own."""
+    return pa.table({"value": values, "number": pa.array(range(len(values)), pa.int32())})
+
+
+def of_all(extract: Extract) -> Row:
+    return breakdown(extract, None, numbered(pa.array([0])))
+
+
+def _common_values(extract: Extract, column: str) -> pa.Table:
+    """List the values that are worth comparing. A column of free text or of ids has none."""
+    return extract.fetch(f"""
+        WITH counted AS (
+            SELECT {column} AS value, count(*) AS reviews FROM facts
+            WHERE {column} <> '' GROUP BY ALL
+        ), common AS (
+            FROM counted WHERE reviews >= {MIN_VALUE_REVIEWS}
+            ORDER BY reviews DESC, value LIMIT {MAX_VALUES})
+        SELECT value, left(value, 100) AS label, (SELECT count(*) FROM counted) AS all_values
+        FROM common
+        WHERE (SELECT sum(reviews) FROM counted WHERE reviews >= {MIN_VALUE_REVIEWS})
+            > (SELECT sum(reviews) FROM counted) / 2
+        ORDER BY reviews DESC, value""")
+
+
+def of_kept_columns(extract: Extract, without: str | None) -> list[Row]:
+    """Break the reviews down by each `input.keep` column that has some common values."""
+    found: list[Row] = []
+    for name in extract.kept_columns:
+        if name != without and len(found) < MAX_COLUMNS:
+            values = _common_values(extract, identifier(KEPT + name))
+            if len(values) > 1:
+                own = {"name": name, "labels": values["label"].to_pylist()}
+                own["all_values"] = values["all_values"][0].as_py()
+                found.append(own | breakdown(extract, KEPT + name, numbered(values["value"])))
+    return found

@@ -1,0 +1,133 @@
+"""Choose the report's quotes, and gather the reviews that they are from.
+
+The candidates are chosen so that more reviews can only push old ones out, and never bring one in.
+So a new day's report needs the texts of that day alone: it has the others from the day before.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from wmil_pipeline.extract.folding import FULL_STRENGTH, LONGEST_REVIEW
+from wmil_pipeline.extract.quotes import read_passages, without_repeats
+from wmil_pipeline.extract.tables import Extract, Row
+from wmil_pipeline.report.telling import is_on_subject
+
+MIN_STRENGTH = int(0.25 * FULL_STRENGTH)  # of any quote, in an item's list as on the first screen
+OF_SUBJECT, LIKELIEST = 12, 50  # quotes over all items: for a subject and side, and for a label
+OF_ITEM, OF_ONLY_ITEM = 3, 10  # for an item, subject and side
+ITEM_QUOTES = 10_000  # for all items together
+CONSIDERED = 150_000  # the items' quotes are chosen among about so many of the strongest opinions
+_SUBJECTS_OF_ALL = -1  # in place of an item's number
+
+
+def _weakest_considered(extract: Extract) -> int:
+    sql = f"""
+        SELECT coalesce(max(strength), {MIN_STRENGTH}) AS weakest FROM (
+            SELECT strength, sum(count(*)) OVER (ORDER BY strength DESC) AS so_far
+            FROM opinions WHERE strength >= {MIN_STRENGTH} GROUP BY strength
+        ) WHERE so_far > {CONSIDERED}"""
+    return int(extract.rows(sql)[0]["weakest"])
+
+
+def _of_all_items() -> str:
+    ranked = "row_number() OVER (PARTITION BY subject, is_complaint ORDER BY strength DESC, key)"
+    return f"""
+        SELECT *, {_SUBJECTS_OF_ALL} AS list_item, {10 * FULL_STRENGTH} AS priority FROM (
+            (FROM opinions SEMI JOIN (FROM subjects WHERE NOT is_label) USING (subject)
+             WHERE strength >= {MIN_STRENGTH} QUALIFY {ranked} <= {OF_SUBJECT})
+            UNION ALL
+            (FROM opinions SEMI JOIN (FROM subjects WHERE is_label) USING (subject)
+             WHERE strength > 0 QUALIFY {ranked} <= {LIKELIEST}))"""
+
+
+def _of_items(condition: str, most: int) -> str:
+    """Every item's first quotes come before any item's later ones, and its subjects take turns.
+
+    Complaints count for more than praise, and specific matters for more than aspects.
+    """
+    return f"""
+        WITH ranked AS (
+            FROM (
+                SELECT *, row_number() OVER (
+                    PARTITION BY item, subject, is_complaint ORDER BY strength DESC, key) AS rank
+                FROM opinions WHERE {condition}
+            ) WHERE rank <= {most}
+        ), scored AS (
+            SELECT r.* EXCLUDE rank, strength / rank * if(is_topic, 1.5, 1) AS score
+            FROM ranked r JOIN subjects USING (subject))
+        SELECT * EXCLUDE score, item AS list_item, score * if(is_complaint, 1, 0.6) / row_number()
+            OVER (PARTITION BY item, is_complaint ORDER BY score DESC, key, subject) AS priority
+        FROM scored ORDER BY priority DESC, key, subject, is_complaint LIMIT {ITEM_QUOTES}"""
+
+
+def nominate(extract: Extract, only_item: int | None) -> None:
+    """Make the table `_nominated`, of the opinions that may be quoted, and ask for their texts."""
+    if only_item is None:
+        strong = f"item IS NOT NULL AND strength >= {_weakest_considered(extract)}"
+        sql = f"({_of_all_items()}) UNION ALL ({_of_items(strong, OF_ITEM)})"
+    else:
+        sql = _of_items(f"item = {only_item} AND strength >= {MIN_STRENGTH}", OF_ONLY_ITEM)
+    # Each report of an event is a list of its own, since it counts however alike its words are.
+    extract.db.execute(f"""
+        CREATE OR REPLACE TEMP TABLE _nominated AS
+        SELECT n.*, is_label, dense_rank() OVER (
+            ORDER BY list_item, subject, is_complaint, if(is_label, key, 0)) AS list
+        FROM ({sql}) n JOIN subjects USING (subject)""")
+    extract.want_texts("_nominated")
+
+
+@dataclass(frozen=True)
+class Quotes:
+    """`passages` has the quotes in order of importance, so that the last can be left out."""
+
+    extract: Extract
+    passages: pa.Table
+
+    @classmethod
+    def of_nominated(cls, extract: Extract, telling: dict[int, list[str]]) -> "Quotes":
+        """`telling` has the words of which a quote on an aspect needs one, by subject number."""
+        passages = read_passages(extract, "_nominated")
+        passages = without_repeats(extract, passages.filter(is_on_subject(passages, telling)))
+        order = [("priority", "descending"), ("strength", "descending"), ("list", "ascending")]
+        return cls(extract, passages.sort_by(order))
+
+    def figures(self, count: int, items: range, others: list[str]) -> Row:
+        """Give the first `count` quotes, their reviews, and also the reviews of the ids `others`.
+
+        A quote's `item` is the number on the page of the item in whose list it is, or null.
+        """
+        extract, aspects = self.extract, self.extract.subjects
+        quotes = self.passages[:count]
+        extract.db.register("_quotes", quotes.append_column("place", [np.arange(len(quotes))]))
+        extract.db.register("_others", pa.table({"review_id": pa.array(others, pa.string())}))
+        extract.db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE _listed AS FROM _quotes
+            WHERE list_item = {_SUBJECTS_OF_ALL}
+               OR list_item BETWEEN {items.start} AND {items.stop - 1};
+
+            CREATE OR REPLACE TEMP TABLE _quoted_reviews AS
+            SELECT key, row_number() OVER (ORDER BY review_id) - 1 AS review,
+                   left(review_id, 200) AS id, item, date,
+                   round(observed_{aspects.primary}::DOUBLE, 2) AS observed,
+                   round(predicted_{aspects.primary}::DOUBLE, 3) AS predicted
+            FROM facts WHERE review_id IN (SELECT review_id FROM _listed UNION FROM _others)""")
+        # The name of an item that the page has is not repeated.
+        is_shown = f"item BETWEEN {items.start} AND {items.stop - 1}"
+        reviews = f"""
+            SELECT id, if({is_shown}, item - {items.start}, NULL) AS item,
+                   if({is_shown}, NULL, name) AS item_name, date::TEXT AS date, observed, predicted,
+                   if(strlen(text) >= {LONGEST_REVIEW} AND length(text) = {LONGEST_REVIEW},
+                      text || ' […]', text) AS text
+            FROM _quoted_reviews JOIN texts USING (key) LEFT JOIN named_items USING (item)
+            ORDER BY review"""
+        listed = f"""
+            SELECT review, nullif(list_item, {_SUBJECTS_OF_ALL}) - {items.start} AS item, subject,
+                   is_complaint, start_char, end_char,
+                   if(is_label, strength / {FULL_STRENGTH}, NULL) AS probability
+            FROM _listed JOIN _quoted_reviews USING (key) ORDER BY place"""
+        return {
+            "reviews": extract.fetch(reviews).to_pydict(),
+            "quotes": extract.fetch(listed).to_pydict(),
+        }

@@ -1,0 +1,35 @@
+"""The words by which a reader can see that a quote is about an aspect."""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+@cache
+def _function_words() -> set[str]:
+    lists = tomllib.loads(files("wmil.topics").joinpath("english.toml").read_text("utf-8"))
+    return set(lists["unspecific"]["function_words"].split())
+
+
+def telling_words(learned: list[str], keywords: tuple[str, ...]) -> list[str]:
+    """List an aspect's keywords, and those of its learned words that say something."""
+    words = [*(word for word in learned if word not in _function_words()), *keywords]
+    return list(dict.fromkeys(word.lower()[:60] for word in words))
+
+
+def is_on_subject(passages: pa.Table, words_of: dict[int, list[str]]) -> np.ndarray:
+    """Tell which passages hold a word of their `subject`, or are of a subject that needs none."""
+    subject, is_fit = passages["subject"].to_numpy(), np.ones(len(passages), bool)
+    for number, words in words_of.items():
+        # A word may have an ending, but must not itself be the end of another.
+        starts = (r"\b" * bool(re.match("[a-z]", word)) + re.escape(word) for word in words)
+        texts = passages["text"].filter(subject == number)
+        is_fit[subject == number] = pc.match_substring_regex(
+            texts, "|".join(starts), ignore_case=True
+        )
+    return is_fit
