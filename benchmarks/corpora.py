@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,7 +84,10 @@ def run_wmil(command, settings, folder):
 
 def stage_seconds(folder):
     record = json.loads(max(Path(folder, "warehouse/_meta/runs").iterdir()).read_text())
-    return {stage["stage"]: stage["seconds"] for stage in record["stages"]}
+    seconds = Counter()
+    for stage in record["stages"]:
+        seconds[stage["stage"]] += stage["seconds"]
+    return dict(seconds)
 
 
 def training_of(folder):

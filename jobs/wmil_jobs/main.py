@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import import_module
@@ -30,40 +30,67 @@ from wmil_jobs.stages import STAGES, Stage
 from wmil_jobs.stages.base import MANIFEST, JobArguments
 from wmil_jobs.stages.ingest import UNDATED
 from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.storage import Location, import_access, locate
+from wmil_jobs.warehouse.storage import Location, import_access, in_parallel, locate
 
 
 def job_module(stage: type[Stage]) -> ModuleType:
-    """Import the module whose `run(spark, stage, progress)` does a stage's work."""
+    """Import the module that does a stage's work.
+
+    A training stage's has `run(spark, stage, progress)`. That of a stage which works on one batch
+    has `run_each(spark, stages, progress)`, so that one job can do many batches.
+    """
     return import_module(f"wmil_jobs.spark.{stage.same_job_as or stage.name}")
 
 
-def run_job(spark: SparkSession, stage: Stage, progress: Progress) -> None:
-    """Run a stage's job and commit its output. Its folder is emptied, unless it can resume."""
+def _clear(stage: Stage) -> None:
     if not stage.can_resume or (stage.folder / MANIFEST).exists():
         stage.folder.delete()
-    stage.commit(job_module(type(stage)).run(spark, stage, progress))
 
 
-def _stage_from(arguments: list[str] | None) -> Stage:
+def run_job(spark: SparkSession, stages: Sequence[Stage], progress: Progress) -> None:
+    """Run stages of one kind, and commit them. Each starts afresh, unless it can resume."""
+    job = job_module(type(stages[0]))
+    in_parallel(_clear, stages)
+    if stages[0].batch_name:
+        outputs = job.run_each(spark, stages, progress)
+    else:
+        outputs = [job.run(spark, stage, progress) for stage in stages]
+    in_parallel(lambda done: done[0].commit(done[1]), zip(stages, outputs, strict=True))
+
+
+def _stages_from(arguments: list[str] | None) -> list[Stage]:
     parser = argparse.ArgumentParser(prog="run.py", description="Run one of wmil's Spark jobs.")
     parser.add_argument("job", choices=list(STAGES))
     parser.add_argument("config", help="the settings file: a path or a URI")
-    parser.add_argument("--batch", default=UNDATED, help="ingest, score: a date or a name")
-    parser.add_argument("--input", help="ingest, score: files other than the configured ones")
     parser.add_argument("--through", type=dt.date.fromisoformat, help="the last day to train on")
-    parser.add_argument("--model", help="score: a folder in <output>/_meta/models")
+    for_each_batch = {
+        "--batch": "ingest, score: a date or a name. Repeat it for several batches",
+        "--input": "ingest, score: files other than the configured ones",
+        "--model": "score: a folder in <output>/_meta/models",
+    }
+    for option, meaning in for_each_batch.items():
+        parser.add_argument(option, action="append", help=meaning)
     given = parser.parse_args(arguments)
+    batches = given.batch or [UNDATED]
+
+    def of_batch(values: list[str] | None, at: int) -> str | None:
+        if values and len(values) not in {1, len(batches)}:
+            parser.error("give --input and --model either once, or once for each --batch")
+        return values[at % len(values)] if values else None
+
     config = load_config(given.config)
     Warehouse.of(config).check_format()
-    here = str(Path.cwd())
-    options = JobArguments(
-        batch=given.batch,
-        input=address_of(given.input, here) if given.input else None,
-        through=given.through,
-        model=locate(given.model, here) if given.model else None,
-    )
-    return STAGES[given.job].from_arguments(config, options)
+    here, stages = str(Path.cwd()), []
+    for at, batch in enumerate(batches):
+        path, model = of_batch(given.input, at), of_batch(given.model, at)
+        options = JobArguments(
+            batch=batch,
+            input=address_of(path, here) if path else None,
+            through=given.through,
+            model=locate(model, here) if model else None,
+        )
+        stages.append(STAGES[given.job].from_arguments(config, options))
+    return stages
 
 
 def _wait_for_end_of(process: int) -> None:
@@ -125,8 +152,8 @@ def main(arguments: list[str] | None = None) -> None:
     # The session stops last, since a cluster manager may end the driver as soon as it has.
     with ExitStack() as session, _reporting_errors(send):
         require_supported_spark(pyspark.__version__)
-        stage = _stage_from(arguments)
-        for earlier in stage.inputs:
+        stages = _stages_from(arguments)
+        for earlier in (earlier for stage in stages for earlier in stage.inputs):
             earlier.require_done()
-        builder = SparkSession.builder.appName(f"wmil {stage.name}")
-        run_job(session.enter_context(builder.getOrCreate()), stage, progress.SentProgress(send))
+        builder = SparkSession.builder.appName(f"wmil {stages[0].name}")
+        run_job(session.enter_context(builder.getOrCreate()), stages, progress.SentProgress(send))

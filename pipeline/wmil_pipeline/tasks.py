@@ -12,12 +12,13 @@ from pathlib import Path
 
 import luigi
 
-from wmil.errors import DataError, InputMissingError, SettingsError, WarehouseBusyError
+from wmil.errors import InputMissingError, SettingsError, WarehouseBusyError
 from wmil.tables.schemas import TABLES
 from wmil_jobs import stages
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import address_of, source_of
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.stages.training import training_batches
 from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.catalog import is_behind
 from wmil_jobs.warehouse.layout import Warehouse
@@ -25,6 +26,7 @@ from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.registry.serving import Serving, day_of
 from wmil_jobs.warehouse.storage import locate
 from wmil_pipeline import catalog
+from wmil_pipeline.making import make
 from wmil_pipeline.runners import context
 from wmil_pipeline.runners.invocation import explained
 
@@ -98,19 +100,6 @@ class Input(luigi.ExternalTask, _Task):
         return source_of(self.settings, self.path).exists()
 
 
-def _make(stage: stages.Stage) -> None:
-    """Run the stage's job, unless its output exists, and raise if that output is unfit for use.
-
-    Luigi may have scheduled it needlessly: a key is known only after ingestion, and new files can
-    turn out to hold the same reviews.
-    """
-    if not stage.is_committed():
-        stage.check()
-        context.current().run(stage)
-    if fault := stage.fault():
-        raise DataError(fault)
-
-
 class _StageTask(_Task):
     """A task that runs one stage, and is complete when that stage is done."""
 
@@ -123,7 +112,7 @@ class _StageTask(_Task):
 
     def run(self) -> None:
         with self.lock():
-            _make(self.stage)
+            make(self.stage)
 
 
 class Ingest(_StageTask, _RedirectedTask):
@@ -140,6 +129,26 @@ class Ingest(_StageTask, _RedirectedTask):
         for warning in self.stage.source.warnings():
             logger.warning(warning)
         super().run()
+
+
+class IngestForTraining(_Task):
+    """Read the history and the days that a model learns from, in as few Spark jobs as possible."""
+
+    through = luigi.DateParameter()
+
+    @property
+    def batches(self) -> tuple[stages.Ingest, ...]:
+        return training_batches(self.settings, self.through)
+
+    def complete(self) -> bool:
+        return all(batch.is_done() for batch in self.batches)
+
+    def run(self) -> None:
+        batches = self.batches
+        for warning in (warning for batch in batches for warning in batch.source.warnings()):
+            logger.warning(warning)
+        with self.lock():
+            make(*batches)
 
 
 class Learn(_StageTask):
@@ -169,12 +178,12 @@ class Learn(_StageTask):
         return stages.TRAINING[self.job](self.settings, self.through)
 
     def requires(self) -> list[luigi.Task]:
-        return [
-            Ingest(config=self.config, batch=earlier.batch)
-            if isinstance(earlier, stages.Ingest)
-            else self.clone(job=earlier.name)
-            for earlier in self.stage.inputs
-        ]
+        inputs = self.stage.inputs
+        if earlier := [stage for stage in inputs if isinstance(stage, stages.TrainingStage)]:
+            return [self.clone(job=stage.name) for stage in earlier]
+        if self.through:
+            return [IngestForTraining(config=self.config, through=self.through)]
+        return [Ingest(config=self.config, batch=UNDATED)]
 
 
 def _tasks_to_train(config: str, stage: stages.Segment) -> list[luigi.Task]:
@@ -301,7 +310,7 @@ class ModelReady(_Task):
 
 def _score_and_publish(stage: stages.Score) -> None:
     if not publishing.is_published(stage):
-        _make(stage)
+        make(stage)
         publishing.publish_batch(stage)
     if not context.is_in_a_command():  # a command delivers all its batches at once, at its end
         catalog.deliver(stage.config)
@@ -377,8 +386,7 @@ class Tables(_Task):
                 retrain(self.config, due, self.date)
             serving = Serving(self.settings)
             stage = self._stage(serving)
-            if self.date:
-                serving.assign_day(self.date, stage.model_id)
+            serving.assign_days({self.batch: stage.model_id})
             _score_and_publish(stage)
 
 

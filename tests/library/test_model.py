@@ -123,9 +123,9 @@ def test_items_are_the_same_however_reviews_are_grouped_and_stay_small(model):
             t.filter(t["review_id"].cast(pa.int64()).to_numpy() % 3 == remainder)
             for t in vars(whole).values()
         )
-        return Tally.reduce([Tally.of(wmil.Analysis(*tables))])
+        return Tally.from_rows(Tally.of(wmil.Analysis(*tables)).to_rows())
 
-    merged = Tally.reduce([part(remainder) for remainder in (2, 0, 1)])
+    merged = Tally.join([part(remainder) for remainder in (2, 0, 1)]).reduced()
     assert len(merged.quotes) <= 2 * CANDIDATES * len(model.aspects)
     items, expected = merged.to_items("m"), Tally.of(whole).to_items("m")
     assert items.drop_columns("predicted") == expected.drop_columns("predicted")

@@ -84,7 +84,7 @@ def test_missing_empty_and_broken_days_do_not_stop_the_others(daily, cli):
     error = cli("run", daily.config, "--from", "2018-01-01", "--to", day(3), status=3).err
     assert f"2018-01-01 to 2018-12-31, {day(2)}" in error
     (daily.folder / f"days/{day(4)}.csv").write_text("review_id,hotel,posted,text\n")
-    (daily.folder / f"days/{day(5)}.csv").write_bytes(b"\xff\xfe")
+    (daily.folder / f"days/{day(5)}.csv").write_bytes(b"\xff\xff")
     assert day(5) in cli("run", daily.config, status=1).err
     assert [len(daily.table("reviews", day(n))) for n in (3, 4, 6)] == [40, 0, 40]
 
@@ -146,7 +146,7 @@ def test_a_new_aspect_whose_model_is_held_back_is_named_and_can_be_promoted(dail
 def test_after_a_failed_retraining_the_current_model_scores(daily, cli):
     daily.configure(input=DATED, schedule={"retrain_days": 1, "max_regression": 1})
     current = daily.model_of(day(1))
-    (daily.folder / f"days/{day(1)}.csv").write_bytes(b"\xff\xfe")
+    (daily.folder / f"days/{day(1)}.csv").write_bytes(b"\xff\xff")
     arrive(daily, 2)
     for _ in range(2):  # a second run is no reason to report success
         error = cli("run", daily.config, "--date", day(2), status=1).err

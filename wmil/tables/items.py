@@ -20,8 +20,22 @@ from wmil.text.hashing import hash_rows
 QUOTES = 3
 CANDIDATES = 10  # kept per item, aspect and side, since near-repeats go only at the end
 MIN_STRENGTH = 0.15
-_KEYS = ["item_id", "aspect"]
-_SUMS = ["reviews", "mentions", "predicted", "predicted_count", "observed", "observed_count"]
+
+# A tally as one table. To merge rows with equal keys, add up the sums and join the lists.
+KEYS = ["item_id", "aspect"]
+SUMS = ["reviews", "mentions", "predicted", "predicted_count", "observed", "observed_count"]
+LISTS = {"praise": True, "complaints": False}  # whether each holds praise
+_CANDIDATE = pa.struct([*schemas.QUOTE, ("strength", pa.float32())])
+TALLY_ROWS = pa.schema(
+    [
+        *((name, pa.string()) for name in KEYS),
+        *(
+            (name, pa.float64() if name in {"predicted", "observed"} else pa.int64())
+            for name in SUMS
+        ),
+        *((name, pa.list_(_CANDIDATE)) for name in LISTS),
+    ]
+)
 
 
 def _strongest(quotes: pa.Table) -> pa.Table:
@@ -51,13 +65,39 @@ def merge_quotes(lists: pa.Array | pa.ChunkedArray) -> pa.ListArray:
 
 
 def _summed(totals: pa.Table) -> pa.Table:
-    sums = totals.group_by(_KEYS, use_threads=False).aggregate([(name, "sum") for name in _SUMS])
+    sums = totals.group_by(KEYS, use_threads=False).aggregate([(name, "sum") for name in SUMS])
     return sums.rename_columns([name.removesuffix("_sum") for name in sums.column_names])
 
 
 def _groups(rows: pa.Table, is_praise: np.ndarray | bool) -> np.ndarray:
     """Number the lists of quotes. Each item and aspect has one of praise and one of complaints."""
     return hash_rows(rows["item_id"], rows["aspect"]) * np.uint64(2) + np.uint64(1) * is_praise
+
+
+def _with_hashes(quotes: pa.Table) -> pa.Table:
+    """Add what candidates are grouped by, told from repeats by, and ordered by when equal."""
+    hashes = {
+        "group": _groups(quotes, quotes["polarity"].to_numpy() > 0),
+        "wording": hash_rows(pc.ascii_lower(quotes["text"])),
+        "tie": hash_rows(quotes["review_id"], quotes["position"]),
+    }
+    for name, values in hashes.items():
+        quotes = quotes.append_column(name, pa.array(values))
+    return quotes
+
+
+def _beside(totals: pa.Table, quotes: pa.Table, form: pa.StructType) -> dict[str, pa.Array]:
+    """Return the totals' columns, and each row's lists of quotes, which must be in group order."""
+    group = quotes["group"].to_numpy()
+    structs = contiguous(quotes.select(form.names).to_struct_array())
+    columns = dict(zip(totals.column_names, totals.columns, strict=True))
+    for name, is_praise in LISTS.items():
+        wanted = _groups(totals, is_praise)
+        starts, ends = (np.searchsorted(group, wanted, side) for side in ("left", "right"))
+        offsets = offsets_of(ends - starts)
+        members = np.repeat(starts, ends - starts) + positions(offsets)
+        columns[name] = nest(structs.take(members), offsets)
+    return columns
 
 
 @dataclass(frozen=True)
@@ -70,7 +110,7 @@ class Tally:
     @classmethod
     def of(cls, analysis: Analysis, passages: pa.Table | None = None) -> "Tally":
         ratings = analysis.ratings
-        totals = ratings.select([*_KEYS, "mentions"]).append_column(
+        totals = ratings.select([*KEYS, "mentions"]).append_column(
             "reviews", pa.repeat(1, len(ratings))
         )
         for name in ("predicted", "observed"):
@@ -81,7 +121,7 @@ class Tally:
 
         # With a single aspect there is no doubt about which one a sentence concerns.
         has_several_aspects = pc.count_distinct(ratings["aspect"]).as_py() > 1
-        columns = [*_KEYS, *schemas.QUOTE.names, "polarity_label", "confidence"]
+        columns = [*KEYS, *schemas.QUOTE.names, "polarity_label", "confidence"]
         quotes = quotable(analysis.sentences, passages, columns)
         confidence = quotes["confidence"].to_numpy() if has_several_aspects else 1
         strength = quote_strength(quotes["text"], quotes["polarity"].to_numpy(), confidence)
@@ -90,38 +130,39 @@ class Tally:
             & pc.field("aspect").is_valid()
             & (pc.field("polarity_label") != "neutral")
         )
-        hashes = {
-            "group": _groups(quotes, quotes["polarity"].to_numpy() > 0),
-            "wording": hash_rows(pc.ascii_lower(quotes["text"])),
-            "tie": hash_rows(quotes["review_id"], quotes["position"]),
-        }
-        for name, values in hashes.items():
-            quotes = quotes.append_column(name, pa.array(values))
-        return cls(_summed(totals), quotes.drop_columns(["polarity_label", "confidence"]))
+        quotes = quotes.drop_columns(["polarity_label", "confidence"])
+        return cls(_summed(totals), _with_hashes(quotes))
 
     @classmethod
-    def reduce(cls, tallies: list["Tally"]) -> "Tally":
+    def from_rows(cls, rows: pa.Table) -> "Tally":
+        """Read a table of the form `TALLY_ROWS`."""
+        sides = []
+        for name in LISTS:
+            quotes, offsets = unnest(rows[name])
+            keys = rows.select(KEYS).take(owners(offsets))
+            sides.append(pa.table([*keys.columns, *quotes.flatten()], [*KEYS, *_CANDIDATE.names]))
+        return cls(rows.select([*KEYS, *SUMS]), _with_hashes(pa.concat_tables(sides)))
+
+    @classmethod
+    def join(cls, tallies: list["Tally"]) -> "Tally":
         return cls(
-            _summed(pa.concat_tables(tally.totals for tally in tallies)),
-            _strongest(pa.concat_tables(tally.quotes for tally in tallies)),
+            pa.concat_tables(tally.totals for tally in tallies),
+            pa.concat_tables(tally.quotes for tally in tallies),
         )
 
+    def reduced(self) -> "Tally":
+        """Keep one row of totals for each item and aspect, and only its best candidates."""
+        return Tally(_summed(self.totals), _strongest(self.quotes))
+
+    def to_rows(self) -> pa.Table:
+        """Lay the tally out as one table of the form `TALLY_ROWS`."""
+        reduced = self.reduced()
+        return pa.table(_beside(reduced.totals, reduced.quotes, _CANDIDATE), schema=TALLY_ROWS)
+
     def to_items(self, model_id: str) -> pa.Table:
-        reduced = Tally.reduce([self])
-        totals = reduced.totals.sort_by([(key, "ascending") for key in _KEYS])
-        quotes = _picked(reduced.quotes)
-        group = quotes["group"].to_numpy()
-        structs = contiguous(quotes.select(schemas.QUOTE.names).to_struct_array())
-        columns = dict(zip(totals.column_names, totals.columns, strict=True))
-        for name, is_praise in (("praise", True), ("complaints", False)):
-            starts, ends = (
-                np.searchsorted(group, _groups(totals, is_praise), side)
-                for side in ("left", "right")
-            )
-            offsets = offsets_of(ends - starts)
-            columns[name] = nest(
-                structs.take(np.repeat(starts, ends - starts) + positions(offsets)), offsets
-            )
+        reduced = self.reduced()
+        totals = reduced.totals.sort_by([(key, "ascending") for key in KEYS])
+        columns = _beside(totals, _picked(reduced.quotes), schemas.QUOTE)
         for name in ("predicted", "observed"):
             count = totals[f"{name}_count"]
             columns[name] = pc.divide(totals[name], pc.if_else(pc.equal(count, 0), None, count))

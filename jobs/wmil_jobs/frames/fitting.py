@@ -49,9 +49,10 @@ def _make(spark: SparkSession, stage: Stage) -> None:
         return
     for earlier in stage.inputs:
         _make(spark, earlier)
-    stage.check()
+    stage.check_settings()
+    stage.check_input()
     logger.info("stage %s", stage.name)
-    run_job(spark, stage, _LoggedProgress())
+    run_job(spark, [stage], _LoggedProgress())
     if isinstance(stage, Ingest):
         _tell_of_rejects(stage)
 
@@ -84,7 +85,7 @@ def fit_model(rows: DataFrame, settings: Mapping[str, Any], work_folder: str | N
         check_pretrained(config)
     given_frames[name] = rows
     try:
-        run_job(spark, TakeCensus(config, Table(config.input.address)), _LoggedProgress())
+        run_job(spark, [TakeCensus(config, Table(config.input.address))], _LoggedProgress())
         _make(spark, trained := Segment(config))
         for warning in trained.result.segmentation.warnings:
             logger.warning(warning)

@@ -67,6 +67,11 @@ def _spans(file: SourceFile) -> list[tuple[FilePart, int]]:
     return [(FilePart(file, range(start, stop)), stop - start) for start, stop in pairwise(edges)]
 
 
+def _guessed_bytes(file: SourceFile) -> int:
+    is_text = file.location.name.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl"))
+    return file.size * (1 if is_text else _INFLATION)
+
+
 def _divide(file: SourceFile) -> list[tuple[FilePart, int]]:
     """Divide a file into parts, each with its estimated bytes of text.
 
@@ -78,8 +83,7 @@ def _divide(file: SourceFile) -> list[tuple[FilePart, int]]:
 
     location, whole = file.location, FilePart(file)
     if file.size < TASK_BYTES / _INFLATION:
-        is_text = location.name.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl"))
-        return [(whole, file.size * (1 if is_text else _INFLATION))]
+        return [(whole, _guessed_bytes(file))]
     container = "text"
     with suppress(ValueError, OSError, BadZipFile):  # it stays whole, and its reader will explain
         if (container := container_of(location)) == "parquet":
@@ -151,6 +155,10 @@ class FileSource:
 
     def parts(self) -> list[FilePart]:
         return [FilePart(file) for file in self._listing.files]
+
+    def guessed_bytes(self) -> int:
+        """Estimate how much there is to read from the files' names and sizes alone."""
+        return sum(_guessed_bytes(file) + _OPENING_BYTES for file in self._listing.files)
 
     def scan(self, spark: SparkSession) -> Scan:
         files = self._listing.files

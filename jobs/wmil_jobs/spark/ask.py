@@ -11,12 +11,12 @@ from wmil.settings import which_are_labels
 from wmil.teaching.questions import choose_questions
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_labeller
+from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.resumable import map_resumably
 from wmil_jobs.spark.runtime.sampling import balanced_reviews
 from wmil_jobs.stages.ask import Ask, AskResult
 from wmil_jobs.stages.base import Output
-from wmil_jobs.warehouse import exchange
-from wmil_jobs.warehouse.training_set import TrainingSet
+from wmil_jobs.warehouse.arrow_files import write_table
 
 
 def _ask(source: str, passages: pa.Array) -> pa.Table:
@@ -25,7 +25,7 @@ def _ask(source: str, passages: pa.Array) -> pa.Table:
 
 
 def run(spark: SparkSession, stage: Ask, progress: Progress) -> Output[AskResult]:
-    config, corpus = stage.config, TrainingSet.of(stage)
+    config, corpus = stage.config, training_set(spark, stage, progress)
     share = config.train.validation_share_for(corpus.rated_reviews)
     reviews, targets = balanced_reviews(spark, corpus, share)
     if config.model.labeller is True and not is_mostly_english(reviews):
@@ -41,5 +41,5 @@ def run(spark: SparkSession, stage: Ask, progress: Progress) -> Output[AskResult
     ask = partial(_ask, str(config.labeller))
     answers = map_resumably(spark, ask, passages, stage.scratch, progress, "passages")
     asked = pa.table({"text": passages, "stars": stars, "logits": answers["logits"]})
-    exchange.write(stage.answers_file, [asked])
+    write_table(stage.answers_file, asked)
     return Output(AskResult(passages=len(asked)))

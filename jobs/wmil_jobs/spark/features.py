@@ -6,19 +6,20 @@ import numpy as np
 from pyspark.sql import SparkSession
 
 from wmil.core.arrays import pack
-from wmil.core.bags import Block, TextBags, is_rated
+from wmil.core.bags import Block, TextBags
 from wmil.errors import DataError
 from wmil.settings import ModelSpec, rated, which_are_labels
 from wmil.training.sampling import KeyedSample
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_for_featuriser
+from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.features import FeaturesResult, Featurise, Use
 from wmil_jobs.stages.outputs import read_featuriser, read_vocabulary
-from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.arrow_files import TaskFile
 from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out, targets_of
+from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, targets_of
 
 SLOW_VALIDATION_REVIEWS = 500
 
@@ -28,7 +29,7 @@ class _Slice:
     """What the task for one slice reports."""
 
     rows_read: int
-    blocks: dict[Use, exchange.Sent]
+    blocks: dict[Use, TaskFile]
     moments: np.ndarray  # per rated aspect, the training targets' count, sum and sum of squares
 
     def size(self, use: Use) -> int:
@@ -52,7 +53,7 @@ def _samples(corpus: TrainingSet, spec: ModelSpec, share: float) -> dict[Use, Ke
 
 
 def run(spark: SparkSession, stage: Featurise, progress: Progress) -> Output[FeaturesResult]:
-    corpus, spec, folder = TrainingSet.of(stage), stage.config.spec, stage.folder
+    corpus, spec, folder = training_set(spark, stage, progress), stage.config.spec, stage.folder
     counted = stage.vocabulary
     vocabulary = read_vocabulary(counted)
     featuriser = spec.model.traits.load().new_featuriser(
@@ -69,20 +70,20 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> Output[Fea
     slices, samples = corpus.slices(shards), _samples(corpus, spec, share)
 
     def featurise(index: int) -> _Slice:
-        reviews, rows_read = corpus.read_counting(KeyRange(index, slices), MODEL_INPUT)
-        if not reviews:
+        if not (reviews := corpus.read(KeyRange(index, slices), MODEL_INPUT)):
             return _Slice(0, {}, np.zeros((3, len(rated(spec.aspects)))))
         targets, blocks = targets_of(reviews, spec.aspects), {}
-        keys = reviews["key"].to_numpy()
-        held_out = is_held_out(keys, share)
-        uses: dict[Use, np.ndarray] = {"validation": held_out, "training": ~held_out}
-        for use, is_for_use in uses.items():
-            if (chosen := is_rated(targets) & is_for_use & samples[use].holds(keys, targets)).any():
+        uses: dict[Use, np.ndarray] = {
+            "validation": corpus.is_validated_on(reviews, share, samples["validation"]),
+            "training": corpus.is_trained_on(reviews, share, samples["training"]),
+        }
+        for use, chosen in uses.items():
+            if chosen.any():
                 text = TextBags.from_reviews(reviews.filter(chosen))
                 bags = read_featuriser(featuriser_file, spec).transform(text)
                 table = Block(bags, targets[chosen]).to_arrow()
-                blocks[use] = exchange.send(folder / f"{use}/{index:06d}.arrow", [table])
-        return _Slice(rows_read, blocks, _moments(targets[~held_out]))
+                blocks[use] = TaskFile.write(folder / f"{use}/{index:06d}.arrow", table)
+        return _Slice(len(reviews), blocks, _moments(targets[corpus.is_trained_on(reviews, share)]))
 
     progress.step(f"{featuriser.width:,} features")
     done = run_tasks(spark, slices, featurise)

@@ -12,7 +12,7 @@ import numpy as np
 from pyspark.sql import SparkSession
 
 from wmil import model_folder
-from wmil.core.bags import TextBags, is_rated
+from wmil.core.bags import TextBags
 from wmil.core.interfaces import State
 from wmil.model import Model
 from wmil.models.rating import Rater
@@ -27,6 +27,7 @@ from wmil.settings import ModelSpec, SummarySettings, primary
 from wmil.topics.learning import SAMPLE_REVIEWS, with_topics
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.labels import read_labels
+from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
@@ -40,10 +41,9 @@ from wmil_jobs.stages.segment import (
 )
 from wmil_jobs.warehouse.attempts import Attempt, expect_rows
 from wmil_jobs.warehouse.bags import KeyRange, part_file, ratings_of
-from wmil_jobs.warehouse.exchange import Sent
 from wmil_jobs.warehouse.registry.stored_model import serving_topics
 from wmil_jobs.warehouse.storage import Location
-from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
+from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
 from wmil_jobs.warehouse.writing import parquet_file
 
 EM_REVIEWS = 12_000
@@ -66,10 +66,7 @@ def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) ->
         attempt, rows = Attempt(), 0
         for index in range(task, slices, tasks):
             if reviews := corpus.read(KeyRange(index, slices), ("fingerprint",)):
-                keys, targets = reviews["key"].to_numpy(), targets_of(reviews, corpus.aspects)
-                is_trained = is_rated(targets) & ~is_held_out(keys, share)
-                if sample:
-                    is_trained &= sample.holds(keys, targets)
+                is_trained = corpus.is_trained_on(reviews, share, sample)
                 if trained := reviews.select(["key", "fingerprint"]).filter(is_trained):
                     file = attempt.own(part_file(folder, index))
                     with parquet_file(file, trained.schema) as writer:
@@ -90,21 +87,20 @@ def _count_corpus(
     counts = StateFolder(stage.scratch, _tasks_for(slices))
     shape = np.vstack([hmm.lift, *hmm.chain]).shape
 
-    def count(task: int) -> tuple[Sent, int]:
+    def count(task: int) -> tuple[int, State]:
         total, rows_read = np.zeros(shape), 0
         for index in range(task, slices, counts.tasks):
-            reviews, rows = corpus.read_counting(KeyRange(index, slices))
-            rows_read += rows
-            if reviews:
+            if reviews := corpus.read(KeyRange(index, slices)):
+                rows_read += len(reviews)
                 total += hmm.expected_counts(reader.read(TextBags.from_reviews(reviews)))
-        return counts.submit(task, {"counts": total.ravel()}), rows_read
+        return rows_read, {"counts": total.ravel()}
 
     def add_up(_block: int, results: Iterable[State]) -> State:
         return {"counts": sum((result["counts"] for result in results), np.zeros(1))}
 
-    submitted, rows_read = zip(*run_tasks(spark, counts.tasks, count), strict=True)
+    rows_read, merged = counts.merge(spark, count, add_up)
     corpus.expect_all_read(rows_read)
-    return counts.merge(spark, submitted, add_up).read()["counts"].reshape(shape)
+    return merged.read()["counts"].reshape(shape)
 
 
 def _unused_keywords(spec: ModelSpec, reader: WordReader, sample: TextBags) -> list[str]:
@@ -190,7 +186,7 @@ def _with_topics(model: Model, stage: Segment, corpus: TrainingSet) -> Model:
 def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[SegmentResult]:
     # How to summarise is decided when scoring, so it is no part of the stored model.
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
-    corpus = TrainingSet.of(stage)
+    corpus = training_set(spark, stage, progress)
     reviews = corpus.sample(spec.model.traits.affordable(EM_REVIEWS))
     sample = TextBags.from_reviews(reviews)
     rater, trained = read_rater(stage.training, spec), dict(stage.training.result)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from wmil.core.arrays import pack
-from wmil.core.bags import Block, TextBags, is_rated
+from wmil.core.bags import Block, TextBags
 from wmil.core.ragged import as_matrix, contiguous
 from wmil.features.embeddings import principal_components
 from wmil.features.sequences import SequenceFeaturiser
@@ -20,13 +20,14 @@ from wmil.teaching.student import Student
 from wmil.training.sampling import draw_balanced, strata_of
 from wmil.training.validation import Errors
 from wmil_jobs.progress import Countdown, Progress
+from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.resumable import map_resumably
 from wmil_jobs.spark.runtime.sampling import balanced_reviews
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.outputs import read_rater, read_vocabulary, rmse_by_aspect
 from wmil_jobs.stages.teach import Teach, TeachResult
 from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
+from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
 
 LESSON_PASSAGES = 120_000
 BLENDING_REVIEWS = 4000
@@ -37,8 +38,7 @@ def _held_out(corpus: TrainingSet, share: float) -> tuple[TextBags, np.ndarray]:
     tables, slices = [], corpus.slices()
     for index in range(slices):
         if reviews := corpus.read(KeyRange(index, slices)):
-            is_wanted = is_held_out(reviews["key"].to_numpy(), share)
-            tables.append(reviews.filter(is_wanted & is_rated(targets_of(reviews, corpus.aspects))))
+            tables.append(reviews.filter(corpus.is_validated_on(reviews, share)))
         if sum(map(len, tables)) >= BLENDING_REVIEWS:
             break
     reviews = pa.concat_tables(tables)
@@ -95,7 +95,8 @@ def _train_student(
 
 
 def run(spark: SparkSession, stage: Teach, progress: Progress) -> Output[TeachResult]:
-    corpus, rater = TrainingSet.of(stage), read_rater(stage.training, stage.config.spec)
+    corpus = training_set(spark, stage, progress)
+    rater = read_rater(stage.training, stage.config.spec)
     student, passages = _train_student(spark, stage, corpus, progress)
 
     progress.step("blending the student with the linear model")

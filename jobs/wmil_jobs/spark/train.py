@@ -37,9 +37,8 @@ from wmil_jobs.stages.outputs import (
     shard_files,
 )
 from wmil_jobs.stages.train import TrainResult
-from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.arrow_files import TaskFile, read_table
 from wmil_jobs.warehouse.attempts import discard
-from wmil_jobs.warehouse.exchange import Sent
 from wmil_jobs.warehouse.storage import Location
 
 _CHECKPOINT = "checkpoint.json"
@@ -71,9 +70,7 @@ class TrainerRecipe:
     def make(self, pretrained: Pretrained = None) -> Trainer:
         featuriser, corpus = read_featuriser(self.featuriser_file, self.spec), self.corpus
         if self.answers_file:
-            corpus = replace(
-                corpus, answers=as_answers(featuriser, exchange.read(self.answers_file))
-            )
+            corpus = replace(corpus, answers=as_answers(featuriser, read_table(self.answers_file)))
         return self.spec.model.traits.load().new_trainer(self.spec, featuriser, corpus, pretrained)
 
 
@@ -84,16 +81,15 @@ class ShardTasks:
     recipe: TrainerRecipe
     seed: int
     scratch: Location
-    training: list[list[Sent]]  # the blocks of each shard
-    validation: list[list[Sent]]
+    training: list[list[TaskFile]]  # the blocks of each shard
+    validation: list[list[TaskFile]]
 
     def folder(self, number: int) -> StateFolder:
         return StateFolder(self.scratch / f"round-{number}", len(self.training))
 
-    def train(self, number: int, start: StoredState, shard: int) -> Sent:
+    def train(self, number: int, start: StoredState, shard: int) -> tuple[None, State]:
         blocks = [partial(read_block, file) for file in self.training[shard]]
-        result = train_shard(self.recipe.make(), start.read(), blocks, self.seed, number, shard)
-        return self.folder(number).submit(shard, result)
+        return None, train_shard(self.recipe.make(), start.read(), blocks, self.seed, number, shard)
 
     def merge(self, start: StoredState, block: int, results: Iterable[State]) -> State:
         return self.recipe.make().merge(start.read_block(block), results)
@@ -147,9 +143,8 @@ class _SparkShards:
     def train_round(self, number: int) -> None:
         self.progress.step(f"round {number}")
         tasks, start = self.tasks, self.states[number - 1]
-        results = run_tasks(self.spark, len(tasks.training), partial(tasks.train, number, start))
-        average = partial(tasks.merge, start)
-        self.states[number] = tasks.folder(number).merge(self.spark, results, average)
+        train, average = partial(tasks.train, number, start), partial(tasks.merge, start)
+        _, self.states[number] = tasks.folder(number).merge(self.spark, train, average)
 
     def validate(self, number: int) -> Errors:
         task = partial(self.tasks.validate, self.states[number])

@@ -1,5 +1,6 @@
 """Count terms slice by slice, add the counts up bucket by bucket, and keep the commonest."""
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
@@ -7,50 +8,39 @@ from wmil.core.bags import TextBags
 from wmil.errors import DataError
 from wmil.text.vocabulary import COUNTS, commonest, count_terms, merge_counts
 from wmil_jobs.progress import Progress
-from wmil_jobs.spark.runtime.tasks import run_tasks
+from wmil_jobs.spark.runtime.gathering import training_set
+from wmil_jobs.spark.runtime.shuffling import regroup, split
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.vocabulary import CountTerms, VocabularyResult
-from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.arrow_files import TaskFile, write_table
 from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import TrainingSet
 
 MAX_SLICES = 512  # five million reviews at random are plenty to find the commonest terms
 SLICES_PER_BUCKET = 4
 
 
 def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[VocabularyResult]:
-    corpus, settings, scratch = TrainingSet.of(stage), stage.config.features, stage.scratch
+    corpus = training_set(spark, stage, progress)
+    settings, scratch = stage.config.features, stage.scratch
     slices = min(corpus.slices(), MAX_SLICES)
     buckets = -(-slices // SLICES_PER_BUCKET)
+    min_reviews = settings.min_reviews_among(corpus.stored_reviews * slices // corpus.slices())
 
-    def count(index: int) -> tuple[exchange.Sent, int, int]:
-        reviews, rows_read = corpus.read_counting(KeyRange(index, corpus.slices()))
-        counts = COUNTS.empty_table()
-        if reviews:
-            text = TextBags.from_reviews(reviews)
-            counts = count_terms(text.tokens, text.offsets, settings.ngrams)
-        pieces = exchange.by_hash(counts, counts["hash"].to_numpy(), buckets)
-        return (
-            exchange.send(scratch / f"slice-{index}.arrow", pieces),
-            len(reviews or ()),
-            rows_read,
-        )
+    def count(index: int) -> tuple[int, list[pa.Table]]:
+        if not (reviews := corpus.read(KeyRange(index, corpus.slices()))):
+            return 0, []
+        text = TextBags.from_reviews(reviews)
+        counts = count_terms(text.tokens, text.offsets, settings.ngrams)
+        return len(reviews), split(counts, counts["hash"].to_numpy() % np.uint64(buckets), buckets)
+
+    def add_up(bucket: int, counts: list[pa.Table]) -> TaskFile:
+        kept = commonest(merge_counts(counts), min_reviews, settings.max_terms)
+        return TaskFile.write(scratch / f"bucket-{bucket}.arrow", kept)
 
     progress.step("counting terms")
-    counted, slice_reviews, rows_read = zip(*run_tasks(spark, slices, count), strict=True)
+    reviews, added_up = regroup(spark, slices, count, buckets, add_up)
     if slices == corpus.slices():
-        corpus.expect_all_read(rows_read)
-    reviews = sum(slice_reviews)
-    min_reviews = settings.min_reviews_among(reviews)
-
-    def add_up(bucket: int) -> tuple[exchange.Sent, int]:
-        inbox = exchange.Inbox(counted, bucket)
-        kept = commonest(merge_counts(inbox), min_reviews, settings.max_terms)
-        return exchange.send(scratch / f"bucket-{bucket}.arrow", [kept]), inbox.rows
-
-    progress.step("adding up")
-    added_up, counts_read = zip(*run_tasks(spark, buckets, add_up), strict=True)
-    exchange.expect_delivered("counts of terms", counted, counts_read)
+        corpus.expect_all_read(reviews)
     terms = COUNTS.empty_table()
     for bucket in added_up:
         terms = commonest(pa.concat_tables([terms, bucket.read()]), min_reviews, settings.max_terms)
@@ -59,5 +49,5 @@ def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[Vo
             f"No word occurs in {min_reviews} reviews. Check that `input.text` names the review "
             "text, or lower `features.min_reviews`."
         )
-    exchange.write(stage.terms_file, [terms])
-    return Output(VocabularyResult(reviews=reviews, terms=len(terms)))
+    write_table(stage.terms_file, terms)
+    return Output(VocabularyResult(reviews=sum(reviews), terms=len(terms)))

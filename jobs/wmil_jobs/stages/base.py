@@ -125,8 +125,12 @@ class Stage(ABC, Generic[R]):
     def result(self) -> R:
         return read_result(self.folder, self.result_type)
 
-    def check(self) -> None:
-        """Raise for a mistake that can be seen before Spark is started."""
+    def check_settings(self) -> None:
+        """Raise, before Spark is started, if something that the settings name cannot be used."""
+        return
+
+    def check_input(self) -> None:
+        """Raise, before Spark is started, for a fault that shows at the start of the input."""
         return
 
     def fault(self) -> str | None:

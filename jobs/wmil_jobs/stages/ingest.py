@@ -97,15 +97,18 @@ class Ingest(Stage[IngestResult]):
         for address in filter(None, (self.config.input.address, self.config.input.history)):
             yield from reversed(source_of(self.config, address).parts())
 
-    def check(self) -> None:
-        # Imported late, since a run with nothing to do needs no readers.
+    def check_settings(self) -> None:
+        # Imported late, here and below, since a run with nothing to do needs no readers.
         from wmil_jobs.sources.pretrained import fetch_encoder
-        from wmil_jobs.sources.records.columns import Columns
 
-        self.source.check()
         if self.config.features.space == "encoder":
             fetch_encoder(str(self.config.features.source))
         self.config.model.traits.require_installed()
+
+    def check_input(self) -> None:
+        from wmil_jobs.sources.records.columns import Columns
+
+        self.source.check()
         columns = Columns.of(self.config, self.is_for_training)
         columns.check(self.source.parts(), self._all_input())
 

@@ -18,13 +18,13 @@ from wmil_jobs.stages.features import Featurise, Use
 from wmil_jobs.stages.teach import Teach
 from wmil_jobs.stages.train import RatingError, Train
 from wmil_jobs.stages.vocabulary import CountTerms
-from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.arrow_files import TaskFile, read_table
 from wmil_jobs.warehouse.attempts import expect_rows
 from wmil_jobs.warehouse.storage import Location
 
 
 def read_vocabulary(counted: CountTerms) -> Vocabulary:
-    return Vocabulary(exchange.read(counted.terms_file))
+    return Vocabulary(read_table(counted.terms_file))
 
 
 @lru_cache(maxsize=1)  # Python workers are reused from task to task
@@ -38,16 +38,16 @@ def read_featuriser(file: Location, spec: ModelSpec) -> Featuriser:
     return _read_featuriser(file, spec.model_dump_json())
 
 
-def shard_files(features: Featurise, use: Use) -> list[list[exchange.Sent]]:
+def shard_files(features: Featurise, use: Use) -> list[list[TaskFile]]:
     """List the blocks of each shard that has any."""
     sizes, files = features.result.block_sizes(use), numbered_files(features.folder, use)
-    blocks = {index: exchange.Sent(file, sizes[index]) for index, file in files.items()}
+    blocks = {index: TaskFile(file, sizes[index]) for index, file in files.items()}
     expect_rows(f"{use} reviews", sum(block.rows for block in blocks.values()), sum(sizes))
     shards = np.split(np.arange(len(sizes)), features.result.shards)
     return list(filter(None, ([blocks[i] for i in shard if sizes[i]] for shard in shards)))
 
 
-def read_block(file: exchange.Sent) -> Block:
+def read_block(file: TaskFile) -> Block:
     return Block.from_arrow(file.read())
 
 

@@ -22,6 +22,7 @@ from wmil_jobs.warehouse.storage import Location
 
 KEYS = 2**63
 REJECTS = schemas.REJECTS
+ROW_GROUP = 4096  # reviews, which a task analyses at once
 
 
 def key_of(*columns: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -87,32 +88,39 @@ def part_file(folder: Location, index: int) -> Location:
     return folder / f"part-{index:05d}.parquet"
 
 
+def _wanted(parquet: pq.ParquetFile, columns: list[str] | None) -> list[str] | None:
+    """Name the file's key and those of `columns` that it has. `VECTORS` stands for any vectors."""
+    return columns and [
+        name
+        for name in parquet.schema_arrow.names
+        if name in {"key", *columns} or (VECTORS in columns and name.startswith(VECTORS))
+    ]
+
+
 @dataclass(frozen=True)
 class KeyedFiles:
     """Parquet files in order of `key`, one for each of `count` ranges that is not empty."""
 
     files: Mapping[int, Location]  # by the index of the range
     count: int
+    rows: int  # in all the files
 
     def _open(self, first: int, last: int) -> Iterator[pq.ParquetFile]:
         for file in filter(None, map(self.files.get, range(first, last + 1))):
             with must_exist(file), file.open() as stream:
                 yield pq.ParquetFile(stream)
 
-    def read_all(self, index: int) -> Iterator[pa.Table]:
+    def read_all(self, index: int, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """Read one range's file, a row group at a time."""
         for parquet in self._open(index, index):
-            yield from map(parquet.read_row_group, range(parquet.num_row_groups))
+            wanted = _wanted(parquet, columns)
+            yield from (parquet.read_row_group(at, wanted) for at in range(parquet.num_row_groups))
 
     def read(self, keys: KeyRange, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        """Read any range of keys. The column `VECTORS` stands for all sentence vectors."""
+        """Read any range of keys."""
         low, high = keys.bounds
         for parquet in self._open(*range_of(np.array([low, high]), self.count).tolist()):
-            wanted = columns and [
-                name
-                for name in parquet.schema_arrow.names
-                if name in {"key", *columns} or (VECTORS in columns and name.startswith(VECTORS))
-            ]
+            wanted = _wanted(parquet, columns)
             for group in range(parquet.num_row_groups):
                 held = parquet.metadata.row_group(group).column(0).statistics
                 if held.min <= high and held.max >= low:

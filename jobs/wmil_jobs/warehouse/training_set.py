@@ -1,29 +1,35 @@
 """The reviews that a model learns from, over all its batches."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from wmil.core.bags import is_rated
 from wmil.errors import DataError
 from wmil.settings import VECTORS, Aspect, rated, which_are_labels
 from wmil.training.in_process import BLOCK_REVIEWS
 from wmil.training.sampling import KeyedSample
 from wmil_jobs.config import Config
 from wmil_jobs.stages import Ingest, TrainingStage
-from wmil_jobs.stages.base import numbered_files
+from wmil_jobs.stages.base import is_intact, numbered_files
+from wmil_jobs.stages.gather import Gather
 from wmil_jobs.warehouse.attempts import expect_rows
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, rating_column, ratings_of
+from wmil_jobs.warehouse.storage import in_parallel
 
 DENSE_FACTOR = 8  # dense features take about this many times the memory of sparse ones
 MIN_RATINGS = 20
 TEXT = ("text", "spans")
 MODEL_INPUT = (*TEXT, VECTORS)
+ALL_COLUMNS = (*MODEL_INPUT, "fingerprint", "item_id", "date")  # that any training job reads
 
 
-def bag_files(batch: Ingest) -> KeyedFiles:
-    return KeyedFiles(numbered_files(batch.folder, "bags"), batch.result.parts)
+def bag_files(stage: Ingest | Gather) -> KeyedFiles:
+    files = numbered_files(stage.folder, "bags")
+    return KeyedFiles(files, stage.result.parts, stage.result.reviews)
 
 
 def targets_of(reviews: pa.Table, aspects: dict[str, Aspect]) -> np.ndarray:
@@ -37,13 +43,26 @@ def is_held_out(keys: np.ndarray, share: float) -> np.ndarray:
     return keys % 100_003 < share * 100_003
 
 
+def latest_versions(tables: Sequence[pa.Table]) -> pa.Table:
+    """Join tables of reviews, given newest first, into one row per review in order of key."""
+    # An earlier release's batches have their vectors in another column, which is of no use.
+    shared = set.intersection(*(set(table.column_names) for table in tables))
+    names = [name for name in tables[0].column_names if name in shared]
+    reviews = pa.concat_tables(table.select(names) for table in tables)
+    ids = reviews["review_id"].combine_chunks().dictionary_encode().indices
+    _, latest = np.unique(ids.to_numpy(), return_index=True)
+    kept = reviews.select(["key", "review_id"]).take(latest)
+    order = pc.sort_indices(kept, [("key", "ascending"), ("review_id", "ascending")])
+    return reviews.take(latest[order])
+
+
 @dataclass(frozen=True)
 class TrainingSet:
-    """The ingested reviews of several batches, read in slices that each fit one task's memory."""
+    """Ingested reviews, read in slices that each fit one task's memory."""
 
-    batches: tuple[KeyedFiles, ...]  # oldest first
+    files: tuple[KeyedFiles, ...]  # of each batch, oldest first, or of all batches once gathered
     aspects: dict[str, Aspect]
-    reviews: int  # an edited review counts twice
+    reviews: int  # as ingested, so that an edited review counts twice
     rated_reviews: int
     slice_reviews: int  # the most that a slice should hold
 
@@ -57,45 +76,59 @@ class TrainingSet:
                     f"training needs {MIN_RATINGS} or, better, thousands. Add reviews, or give "
                     f"[aspects.{name}] keywords in place of its column."
                 )
-        return cls.of_batches(stage.config, stage.batches)
+        gathered = stage.earlier(Gather)
+        is_gathered = len(stage.batches) > 1 and is_intact(gathered.folder)
+        return cls.of_batches(stage.config, stage.batches, gathered if is_gathered else None)
 
     @classmethod
-    def of_batches(cls, config: Config, batches: tuple[Ingest, ...]) -> "TrainingSet":
+    def of_batches(
+        cls, config: Config, batches: tuple[Ingest, ...], gathered: Gather | None = None
+    ) -> "TrainingSet":
         """Open the reviews of any ingested batches, rated or not."""
         reviews = sum(batch.result.reviews for batch in batches)
         rated_reviews = sum(batch.result.rated_reviews for batch in batches)
         size = BLOCK_REVIEWS // (1 if config.features.space == "words" else DENSE_FACTOR)
-        return cls(tuple(map(bag_files, batches)), config.aspects, reviews, rated_reviews, size)
+        files = [bag_files(gathered)] if gathered else in_parallel(bag_files, batches)
+        return cls(tuple(files), config.aspects, reviews, rated_reviews, size)
+
+    @property
+    def stored_reviews(self) -> int:
+        """The number of rows in the files. Once gathered, an edited review has only one."""
+        return sum(files.rows for files in self.files)
 
     def slices(self, shards: int = 1) -> int:
         """Choose the number of slices, as a multiple of `shards`."""
         return shards * -(-self.reviews // (shards * self.slice_reviews))
 
+    def with_ratings(self, columns: Iterable[str]) -> list[str]:
+        return ["review_id", *columns, *map(rating_column, rated(self.aspects))]
+
     def read(self, keys: KeyRange, columns: tuple[str, ...] = TEXT) -> pa.Table | None:
         """Read the latest version of each review, with its ratings, in order of key."""
-        return self.read_counting(keys, columns)[0]
-
-    def read_counting(
-        self, keys: KeyRange, columns: tuple[str, ...] = TEXT
-    ) -> tuple[pa.Table | None, int]:
-        """Like `read`, and also count the stored rows, for `expect_all_read`."""
-        wanted = ["review_id", *columns, *map(rating_column, rated(self.aspects))]
-        tables = [table for files in reversed(self.batches) for table in files.read(keys, wanted)]
-        if not (rows := sum(map(len, tables))):
-            return None, 0
-        # An earlier release's batches have their vectors in another column, which is of no use.
-        shared = [n for n in tables[0].column_names if all(n in t.column_names for t in tables)]
-        reviews = pa.concat_tables(table.select(shared) for table in tables)
-        if len(self.batches) == 1:
-            return reviews, rows
-        ids = reviews["review_id"].combine_chunks().dictionary_encode().indices
-        _, latest = np.unique(ids.to_numpy(), return_index=True)
-        order = [("key", "ascending"), ("review_id", "ascending")]
-        return reviews.take(latest).sort_by(order), rows
+        wanted = self.with_ratings(columns)
+        tables = [table for files in reversed(self.files) for table in files.read(keys, wanted)]
+        if not any(map(len, tables)):
+            return None
+        return pa.concat_tables(tables) if len(self.files) == 1 else latest_versions(tables)
 
     def expect_all_read(self, rows: Iterable[int]) -> None:
-        """Check that a pass over all the slices has met every review that was ingested."""
-        expect_rows("ingested reviews", sum(rows), self.reviews)
+        """Check that a pass over all the files has met every review in them."""
+        expect_rows("ingested reviews", sum(rows), self.stored_reviews)
+
+    def is_trained_on(
+        self, reviews: pa.Table, validation_share: float, sample: KeyedSample | None = None
+    ) -> np.ndarray:
+        """Tell which reviews are rated, are not held out, and are in the sample if there is one."""
+        keys, targets = reviews["key"].to_numpy(), targets_of(reviews, self.aspects)
+        is_usable = is_rated(targets) & ~is_held_out(keys, validation_share)
+        return is_usable & sample.holds(keys, targets) if sample else is_usable
+
+    def is_validated_on(
+        self, reviews: pa.Table, validation_share: float, sample: KeyedSample | None = None
+    ) -> np.ndarray:
+        """Tell which reviews are rated, are held out, and are in the sample if there is one."""
+        is_rated_in_sample = self.is_trained_on(reviews, 0, sample)
+        return is_rated_in_sample & is_held_out(reviews["key"].to_numpy(), validation_share)
 
     def balanced_sample(self) -> KeyedSample:
         """Plan the star-balanced sample that a fine-tuned model trains on."""

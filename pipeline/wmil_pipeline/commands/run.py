@@ -13,6 +13,7 @@ from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.registry.serving import Serving
 from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline import catalog, report
+from wmil_pipeline.backfill import Backfill
 from wmil_pipeline.days import Days, describe_days
 from wmil_pipeline.drivers import digest
 from wmil_pipeline.runners.invocation import Run, running
@@ -31,8 +32,11 @@ def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[
             )
         Ingest.of(config, UNDATED).source.check()
         return [Tables(config=path)], ""
-    asked = days.each() if days else source_of(config).days()
-    present = [day for day in asked if Ingest.of(config, day.isoformat()).source.exists()]
+    if days:
+        asked = days.each()
+        present = [day for day in asked if Ingest.of(config, day.isoformat()).source.exists()]
+    else:
+        asked = present = source_of(config).days()
     through = max(present, default=days.last if days else None)
     tasks = [Tables(config=path, date=day, rescore=rescore, through=through) for day in present]
     if given.history:
@@ -67,8 +71,8 @@ def _conclude(run: Run, path: str) -> None:
 
 def _build_each(this: Run, tasks: list[Tables]) -> tuple[bool, dict[str, WmilError]]:
     """Return whether there was anything to do, and the errors of the batches that failed."""
-    worked, failures = False, {}
-    for task in tasks:
+    worked, failures, backfill = False, {}, Backfill(this.config)
+    for task in backfill.left_to_luigi(tasks):
         try:
             worked |= this.build(task)
         except (SettingsError, WarehouseBusyError):
@@ -79,7 +83,7 @@ def _build_each(this: Run, tasks: list[Tables]) -> tuple[bool, dict[str, WmilErr
                 raise
             print(f"{task.batch} failed: {error}", file=sys.stderr)
             failures[task.batch] = error
-    return worked, failures
+    return worked or backfill.has_worked, failures
 
 
 def _repeat_failed_training(path: str, config: Config, tasks: list[Tables]) -> bool:

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,7 +20,7 @@ from wmil_pipeline.terminal.display import Display
 class Runner(Protocol):
     """A way to run a stage's job: in this process, or through spark-submit."""
 
-    def run(self, stage: Stage, display: Display) -> None: ...
+    def run(self, stages: Sequence[Stage], display: Display) -> None: ...
 
     def close(self) -> None: ...
 
@@ -47,28 +47,29 @@ class RunContext:
 
         return EmbeddedRunner(settings, self.log)
 
-    def run(self, stage: Stage) -> None:
-        """Run a stage's job, starting Spark if this is the first."""
-        with self.timed(stage.name, stage.batch_name):
-            self._start(stage)
+    def run(self, *stages: Stage) -> None:
+        """Run stages of one kind as one job, starting Spark if this is the first."""
+        with self.timed(stages[0].name, [stage.batch_name for stage in stages]):
+            self._start(stages)
 
     def _run_unrecorded(self, stage: Stage) -> None:
         """Run a job that only finds out what there is to do, and so is no work of the run's."""
         with self.display.stage(stage.name, None):
-            self._start(stage)
+            self._start([stage])
 
-    def _start(self, stage: Stage) -> None:
-        self._runner = self._runner or self._new_runner(stage.config.spark)
-        self._runner.run(stage, self.display)
+    def _start(self, stages: Sequence[Stage]) -> None:
+        self._runner = self._runner or self._new_runner(stages[0].config.spark)
+        self._runner.run(stages, self.display)
 
     @contextmanager
-    def timed(self, name: str, batch: str | None = None) -> Iterator[None]:
-        """Show a progress bar for a step, and note its duration for the run's record."""
+    def timed(self, name: str, batches: Sequence[str | None] = (None,)) -> Iterator[None]:
+        """Show a progress bar for a step, and record its duration, shared among its batches."""
         started = time.monotonic()
-        with self.display.stage(name, batch):
+        title = batches[0] if len(batches) == 1 else f"{len(batches):,} batches"
+        with self.display.stage(name, title):
             yield
-        seconds = round(time.monotonic() - started, 2)
-        self.stages.append({"stage": name, "batch": batch, "seconds": seconds})
+        seconds = round((time.monotonic() - started) / len(batches), 3)
+        self.stages += [{"stage": name, "batch": batch, "seconds": seconds} for batch in batches]
 
     def close(self) -> None:
         runner, self._runner = self._runner, None

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -106,13 +106,13 @@ class EmbeddedRunner:
         finally:
             stopped.set()
 
-    def run(self, stage: Stage, display: Display) -> None:
+    def run(self, stages: Sequence[Stage], display: Display) -> None:
         if not self._spark:
             display.step("starting Spark")
             is_connect = self._settings.is_connect
-            self._spark = self._connect() if is_connect else self._start(stage.config.spec)
+            self._spark = self._connect() if is_connect else self._start(stages[0].config.spec)
         with self._showing_task_counts(display):
-            run_job(self._spark, stage, display)
+            run_job(self._spark, stages, display)
 
     def close(self) -> None:
         """Stop the session, if it is this runner's own. Its JVM exits when this process does."""

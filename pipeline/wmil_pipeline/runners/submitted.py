@@ -9,7 +9,7 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,7 +118,8 @@ class SubmittingRunner:
     def __init__(self, settings: SparkSettings) -> None:
         self._settings = settings
 
-    def _command(self, stage: Stage, properties: str) -> list[str]:
+    def _command(self, stages: Sequence[Stage], properties: str) -> list[str]:
+        stage, arguments = stages[0], [each for stage in stages for each in stage.arguments]
         # The job reads its settings from the warehouse, which its driver reaches wherever it runs.
         settings = stage.config.model_dump(mode="json", exclude={"spark"})
         file = Warehouse.of(stage.config).work / f"settings/{digest(settings)}.json"
@@ -127,11 +128,13 @@ class SubmittingRunner:
             str(spark_submit()),
             *("--master", self._settings.master, "--deploy-mode", self._settings.deploy_mode),
             *("--name", f"wmil {stage.name}", "--properties-file", properties),
-            *(entry_file(self._settings), stage.name, file.uri, *stage.arguments),
+            *(entry_file(self._settings), stage.name, file.uri, *arguments),
         ]
 
     @contextmanager
-    def _submit(self, stage: Stage, mailbox: Mailbox | None) -> Iterator[subprocess.Popen[str]]:
+    def _submit(
+        self, stages: Sequence[Stage], mailbox: Mailbox | None
+    ) -> Iterator[subprocess.Popen[str]]:
         """Start spark-submit, and end it if the block fails."""
         conf = environment.launch_conf(self._settings)
         variables = os.environ | environment.launch_environment(self._settings)
@@ -146,7 +149,7 @@ class SubmittingRunner:
         with tempfile.NamedTemporaryFile(suffix=".conf", buffering=0) as file:
             file.write(properties(conf))
             with subprocess.Popen(
-                self._command(stage, file.name),
+                self._command(stages, file.name),
                 env=variables,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -162,14 +165,15 @@ class SubmittingRunner:
                     job.communicate()
                     raise
 
-    def run(self, stage: Stage, display: Display) -> None:
+    def run(self, stages: Sequence[Stage], display: Display) -> None:
+        stage = stages[-1]
         environment.require_java()
         display.step("submitting")
         is_remote = self._settings.deploy_mode == "cluster"
         mailbox = Mailbox.open(Warehouse.of(stage.config)) if is_remote else None
         listener = _Listener(self._settings, display)
         with (
-            self._submit(stage, mailbox) as job,
+            self._submit(stages, mailbox) as job,
             _attending(mailbox, job, listener) if mailbox else nullcontext(),
         ):
             for line in job.stdout or ():

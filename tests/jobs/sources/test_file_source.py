@@ -128,7 +128,7 @@ def test_the_name_of_an_item_is_kept_once(load, keep):
 def test_an_old_day_may_lack_a_kept_column_that_another_day_has(project):
     def check(keep):
         config = load_config(project.configure(input={"path": "{date}.csv", "keep": keep}).config)
-        Ingest.of(config, "2024-01-01").check()
+        Ingest.of(config, "2024-01-01").check_input()
 
     project.write("2024-01-01.csv", reviews(2))
     project.write("2024-01-02.csv", [row | {"channel": "app"} for row in reviews(2)])

@@ -10,7 +10,9 @@ import pytest
 from tests.helpers import assert_same_tables
 from wmil_jobs import stages
 from wmil_jobs.config import load_config
+from wmil_jobs.spark import ingest
 from wmil_jobs.spark.runtime import tasks
+from wmil_jobs.spark.runtime.shuffling import regroup
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -19,6 +21,7 @@ pytestmark = pytest.mark.usefixtures("spark")
 def disturb(monkeypatch):
     """Makes every task run `instead(function, rows)`, where `rows` is its whole input."""
     on_executors = tasks.on_executors
+    monkeypatch.setattr(ingest, "SMALL_BYTES", 0)  # as for a large batch, which Spark shuffles
 
     def install(instead):
         def wrap(function):
@@ -37,14 +40,15 @@ def test_a_killed_attempt_that_ends_after_the_winner_changes_nothing(finished, f
     disturb(with_a_late_loser)
     cli("run", fresh.config)
     assert_same_tables(finished, fresh)
-    assert len(fresh.files()) == len(finished.files())
-    assert len(list(fresh.warehouse.glob("_work/ingest/*/*/bags/*"))) == 1
+    for files in ("_work/ingest/*/*/bags/*", "reviews/*/*"):
+        assert len(list(fresh.warehouse.glob(files))) == 2
+    assert len(list(fresh.warehouse.glob("items/*/*"))) == 1
 
 
 @pytest.mark.parametrize(
     ("kept", "message"),
     [
-        (slice(500), "Expected 1,202 records, but found 499"),
+        (slice(500), "Expected 1,202 records, but found 999"),
         (slice(1, None), "Expected 1 receipts"),
     ],
 )
@@ -54,6 +58,28 @@ def test_rows_lost_in_the_shuffle_fail_the_run(fresh, cli, disturb, kept, messag
     assert not fresh.files()
 
 
+def test_tallies_lost_in_the_shuffle_fail_the_run(fresh, cli, disturb):
+    def losing_a_tally(function, rows):
+        if "praise" in rows.column_names:
+            rows = rows.sort_by("item_id")[1:]
+        return function(iter(rows.to_batches()))
+
+    disturb(losing_a_tally)
+    assert "Expected 3,600 ratings in items" in cli("run", fresh.config, status=1).err
+    assert not fresh.files()
+
+
+def test_pieces_lost_in_the_shuffle_fail_the_job(spark, disturb):
+    def losing_a_piece(function, rows):
+        if "piece" in rows.column_names:
+            rows = rows.sort_by("bucket")[:-1]
+        return function(iter(rows.to_batches()))
+
+    disturb(losing_a_piece)
+    with pytest.raises(Exception, match="Expected 6 shuffled rows, but found 3"):
+        regroup(spark, 2, lambda _: (None, [pa.table({"a": [1, 2, 3]})]), 1, lambda *_: None)
+
+
 def test_a_task_that_reports_nothing_fails_the_job(spark, disturb):
     disturb(lambda run, rows: run(iter(rows.to_batches() if rows["id"][0].as_py() else [])))
     with pytest.raises(Exception, match="Expected 2 results of tasks, but found 1"):
@@ -61,12 +87,12 @@ def test_a_task_that_reports_nothing_fails_the_job(spark, disturb):
 
 
 def test_bags_that_were_committed_short_are_neither_scored_nor_learned_from(rerun, cli):
-    ingest, before = stages.Ingest.of(load_config(rerun.config), "all"), rerun.files()
-    (file,) = (ingest.folder / "bags").children()
+    ingested, before = stages.Ingest.of(load_config(rerun.config), "all"), rerun.files()
+    (file,) = (ingested.folder / "bags").children()
     pq.write_table(pq.ParquetFile(file.uri).read()[:400], file.uri)
-    manifest = (ingest.folder / "_manifest.json").read_json()
+    manifest = (ingested.folder / "_manifest.json").read_json()
     manifest["files"][f"bags/{file.name}"] = file.info().size
-    (ingest.folder / "_manifest.json").write_json(manifest)
+    (ingested.folder / "_manifest.json").write_json(manifest)
     for changes in (
         {"summaries": {"every_aspect": True}},
         {"features": {"weighting": "binary"}},

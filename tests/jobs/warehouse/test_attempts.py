@@ -1,15 +1,13 @@
 """What becomes of the files of several attempts at one task. No Spark is needed."""
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
 from wmil.errors import FormatError
 from wmil_jobs.config import load_config
-from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.base import Output, Result, is_intact, numbered_files
-from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.arrow_files import TaskFile, write_table
 from wmil_jobs.warehouse.attempts import Attempt
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, part_file
 from wmil_jobs.warehouse.storage import Location
@@ -32,7 +30,7 @@ def write_bags(stage, rows, then=lambda: None):
 
 
 def committed_bags(stage):
-    files = KeyedFiles(numbered_files(stage.folder, "bags"), 1)
+    files = KeyedFiles(numbered_files(stage.folder, "bags"), 1, len(ROWS))
     return pa.concat_tables(files.read(KeyRange(0, 1)))
 
 
@@ -68,28 +66,12 @@ def test_files_under_the_names_of_format_1_are_found(stage):
     assert committed_bags(stage) == ROWS
 
 
-def test_an_exchanged_file_must_hold_the_rows_that_were_sent(stage):
-    sent = exchange.send(stage.scratch / "a.arrow", [ROWS])
+def test_a_tasks_file_must_hold_the_rows_that_it_reported(stage):
+    sent = TaskFile.write(stage.scratch / "a.arrow", ROWS)
     assert sent.read() == ROWS
-    exchange.write(sent.file, [ROWS[:3]])
+    write_table(sent.file, ROWS[:3])
     with pytest.raises(FormatError, match=r"Expected 4 rows in .*, but found 3"):
         sent.read()
     sent.file.delete()
     with pytest.raises(FormatError, match="is now missing"):
         sent.read()
-
-
-def test_a_merge_takes_the_reported_states_and_all_of_them(stage):
-    folder, ones = StateFolder(stage.scratch, tasks=2), {"w": np.ones(3)}
-
-    def add(_block, states):
-        return {"w": sum(state["w"] for state in states)}
-
-    submitted = [folder.submit(task, ones) for task in range(2)]
-    folder.submit(1, {"w": np.zeros(3)})
-    assert folder.merge(None, submitted, add).read()["w"].tolist() == [2, 2, 2]
-
-    submitted = [folder.submit(task, ones) for task in range(2)]
-    exchange.write(submitted[1].file, [pa.table({"w": [1.0]})])  # NumPy would broadcast it
-    with pytest.raises(FormatError, match="Expected 6 parameters"):
-        folder.merge(None, submitted, add)

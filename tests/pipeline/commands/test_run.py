@@ -114,6 +114,7 @@ def test_a_touched_file_is_only_read_again_and_a_changed_one_retrains(rerun, cli
 def test_the_tables_do_not_depend_on_how_the_input_is_divided(finished, project, cli, monkeypatch):
     for module in (file_source, ingest):  # several tasks read, and several write
         monkeypatch.setattr(module, "TASK_BYTES", 30_000)
+    monkeypatch.setattr(ingest, "SMALL_BYTES", 0)
     rows = list(csv.DictReader((finished.folder / "reviews.csv").read_text().splitlines()))
     for number in range(4):
         project.write(f"in/{number}.csv", rows[number::4])

@@ -1,10 +1,12 @@
 """Merge the states that many tasks produce, without sending them all to the driver.
 
-A state is divided into blocks: equal ranges of its parameters, each merged by a task of its own.
+A state is divided into blocks: equal ranges of its parameters, each merged by a task of its own,
+to which Spark's shuffle brings that block of every state.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +14,14 @@ from pyspark.sql import SparkSession
 
 from wmil.core.interfaces import State
 from wmil.core.ragged import contiguous
+from wmil_jobs.spark.runtime.shuffling import regroup
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.arrow_files import TaskFile
 from wmil_jobs.warehouse.attempts import discard
 from wmil_jobs.warehouse.storage import Location
 
 MERGED_ON_DRIVER = 4  # for up to this many states, a Spark job would take longer than the merge
+T = TypeVar("T")
 
 
 def _as_state(table: pa.Table) -> State:
@@ -28,7 +32,7 @@ def _as_state(table: pa.Table) -> State:
 class StoredState:
     """A state on storage, as one file per block."""
 
-    blocks: tuple[exchange.Sent, ...]
+    blocks: tuple[TaskFile, ...]
 
     def read_block(self, block: int) -> State:
         return _as_state(self.blocks[block].read())
@@ -39,7 +43,7 @@ class StoredState:
 
 @dataclass(frozen=True)
 class StateFolder:
-    """The folder in which `tasks` tasks submit a state each, and in which these are merged."""
+    """The folder of a state that is merged from those of `tasks` tasks."""
 
     folder: Location
     tasks: int
@@ -53,32 +57,39 @@ class StateFolder:
         pieces = {name: np.array_split(values, self.blocks) for name, values in state.items()}
         return [pa.table({name: pieces[name][at] for name in state}) for at in range(self.blocks)]
 
-    def _write_block(self, block: int, table: pa.Table) -> exchange.Sent:
-        return exchange.send(self.folder / f"merged/{block:05d}.arrow", [table])
+    def _write_block(self, block: int, table: pa.Table) -> TaskFile:
+        return TaskFile.write(self.folder / f"merged/{block:05d}.arrow", table)
 
     def store(self, state: State) -> StoredState:
         """Store a state that needs no merging, in the same blocks as a merged one."""
         return StoredState(tuple(map(self._write_block, range(self.blocks), self._split(state))))
 
-    def submit(self, task: int, state: State) -> exchange.Sent:
-        """Write a task's state. The task returns the result to the driver, for `merge`."""
-        return exchange.send(self.folder / f"results/{task:05d}.arrow", self._split(state))
-
     def merge(
         self,
         spark: SparkSession,
-        submitted: Sequence[exchange.Sent],
+        task: Callable[[int], tuple[T, State]],
         combine: Callable[[int, Iterable[State]], State],
-    ) -> StoredState:
-        """Merge block by block: `combine` gets a block's number and that block of every state."""
+    ) -> tuple[list[T], StoredState]:
+        """Run the tasks, and return their results and the merge of their states.
 
-        def merge_block(block: int) -> tuple[exchange.Sent, int]:
-            inbox = exchange.Inbox(submitted, block)
-            merged = combine(block, map(_as_state, inbox))
-            return self._write_block(block, pa.table(merged)), inbox.rows
+        `combine` gets a block's number, and that block of every state.
+        """
 
-        done = [merge_block(0)] if self.blocks == 1 else run_tasks(spark, self.blocks, merge_block)
-        blocks, rows_read = zip(*done, strict=True)
-        exchange.expect_delivered("parameters of the tasks' states", submitted, rows_read)
+        def merge_block(block: int, tables: Iterable[pa.Table]) -> TaskFile:
+            return self._write_block(block, pa.table(combine(block, map(_as_state, tables))))
+
+        def send(number: int) -> tuple[T, list[pa.Table]]:
+            result, state = task(number)
+            return result, self._split(state)
+
+        def write(number: int) -> tuple[T, TaskFile]:
+            result, (table,) = send(number)
+            return result, TaskFile.write(self.folder / f"results/{number:05d}.arrow", table)
+
+        if self.blocks > 1:
+            results, blocks = regroup(spark, self.tasks, send, self.blocks, merge_block)
+            return results, StoredState(tuple(blocks))
+        written = run_tasks(spark, self.tasks, write)
+        merged = merge_block(0, (file.read() for _, file in written))
         discard(self.folder / "results")
-        return StoredState(blocks)
+        return [result for result, _ in written], StoredState((merged,))

@@ -12,16 +12,16 @@ from wmil.core.ragged import contiguous
 from wmil.errors import FormatError
 from wmil_jobs.progress import Countdown, Progress
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.warehouse import exchange
+from wmil_jobs.warehouse.arrow_files import TaskFile, read_table, write_table
 from wmil_jobs.warehouse.attempts import expect_rows
 from wmil_jobs.warehouse.storage import Location
 
 MOST_CHUNKS, LEAST_ROWS = 24, 200
 CHUNKS_AT_ONCE = 6  # progress is saved after so many
-_FILES = TypeAdapter(list[exchange.Sent])
+_FILES = TypeAdapter(list[TaskFile])
 
 
-def _finished(checkpoint: Location) -> list[exchange.Sent]:
+def _finished(checkpoint: Location) -> list[TaskFile]:
     """List the chunks that an earlier run finished, or none if any of them is damaged."""
     try:
         files = _FILES.validate_json(checkpoint.read_bytes())
@@ -41,20 +41,21 @@ def map_resumably(
     what: str,
 ) -> pa.Table:
     """Return the row that `work` makes of each text, in order. `what` names them in the plural."""
-    count = int(np.clip(len(texts) // LEAST_ROWS, 1, MOST_CHUNKS))
+    size = len(texts)
+    count = int(np.clip(size // LEAST_ROWS, 1, MOST_CHUNKS))
     # Every chunk gets short texts and long ones, so that all take about as long.
     chunks = [np.arange(first, len(texts), count) for first in range(count)]
     given, checkpoint = folder / "texts.arrow", folder / "checkpoint.json"
-    exchange.write(given, (pa.table({"text": texts.take(rows)}) for rows in chunks))
+    write_table(given, pa.table({"text": texts}))
     done = _finished(checkpoint)
     if done:
         progress.say(f"resuming after {sum(file.rows for file in done):,} {what}")
     countdown = Countdown(count, len(done))
 
-    def run_chunk(first: int, task: int) -> exchange.Sent:
+    def run_chunk(first: int, task: int) -> TaskFile:
         chunk = first + task
-        found = work(contiguous(exchange.read(given, chunk)["text"]))
-        return exchange.send(folder / f"{chunk:03d}.arrow", [found])
+        found = work(contiguous(read_table(given)["text"].take(np.arange(chunk, size, count))))
+        return TaskFile.write(folder / f"{chunk:03d}.arrow", found)
 
     progress.step(f"{len(texts):,} {what}")
     while (first := len(done)) < count:

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from wmil.core.bags import TextBags, is_rated
+from wmil.core.bags import TextBags
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import TrainingSet, is_held_out, targets_of
+from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
 
 
 def balanced_reviews(
@@ -19,9 +19,7 @@ def balanced_reviews(
     def draw(index: int) -> pa.Table | None:
         if not (reviews := corpus.read(KeyRange(index, slices))):
             return None
-        keys, targets = reviews["key"].to_numpy(), targets_of(reviews, corpus.aspects)
-        is_for_training = is_rated(targets) & ~is_held_out(keys, validation_share)
-        return reviews.filter(is_for_training & sample.holds(keys, targets))
+        return reviews.filter(corpus.is_trained_on(reviews, validation_share, sample))
 
     parts = (part for part in run_tasks(spark, slices, draw) if part is not None)
     reviews = pa.concat_tables(parts)

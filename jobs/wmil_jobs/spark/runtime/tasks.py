@@ -1,17 +1,20 @@
 """Run Python functions on the executors, with DataFrame calls only, so Spark Connect works too.
 
-Tasks read and write their Arrow data themselves. Passing it through the JVM would turn every
-batch into rows and back, which costs more than most of the work done on it.
+Tasks open the warehouse's files themselves. Passing those through the JVM would turn every batch
+into rows and back, which costs more than most of the work done on it.
 """
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from wmil.core.ragged import offsets_of
 from wmil.errors import StorageError, WmilError
 from wmil_jobs import progress
 from wmil_jobs.warehouse.attempts import expect_rows
@@ -19,6 +22,7 @@ from wmil_jobs.warehouse.storage import export_access, import_access
 
 Batches = Iterator[pa.RecordBatch]
 RESULT = "task long, result binary"
+PLANS_PER_JOB = 32  # Spark takes long to analyse a union of many more
 T = TypeVar("T")
 
 
@@ -53,15 +57,32 @@ def result_row(task: int, result: object) -> pa.RecordBatch:
     return pa.record_batch({"task": [task], "result": [pickle.dumps(result)]})
 
 
-def gather(results: DataFrame) -> list[Any]:
-    """Collect the results in task order. Spark delivers those of one attempt of each task."""
+def _collect(results: DataFrame) -> list[tuple[int, Any]]:
     try:
         rows = results.collect()
     except Exception as error:
         if event := progress.decode(str(error)):
             raise progress.as_error(*event) from error
         raise
-    return [pickle.loads(row.result) for row in sorted(rows, key=lambda row: row.task)]
+    return [(row.task, pickle.loads(row.result)) for row in rows]
+
+
+def gather(results: DataFrame) -> list[Any]:
+    """Collect the results in task order. Spark delivers those of one attempt of each task."""
+    return [result for _, result in sorted(_collect(results), key=lambda pair: pair[0])]
+
+
+def gather_each(plans: Sequence[Callable[[], DataFrame]]) -> list[list[Any]]:
+    """Gather the results of several plans, which Spark runs side by side."""
+    results: list[list[Any]] = [[] for _ in plans]
+    for first in range(0, len(plans), PLANS_PER_JOB):
+        frames = (
+            plan().selectExpr(f"{number}L as task", "result")
+            for number, plan in enumerate(plans[first : first + PLANS_PER_JOB], first)
+        )
+        for number, result in _collect(reduce(lambda one, other: one.union(other), frames)):
+            results[number].append(result)
+    return results
 
 
 def numbered(spark: SparkSession, count: int) -> DataFrame:
@@ -77,7 +98,7 @@ def numbers_in(batches: Batches) -> Iterator[int]:
 def run_tasks(spark: SparkSession, count: int, task: Callable[[int], T]) -> list[T]:
     """Run `task(0)`, `task(1)`, ... in parallel, and return their results, which must be small.
 
-    A task may run twice, so it writes files only through `Attempt.own` or `exchange.send`.
+    A task may run twice, so it writes files only through `Attempt.own` or `TaskFile.write`.
     """
 
     def run(batches: Batches) -> Batches:
@@ -86,3 +107,22 @@ def run_tasks(spark: SparkSession, count: int, task: Callable[[int], T]) -> list
     results: list[T] = gather(numbered(spark, count).mapInArrow(on_executors(run), RESULT))
     expect_rows("results of tasks", len(results), count)
     return results
+
+
+def grouped(sizes: Sequence[int], limit: int) -> list[list[int]]:
+    """Group consecutive pieces of work, by their numbers, into tasks of about `limit` in size."""
+    tasks = max(1, -(-sum(sizes) // limit))
+    tasks += tasks % 2 * (sum(sizes) > limit / 4)  # an odd one would leave a core idle
+    task_of = offsets_of(np.array(sizes, np.int64))[:-1] * tasks // max(1, sum(sizes))
+    return [np.flatnonzero(task_of == task).tolist() for task in np.unique(task_of)]
+
+
+def map_in_groups(
+    spark: SparkSession, work: Sequence[Callable[[], T]], sizes: Sequence[int], limit: int
+) -> list[T]:
+    """Do many small pieces of work in a few tasks, and return their results in order."""
+    if not work:
+        return []
+    groups = grouped(sizes, limit)
+    done = run_tasks(spark, len(groups), lambda task: [work[at]() for at in groups[task]])
+    return [result for results in done for result in results]

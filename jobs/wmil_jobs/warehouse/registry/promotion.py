@@ -8,7 +8,7 @@ from wmil.settings import Aspect, rated
 from wmil_jobs.stages import Segment
 from wmil_jobs.stages.base import is_intact
 from wmil_jobs.warehouse.bags import KeyRange, ratings_of
-from wmil_jobs.warehouse.registry.stored_model import load_model, trained_on
+from wmil_jobs.warehouse.registry.stored_model import load_model, was_trained_on
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, is_held_out
 
@@ -24,7 +24,7 @@ def _unseen_reviews(new: Segment, current: Location) -> pa.Table | None:
         keys = KeyRange(index, corpus.slices())
         if reviews := corpus.read(keys, (*MODEL_INPUT, "fingerprint")):
             held_out = is_held_out(reviews["key"].to_numpy(), new.result.validation_share)
-            is_seen = np.isin(reviews["fingerprint"].to_numpy(), trained_on(current, keys))
+            is_seen = was_trained_on(current, keys, reviews)
             found.append(reviews.filter(held_out & ~is_seen))
         if sum(map(len, found)) >= ENOUGH_REVIEWS:
             break

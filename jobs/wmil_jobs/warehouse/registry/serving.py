@@ -1,6 +1,7 @@
 """When to train, and which model scores which batch. docs/schedules.md states the rules."""
 
 import datetime as dt
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import mean
@@ -195,10 +196,13 @@ class Serving:
         self.publish()
         return entry
 
-    def assign_day(self, day: dt.date, model_id: str) -> None:
-        """Note that this model scores the day, where a rescoring has changed that."""
-        if self.ledger.model_for(day) != model_id:
-            self.ledger.assign(model_id, day, day)
+    def assign_days(self, models: Mapping[str, str]) -> None:
+        """Note which model scores each of these batches, where a rescoring has changed that."""
+        before = list(self.ledger.periods)
+        for batch, model_id in models.items():
+            if (day := day_of(batch)) and self.ledger.model_for(day) != model_id:
+                self.ledger.assign(model_id, day, day)
+        if self.ledger.periods != before:
             self.ledger.publish(self.warehouse)
 
     def _no_model(self) -> WmilError:

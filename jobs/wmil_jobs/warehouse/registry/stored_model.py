@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
 
 from wmil import model_folder
 from wmil.core.arrays import unpack
@@ -38,10 +39,19 @@ def serving_topics(config: Config) -> TopicSet | None:
     return TopicSet.from_arrays(unpack(file.read_bytes()))
 
 
-def trained_on(stored: Location, keys: KeyRange) -> np.ndarray:
-    """Read the fingerprints of the model's training reviews in a range of keys."""
-    if not read_manifest(stored / MANIFEST):  # a model folder that was copied in
-        return np.zeros(0, np.int64)
-    slices = read_result(stored, SegmentResult).trained_slices
-    tables = KeyedFiles(numbered_files(stored, "trained"), slices).read(keys, ["fingerprint"])
-    return np.concatenate([np.zeros(0, np.int64), *(t["fingerprint"].to_numpy() for t in tables)])
+@lru_cache(maxsize=1)  # every day that a task scores has the same range
+def _trained_on(stored: Location, keys: KeyRange) -> np.ndarray:
+    """Read the sorted fingerprints of the model's training reviews in a range of keys."""
+    found = [np.zeros(0, np.int64)]
+    if read_manifest(stored / MANIFEST):  # a model folder that was copied in has none
+        result = read_result(stored, SegmentResult)
+        files = numbered_files(stored, "trained")
+        tables = KeyedFiles(files, result.trained_slices, result.training_reviews)
+        found += (table["fingerprint"].to_numpy() for table in tables.read(keys, ["fingerprint"]))
+    return np.sort(np.concatenate(found))
+
+
+def was_trained_on(stored: Location, keys: KeyRange, reviews: pa.Table) -> np.ndarray:
+    """Tell which of the reviews, all in this range of keys, the model has trained on."""
+    trained, sought = _trained_on(stored, keys), reviews["fingerprint"].to_numpy()
+    return np.searchsorted(trained, sought, "right") > np.searchsorted(trained, sought)

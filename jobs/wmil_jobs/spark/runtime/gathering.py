@@ -1,0 +1,58 @@
+"""Build the training set once, by shuffling the reviews of all its batches by key."""
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from wmil_jobs.progress import Progress
+from wmil_jobs.spark.runtime.shuffling import regroup, split
+from wmil_jobs.spark.runtime.tasks import grouped
+from wmil_jobs.stages import TrainingStage
+from wmil_jobs.stages.base import Output
+from wmil_jobs.stages.gather import Gather, GatherResult
+from wmil_jobs.warehouse.attempts import Attempt
+from wmil_jobs.warehouse.bags import ROW_GROUP, part_file, range_of
+from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.warehouse.training_set import ALL_COLUMNS, TrainingSet, latest_versions
+from wmil_jobs.warehouse.writing import parquet_file
+
+_OPENING_REVIEWS = 20  # opening a file takes about as long as reading so many
+
+
+def _gather(spark: SparkSession, stage: Gather, batches: TrainingSet) -> Output[GatherResult]:
+    folder, parts = stage.folder, batches.slices()
+    # Newest first, since the first version of a review is the one that is kept.
+    files = [(bags, index) for bags in reversed(batches.files) for index in bags.files]
+    sizes = [bags.rows // bags.count + _OPENING_REVIEWS for bags, _ in files]
+    senders = grouped(sizes, 2 * batches.slice_reviews)
+    columns = batches.with_ratings(ALL_COLUMNS)
+
+    def send(task: int) -> tuple[int, list[pa.Table]]:
+        own = (files[at] for at in senders[task])
+        tables = [table for bags, index in own for table in bags.read_all(index, columns)]
+        if not (rows := sum(map(len, tables))):
+            return 0, []
+        reviews = latest_versions(tables)
+        return rows, split(reviews, range_of(reviews["key"].to_numpy(), parts), parts)
+
+    def write(part: int, tables: list[pa.Table]) -> tuple[Location, int]:
+        reviews, file = latest_versions(tables), Attempt().own(part_file(folder / "bags", part))
+        with parquet_file(file, reviews.schema) as writer:
+            writer.write_table(reviews, ROW_GROUP)
+        return file, len(reviews)
+
+    rows_read, written = regroup(spark, len(senders), send, parts, write)
+    batches.expect_all_read(rows_read)
+    result = GatherResult(parts=parts, reviews=sum(rows for _, rows in written))
+    return Output(result, [file for file, _ in written])
+
+
+def training_set(spark: SparkSession, stage: TrainingStage, progress: Progress) -> TrainingSet:
+    """Open the reviews that a stage learns from, and first gather them if they are in batches."""
+    corpus = TrainingSet.of(stage)
+    if len(corpus.files) == 1:
+        return corpus
+    progress.step(f"gathering {len(corpus.files):,} batches")
+    gathering = stage.earlier(Gather)
+    gathering.folder.delete()
+    gathering.commit(_gather(spark, gathering, corpus))
+    return TrainingSet.of(stage)
