@@ -160,10 +160,13 @@ class FileSource:
         """Estimate how much there is to read from the files' names and sizes alone."""
         return sum(_guessed_bytes(file) + _OPENING_BYTES for file in self._listing.files)
 
-    def scan(self, spark: SparkSession) -> Scan:
-        files = self._listing.files
+    def pieces(self) -> list[tuple[FilePart, int]]:
+        """Divide the files as far as they can be. Each part has its estimated bytes of text."""
         with ThreadPoolExecutor(_OPEN_AT_ONCE) as pool:
-            parts = list(chain.from_iterable(pool.map(_divide, files)))
+            return list(chain.from_iterable(pool.map(_divide, self._listing.files)))
+
+    def scan(self, spark: SparkSession) -> Scan:
+        files, parts = self._listing.files, self.pieces()
         tasks = _group_into_tasks(parts)
         return Scan(
             rows=spark.range(len(tasks), numPartitions=len(tasks)),

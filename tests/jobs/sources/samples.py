@@ -31,19 +31,21 @@ EXPECTED = [(str(number), text, stars) for number, text, stars in ROWS]
 
 
 def ingest(file, rating="stars", scale=(1, 5), label=None, **given):
-    """The job's steps, with a sort in place of the shuffle. Reviews come back in order of id."""
     settings = {"input": {"path": str(file), "text": "text", "id": "id"} | given}
     aspect = {"label": label} if label else {"rating": rating, "scale": scale}
     config = parse_config(settings | {"aspects": {"a": aspect}}, "/", "")
+    return ingest_with(config, 3 if file.stat().st_size < 9000 else 500)
+
+
+def ingest_with(config, rows_at_once=500):
+    """The job's steps, with a sort in place of the shuffle. Reviews come back in order of id."""
     columns = Columns.of(config, needs_ratings=True)
     source = source_of(config)
     source.check()
     columns.check(source.parts())
     tables = [t for part in source.parts() for t in Cleaner(config, columns, part).candidates()]
     ordered = (
-        pa.concat_tables(tables)
-        .sort_by([("key", "ascending")])
-        .to_batches(3 if file.stat().st_size < 9000 else 500)
+        pa.concat_tables(tables).sort_by([("key", "ascending")]).to_batches(rows_at_once)
         if tables
         else []
     )

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -51,20 +54,14 @@ def words(text):
         "Lovely!\n!!!|\nAgain",
         "the lamp is bright.|the cable is short.|i left",
         "Bought at amazon.it and shop.example.com, see notes.txt e.g.here",
-        "明るくて良いです。|「静か」と書いてありました！|でも音がします。",
-        "The lamp is fine.|(The cable is short.)| Support was kind.",
         "It is bright! 😍| The cable broke. 👎🏽 :-(| Support was slow. :D| Pity.",
         "Bright.|\n✅ Cheap",
         "อาหารอร่อยมากครับ| พนักงานบริการช้ามากๆ ราคาแพงเกินไป",
         "खाना बहुत अच्छा था ।| सेवा धीमी थी",
-        "灯很亮～|线太短～|客服很好……|下次再来",
-        "The lamp is bright and the cable is not\nlong enough for my desk, which I did not\nlike.",
         "We waited an hour for the\nsoup",
         "quiet room with a soft bed and a view|\nthe lift was broken all the week",
         "good price|\nfast delivery|\nloud fan",
-        "Two problems.| 1. The cable is short.| 2. The lamp hums.",
         "Cons:| 1. The cable| 2. The lamp.| I give it 4.| Pity.",
-        "It is bright...| The cable is short...|Support was rude…| Never again.",
         "Why come here?!| I left.| Awful!!!| never again",
         "It was cold (so cold!), and late.",
         "Come early.| .50 cent oysters.",
@@ -186,3 +183,12 @@ def test_common_words_are_not_taken_for_abbreviations():
     expected = ["Not for me.", "I got ill.", "Dr. Lee had No. 5, rice etc. and tea."]
     texts = pa.array([" ".join(expected)])
     assert sentence_texts(texts, split_sentences(texts, ["en"], False))[0].to_pylist() == expected
+
+
+SPLITS = (Path(__file__).parents[2] / "fixtures/exports/splits.jsonl").read_text("utf-8")
+
+
+@pytest.mark.parametrize("case", map(json.loads, SPLITS.splitlines()), ids=lambda c: c["name"])
+def test_sentences_in_the_styles_of_real_reviews(case):
+    (text,) = clean_text(pa.array([case["text"]])).to_pylist()
+    assert split(text, language=case["language"]) == case["expected"]

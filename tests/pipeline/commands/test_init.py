@@ -38,6 +38,7 @@ def test_it_finds_the_columns_and_is_not_fooled_by_counts(init, tmp_path, cli, s
     assert settings["aspects"] == {
         "overall": {"rating": "stars", "scale": [1, 10]},
         "service": {"rating": "Service rating", "scale": [1, 5]},
+        "location": {"rating": "location", "scale": [1, 5]},
     }
     assert rows[0]["text"][:15] in printed.out
     assert "200 reviews" in cli("run", tmp_path / "wmil.toml").out

@@ -8,6 +8,7 @@ from wmil_jobs.sources.readers.batch import Request, fold
 
 ROWS_SEARCHED = 100
 _WIDE = 8  # columns; a survey's header leaves all but the first of a question's columns unnamed
+_LONGEST_NAME = 500  # characters; a survey names its columns by whole questions
 _DATE = re.compile(r"\s*\d{1,4}[-/.]\d\d?[-/.]\d")
 # Qualtrics ends its header with ids, and SurveyMonkey with the kind of each answer.
 _SURVEY_MARK = re.compile(r'\{"ImportId":.*|Open-Ended Response')
@@ -42,6 +43,8 @@ def _figure_columns(rows: Rows) -> list[int]:
 
 def _is_like_the_rest(row: Sequence[str], rows: Rows) -> bool:
     """Tell whether a row is a record: it has figures where the others do, or shares a category."""
+    if max(map(len, row)) > _LONGEST_NAME:
+        return True
     below = [other for other in rows if len(other) == len(row) and other != row]
     figures = [at for at, cell in enumerate(row) if _is_figure(cell)]
     if columns := _figure_columns(below):
@@ -52,12 +55,19 @@ def _is_like_the_rest(row: Sequence[str], rows: Rows) -> bool:
     return len(_filled(list(cells))) > max(2, len(below) / 10)
 
 
+def _lacks_index_name(row: Sequence[str]) -> bool:
+    """Tell whether only the first cell is empty, as in a header that pandas wrote."""
+    return len(row) > 1 and _filled(row) == list(row[1:])
+
+
 def header_by_shape(rows: Rows) -> int:
     """Find the first row that has about as many filled cells as most rows, and no number."""
     widths = Counter(len(_filled(row)) for row in rows if _filled(row))
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
     enough = usual // 2 if usual >= _WIDE else max(usual - 1, min(usual, 2), 1)
-    full = [at for at, row in enumerate(rows) if len(_filled(row)) >= enough]
+    full = [
+        at for at, row in enumerate(rows) if len(_filled(row)) + _lacks_index_name(row) >= enough
+    ]
     if not full:
         return 0
     at = next((at for at in full if not any(map(is_number, rows[at]))), full[0])

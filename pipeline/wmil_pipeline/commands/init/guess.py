@@ -1,200 +1,171 @@
-"""Guess what each column of a sample of records is, from its name and its values."""
+"""Decide what each column of a sample is. Each role has a module; this puts them in order."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
-import numpy as np
+from wmil.errors import DataError
+from wmil_jobs.sources.readers.batch import fold
+from wmil_pipeline.commands.init import dates, groups, ids, items, ratings
+from wmil_pipeline.commands.init.asking import Ask
+from wmil_pipeline.commands.init.column import Column, without
+from wmil_pipeline.commands.init.evidence import Evidence
+from wmil_pipeline.commands.init.filler import filler_patterns
+from wmil_pipeline.commands.init.language import Languages, languages_of
+from wmil_pipeline.commands.init.ratings import Candidate
+from wmil_pipeline.commands.init.sample import Sample
+from wmil_pipeline.commands.init.scales import MOST_LEVELS, Scale
+from wmil_pipeline.commands.init.texts import text_columns
+from wmil_pipeline.terminal.printing import printable
 
-from wmil_jobs.sources.records.dates import parse_date, shows_day_first
-from wmil_jobs.sources.records.values import NOT_RATED, UnusableValueError, read_label, split_rating
-
-
-def _words(text: str) -> set[str]:
-    return set(text.split())
-
-
-TEXT = _words("text body review content comment comments feedback sentences message verbatim")
-TEXT_PARTS = _words("pros cons positive negative liked disliked likes dislikes")
-RATING = _words(
-    "rating ratings rate rated star stars score scores overall grade nps csat satisfaction "
-    "note nota bewertung sterne puntuación valoración voto"
-)
-NOT_A_RATING = _words(
-    "id ids index unnamed no nr row vote votes helpful helpfulness useful funny cool likes upvotes "
-    "thumbs count counts total number num n average avg mean length age year month day days time "
-    "price quantity qty nights guests version confidence"
-)
-NOT_A_LABEL = _words("verified vine purchase golden edited is has")
-NOT_THE_REVIEW = _words("user reviewer customer author profile response reply answer owner")
-ITEM = _words(
-    "item product asin sku business hotel listing property restaurant place store shop branch "
-    "beer movie film book game app course offering"
-)
-DATE = _words("date time timestamp datetime posted created published submitted at datum fecha")
-SCALE_TOPS = (1, 5, 10, 20, 100)
+_MOST_OFFERED, _MOST_EXPLAINED = 5, 2
+_CLOSE_CALL = 0.5  # a difference in merit
+_DATE_FORMATS = {"The day": "%d/%m/%Y", "The month": "%m/%d/%Y"}
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str
-    cells: list[str | None]
+@dataclass
+class Guess:
+    """The role of each column that has one, and what the user should know about the choice."""
 
-    @cached_property
-    def words(self) -> list[str]:
-        """The words of the column's name, in lower case: `reviewerID` has reviewer and id."""
-        return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", self.name).lower())
+    columns: list[Column]
+    texts: list[Column]
+    filler: list[str]
+    evidence: Evidence
+    scales: list[Scale] = field(default_factory=list)  # the primary aspect's first
+    has_overall: bool = True
+    possible_ratings: list[str] = field(default_factory=list)  # described, if none was chosen
+    id: Column | None = None
+    item: Column | None = None
+    item_name: Column | None = None
+    date: Column | None = None
+    date_format: str | None = None
+    ambiguous_date: Column | None = None
+    languages: Languages = field(default_factory=Languages)
+    keep: list[Column] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
-    def is_called(self, names: set[str]) -> bool:
-        return not names.isdisjoint(self.words)
-
-    @cached_property
-    def values(self) -> list[str]:
-        cells = (cell.strip() for cell in self.cells if cell)
-        return [cell for cell in cells if cell.lower() not in NOT_RATED]
-
-    @cached_property
-    def distinct(self) -> list[str]:
-        return list(dict.fromkeys(self.values))
-
-    @cached_property
-    def prose(self) -> float:
-        """How much running text the column holds, in characters per record. Repeats count once."""
-        is_prose = (text for text in self.distinct if " " in text or not text.isascii())
-        return sum(len(text) for text in is_prose if not split_rating(text[:40])) / len(self.cells)
-
-    @cached_property
-    def numbers(self) -> np.ndarray:
-        parsed = {text: split_rating(text[:40]) for text in self.distinct}
-        ratings = (parsed.get((cell or "").strip()) for cell in self.cells)
-        return np.array([rating[0] if rating else np.nan for rating in ratings])
-
-    @cached_property
-    def scale(self) -> tuple[float, float] | None:
-        """The lowest and highest rating, if the values could be ratings. -1 means not rated."""
-        known = self.numbers[~np.isnan(self.numbers)]
-        if len(known) < 0.9 * len(self.values) or not len(known := known[known != -1]):
-            return None
-        low, high = np.quantile(known, [0.002, 0.99], method="nearest")
-        stated = (rating[1] for rating in map(split_rating, self.distinct[:20]) if rating)
-        top = next(filter(None, stated), None) or next((t for t in SCALE_TOPS if t >= high), None)
-        return (int(low >= 1 and 1 < top < 100), top) if top and low >= 0 else None
+    @property
+    def unused(self) -> list[Column]:
+        single = self.id, self.item, self.item_name, self.date, self.languages.column
+        rated = (scale.column for scale in self.scales)
+        return without(self.columns, *self.texts, *rated, *single, *self.keep)
 
 
-def _best(columns: list[Column], merit: Callable[[Column], float]) -> Column | None:
-    """Return the column with the highest merit, unless none has any."""
-    best = max(columns, key=merit, default=None)
-    return best if best and merit(best) > 0 else None
+def _main_rating(guess: Guess, candidates: list[Candidate], ask: Ask) -> Candidate | None:
+    """Return the likeliest rating, or the user's choice where the evidence is weak or split."""
+    offered = candidates[:_MOST_OFFERED]
+    if candidates and (first := candidates[0]).is_credible:
+        # Ratings that move together become aspects, so only one that does not is a rival.
+        family = [first, *ratings.aspects_beside(first, candidates)]
+        rivals = [
+            other
+            for other in offered
+            if other.is_credible and other not in family and abs(other.moves_with(first)) < 0.5
+            if other.merit > first.merit - _CLOSE_CALL
+        ]
+        if not rivals:
+            return first
+        offered = [first, *rivals]
+    options = [candidate.describe() for candidate in offered]
+    chosen = ask("Which column is the review's rating?", options) if options else None
+    if chosen is None:
+        guess.possible_ratings = options
+        return None
+    return offered[chosen]
 
 
-def text_columns(columns: list[Column]) -> list[Column]:
-    def merit(column: Column) -> float:
-        is_other_text = column.is_called(NOT_THE_REVIEW | {"description", "address", "url", "tags"})
-        is_named = column.is_called(TEXT) and column.words[-1] in TEXT | TEXT_PARTS
-        return (column.prose + is_named) * (4 if is_named else 1) * (0.1 if is_other_text else 1)
-
-    best = _best(columns, merit)
-    return [c for c in columns if c is best or (c.is_called(TEXT_PARTS) and c.prose > 5)]
-
-
-def _correlation(one: Column, other: Column) -> float:
-    pairs = np.array([one.numbers, other.numbers])
-    pairs = pairs[:, (pairs >= 0).all(axis=0)]
-    return float(np.corrcoef(pairs)[0, 1]) if pairs.size and pairs.std(axis=1).all() else 0.0
+def _unreadable_rating(column: Column) -> str | None:
+    """Describe a column that is named like a rating, though its values make no scale."""
+    if not (column.is_called("rating") and 1 <= len(column.distinct) <= MOST_LEVELS):
+        return None
+    if len(column.distinct) == 1:
+        return f"{column.name} (always {column.distinct[0]} in the records that were read)"
+    return f"{column.name} (`input.rating_words` needs numbers for {', '.join(column.distinct)})"
 
 
-def rating_columns(columns: list[Column]) -> list[Column]:
-    """Return the column of the overall rating, and then those of the aspects' ratings."""
-    possible = [c for c in columns if not c.is_called(NOT_A_RATING) and c.scale]
-
-    def merit(column: Column) -> float:
-        is_stars = column.scale in {(1, 5), (1, 10)} and 3 <= len(column.distinct) <= 20
-        is_plain = set(column.words) <= RATING | {"review", "reviews", "reviewer", "user"}
-        is_named = column.is_called(RATING)
-        return (
-            is_stars + 2 * is_named + 2 * (is_named and is_plain) + 4 * ("overall" in column.words)
+def _guess_ratings(guess: Guess, ask: Ask) -> None:
+    columns = guess.unused
+    candidates = ratings.candidates_in(columns, guess.evidence)
+    if not (main := _main_rating(guess, candidates, ask)):
+        unread = without(columns, *(candidate.column for candidate in candidates))
+        guess.possible_ratings += filter(None, map(_unreadable_rating, unread))
+        return
+    family = [main, *ratings.aspects_beside(main, candidates)]
+    if len(family) > 1 and not (main.is_overall or main.scale.is_label):
+        main, guess.has_overall = ratings.most_central(family), False
+        guess.notes.append(
+            f"No column is an overall rating. {main.column.name} is the primary aspect, since it "
+            "best follows the text and the other ratings. For another, move its section to the top."
+        )
+    others = sorted((c for c in family if c is not main), key=lambda c: columns.index(c.column))
+    markers = {marker for candidate in family for marker in candidate.scale.not_rated}
+    guess.scales = [candidate.scale.without(*markers) for candidate in (main, *others)]
+    guess.notes += [
+        f"{other.column.name} is not the review's rating: {other.objection}."
+        for other in candidates
+        if other.objection and other.is_named and not other.is_computed
+    ][:_MOST_EXPLAINED]
+    if main.praise < -0.3 and main.follows_text and not main.scale.is_label:
+        guess.notes.append(
+            f"A low {main.column.name} seems to be the good one, and wmil takes high for good. "
+            "Turn the scale round with `input.rating_words`, as in { 1 = 5, 2 = 4, 4 = 2, 5 = 1 }."
+        )
+    elif not main.follows_text and not main.is_overall:
+        guess.notes.append(
+            f"The text does not confirm that {main.column.name} is the rating. Check it."
         )
 
-    if not (overall := _best(possible, merit)):
-        return []
 
-    def is_aspect(column: Column) -> bool:
-        """Aspect ratings move with the overall one; counts and prices do not."""
-        assert column.scale and overall.scale
-        is_alike = column.scale[1] == overall.scale[1] or column.is_called(RATING)
-        return is_alike and len(column.values) >= 20 and _correlation(column, overall) > 0.2
-
-    return [overall, *(c for c in possible if c is not overall and is_aspect(c))]
-
-
-def label_columns(columns: list[Column]) -> list[Column]:
-    def is_label(column: Column) -> bool:
-        return set(map(read_label, column.distinct[:200])) == {True, False}
-
-    return [c for c in columns if not c.is_called(NOT_A_LABEL | NOT_A_RATING) and is_label(c)]
-
-
-def id_column(columns: list[Column], text: Column) -> Column | None:
-    def merit(column: Column) -> float:
-        is_named = column.is_called({"id", "uuid", "reviewid"}) and not column.is_called(
-            NOT_THE_REVIEW | ITEM
+def _guess_date(guess: Guess, ask: Ask) -> None:
+    guess.date = dates.date_column(guess.unused)
+    if guess.date and dates.is_ambiguous(guess.date):
+        question = printable(f"In {guess.date.name}, what comes first in {guess.date.distinct[0]}?")
+        if (chosen := ask(question, list(_DATE_FORMATS))) is not None:
+            guess.date_format = list(_DATE_FORMATS.values())[chosen]
+            return
+        guess.notes.append(
+            f"{guess.date.name} could be day first or month first. Say which, to use it."
         )
-        if not is_named or len(column.values) < 0.99 * len(column.cells):
-            return 0
-        # Exact repeats are harmless, but one id on different texts is no review's id.
-        is_unique = len(column.distinct) >= 0.98 * len(
-            set(zip(column.cells, text.cells, strict=True))
+        guess.date, guess.ambiguous_date = None, guess.date
+
+
+def _guess_item(guess: Guess, ask: Ask) -> None:
+    found = items.item_of(guess.unused, max(guess.texts, key=lambda column: column.filled))
+    guess.item, guess.item_name, possible = found.column, found.name, found.possible
+    options = [
+        f"{c.name} ({', '.join(printable(v, 20) for v in c.distinct[:3])})" for c in possible
+    ]
+    if options and (chosen := ask("Which column says what is reviewed?", options)) is not None:
+        guess.item = possible[chosen]
+    elif options:
+        guess.notes.append(f"No column is clearly the item. It could be {' or '.join(options)}.")
+
+
+def guess_columns(sample: Sample, ask: Ask) -> Guess:
+    if not (texts := text_columns(sample.columns)):
+        known = ", ".join(printable(column.name, 30) for column in sample.columns[:30])
+        raise DataError(
+            f"None of these columns looks like review text: {known}. Is it the right file?"
         )
-        return is_unique * (1 + column.is_called({"review", "reviewid"}))
+    filler = filler_patterns(texts)
+    names = [column.name for column in texts]
+    sample = sample.without_repeats(max(texts, key=lambda column: column.lengths.sum()))
+    texts = [column for column in sample.columns if column.name in names]
+    guess = Guess(sample.columns, texts, filler, Evidence.of(texts, filler))
+    _guess_ratings(guess, ask)
+    _guess_date(guess, ask)
+    guess.languages = languages_of(guess.unused, guess.evidence)
+    guess.id = ids.id_column(guess.unused, max(texts, key=lambda c: c.filled))
+    _guess_item(guess, ask)
+    stars = guess.scales[0].numbers if guess.scales else None
+    guess.keep = groups.kept_columns(guess.unused, guess.item, stars)
 
-    return _best(columns, merit)
-
-
-def item_column(columns: list[Column]) -> Column | None:
-    def merit(column: Column) -> float:
-        rest = set(column.words) - ITEM
-        is_item = column.is_called(ITEM) and rest <= {"id", "name", "title"} and column.values
-        return bool(is_item) * (2 if "id" in rest or "asin" in column.words else 1)
-
-    return _best(columns, merit)
-
-
-def is_ambiguous(dates: Column) -> bool:
-    """Tell whether the dates could be day first or month first, with none to settle it."""
-    asked: list[str] = []
-
-    def note(text: str) -> bool:
-        asked.append(text)
-        return True
-
-    _share_of_dates(dates, note)
-    return bool(asked) and shows_day_first(dates.distinct) is None
-
-
-def _share_of_dates(column: Column, is_day_first: Callable[[str], bool]) -> float:
-    texts, readable = column.distinct[:200], 0
-    for text in texts:
-        try:
-            readable += bool(parse_date(text[:60], None, is_day_first))
-        except UnusableValueError:
-            continue
-    return readable / max(len(texts), 1)
-
-
-def date_column(columns: list[Column]) -> Column | None:
-    def merit(column: Column) -> float:
-        is_named = column.is_called(DATE)
-        if not is_named and all(value.isdecimal() for value in column.distinct[:200]):
-            return 0
-        day_first = bool(shows_day_first(column.distinct))
-        if _share_of_dates(column, lambda _: day_first) < 0.95:
-            return 0
-        hints = is_named, not column.is_called(NOT_THE_REVIEW), column.is_called({"review"})
-        return 1 + sum(hints) + 2 * (not is_ambiguous(column))
-
-    return _best(columns, merit)
-
-
-def language_column(columns: list[Column]) -> Column | None:
-    return _best(columns, lambda column: column.is_called({"language", "lang", "locale"}))
+    if guess.languages.share < 0.8 and not guess.languages.column:
+        guess.notes.append(
+            f"The reviews are in several languages; {guess.languages.share:.0%} are in "
+            f"'{guess.languages.main}', whose rules will split them all."
+        )
+    needed = {fold(column.name) for column in texts}
+    if others := [name for name, has in sample.names_by_part.items() if not needed <= has]:
+        guess.notes.append(
+            f"{others[0]} has other columns, and will stop a run. Narrow `input.path` with a glob."
+        )
+    return guess

@@ -2,16 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-import pyarrow as pa
-
-from wmil.core.bags import TextBags
 from wmil.core.extras import has_extra
 from wmil.models.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER, TEACHER_KIND
-from wmil.polarity.lexicon import is_mostly_english
 
 SMALL_CORPUS = 5000  # reviews; with more, a student rates as well and scores far sooner
-TEXTS_LOOKED_AT = 2000
 DOWNLOADS = {ENGLISH_ENCODER: "90 MB", MULTILINGUAL_ENCODER: "480 MB", ENGLISH_LABELLER: "1 GB"}
 
 
@@ -21,13 +15,13 @@ class Advice:
     message: str
 
 
-def advise(texts: list[str], has_ratings: bool, has_languages: bool, may_download: bool) -> Advice:
-    """Advise on a corpus whose first texts these are. A language column rules the labeller out."""
-    sample = pa.array(texts[:: len(texts) // TEXTS_LOOKED_AT + 1], pa.string())
-    is_english = is_mostly_english(TextBags(sample, np.arange(len(sample) + 1)))
+def advise(
+    reviews: int, is_english: bool, has_ratings: bool, has_languages: bool, may_download: bool
+) -> Advice:
+    """Advise on a corpus of at least so many reviews. A language column rules the labeller out."""
     encoder = ENGLISH_ENCODER if is_english else MULTILINGUAL_ENCODER
     is_asked = is_english and has_ratings and not has_languages
-    if len(texts) < SMALL_CORPUS:
+    if reviews < SMALL_CORPUS:
         lines = [f'kind = "{TEACHER_KIND}"  # it reads every sentence', f'pretrained = "{encoder}"']
         scoring = "Scoring takes a few minutes for 5,000 reviews."
     else:
@@ -43,12 +37,10 @@ def advise(texts: list[str], has_ratings: bool, has_languages: bool, may_downloa
         f"The first run downloads {downloads}, and trains for about {minutes} minutes "
         f"on two cores, in 8 GB or more. {scoring}"
     )
-    language = "" if is_english else "The text does not look English: set `input.language`.\n"
     if may_download and has_extra("transformer"):
-        return Advice(["", *lines], f"{language}{cost} To do without, delete [model].")
+        return Advice(["", *lines], f"{cost} To do without, delete [model].")
     install = "" if has_extra("transformer") else "run `pip install 'wmil[transformer]'` and "
     return Advice(
         ["", *(f"# {line}" for line in lines)],
-        f"{language}A pretrained model reads sentences better. "
-        f"To use one, {install}uncomment [model].",
+        f"A pretrained model reads sentences better. To use one, {install}uncomment [model].",
     )

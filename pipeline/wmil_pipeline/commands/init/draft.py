@@ -1,0 +1,134 @@
+"""Write a guess down as commented TOML."""
+
+import json
+import re
+
+from wmil_pipeline.commands.init.column import Column
+from wmil_pipeline.commands.init.guess import Guess
+from wmil_pipeline.commands.init.words import hints_of, words_of
+from wmil_pipeline.terminal.printing import printable
+
+_FOOTER = """
+# An aspect that nobody rated is found by its keywords. `wmil suggest` proposes some.
+# [aspects.service]
+# keywords = ["service", "staff", "rude"]
+
+[output]
+path = "warehouse"
+"""
+_LONGEST_ASPECT_NAME = 4  # words; a survey's columns are whole questions
+
+
+def quoted(value: object) -> str:
+    """Spell a string, a number or a list of them. JSON's are TOML's too, but for DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _number(value: float) -> str:
+    return f"{value:g}"
+
+
+def _pattern(pattern: str) -> str:
+    """Quote a pattern so that its backslashes need no doubling, where TOML allows it."""
+    return f"'{pattern}'" if pattern.isprintable() and "'" not in pattern else quoted(pattern)
+
+
+def _aspect_name(column: Column, taken: list[str]) -> str:
+    # In `details.food.score`, the innermost name that says anything is the aspect's.
+    parts = (
+        [
+            word
+            for word in words_of(part)
+            if word == "value" or not hints_of(word) & {"rating", "plain"}
+        ]
+        for part in reversed(re.split(r"[./](?! )", column.name))
+    )
+    own = next(filter(None, parts), column.words)
+    name = re.sub("[^a-z_]", "", "_".join(own[-_LONGEST_ASPECT_NAME:])).strip("_")
+    is_free = len(name) > 1 and name not in [*taken, "overall", "none"]
+    return name if is_free else f"aspect_{len(taken) + 1}"
+
+
+def _aspect_lines(guess: Guess) -> list[str]:
+    if not guess.scales:
+        candidates = [f"# It could be {printable(text, 300)}" for text in guess.possible_ratings]
+        return [
+            "",
+            "[aspects.overall]",
+            *candidates,
+            'rating = ""  # fill in the column',
+            "scale = [1, 5]",
+        ]
+    lines, names = [], list[str]()
+    for scale in guess.scales:
+        is_overall = not names and guess.has_overall and not scale.is_label
+        names.append("overall" if is_overall else _aspect_name(scale.column, names))
+        lines += ["", f"[aspects.{names[-1]}]"]
+        if scale.is_label:
+            lines.append(f"label = {quoted(scale.column.name)}  # yes or no")
+        else:
+            lines += [
+                f"rating = {quoted(scale.column.name)}",
+                f"scale = [{', '.join(map(_number, scale.bounds))}]  # lowest, highest",
+            ]
+    return lines
+
+
+def _column_line(key: str, column: Column | None, comment: str) -> str:
+    return f"{key} = {quoted(column.name)}  # {comment}" if column else f'# {key} = ""  # {comment}'
+
+
+def _column_lines(guess: Guess) -> list[str]:
+    names = [column.name for column in guess.texts]
+    lines = [
+        f"text = {quoted(names if len(names) > 1 else names[0])}  # one column, or a list to join",
+        _column_line("id", guess.id, "without it, an id is derived"),
+        _column_line("item", guess.item, "what the review is about"),
+    ]
+    if guess.item_name:
+        lines.append(_column_line("item_name", guess.item_name, "what the report calls it"))
+    if guess.ambiguous_date:
+        lines += [
+            "# The dates could be day first or month first. Say which, to use them:",
+            f"# date = {quoted(guess.ambiguous_date.name)}",
+            '# date_format = "%d/%m/%Y"',
+        ]
+    else:
+        lines.append(_column_line("date", guess.date, "when it was written"))
+    if guess.date_format:
+        lines.append(f"date_format = {quoted(guess.date_format)}")
+    if guess.keep:
+        lines.append(f"keep = {quoted([c.name for c in guess.keep])}  # to compare reviews by")
+    lines.append(f"language = {quoted(guess.languages.main)}")
+    if guess.languages.column:
+        lines.append(_column_line("language_column", guess.languages.column, "each review's own"))
+    return lines
+
+
+def _value_lines(guess: Guess) -> list[str]:
+    lines = []
+    if markers := dict.fromkeys(marker for scale in guess.scales for marker in scale.not_rated):
+        lines.append(f"not_rated = {quoted(list(markers))}")
+    if words := {word: n for scale in guess.scales for word, n in scale.words.items()}:
+        pairs = (f"{quoted(word)} = {_number(number)}" for word, number in words.items())
+        lines.append(f"rating_words = {{ {', '.join(pairs)} }}")
+    if guess.filler:
+        lines.append("remove = [  # the site's filler, as regular expressions")
+        lines += [*(f"    {_pattern(pattern)}," for pattern in guess.filler), "]"]
+    return lines
+
+
+def draft(guess: Guess, source: list[str], model: list[str]) -> str:
+    """Return the settings. `source` and `model` are the lines that say where and with what."""
+    lines = [
+        "# Settings for wmil. Paths start at this file. docs/settings.md lists every setting.",
+        f"# The columns are: {printable(', '.join(c.name for c in guess.columns), 600)}",
+        "",
+        "[input]",
+        *source,
+        *_column_lines(guess),
+        *_value_lines(guess),
+        *_aspect_lines(guess),
+        *model,
+    ]
+    return "\n".join([*lines, _FOOTER])
