@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from wmil_jobs.sources.records.values import NOT_RATED
 from wmil_pipeline.commands.init.words import hints_of, words_of
 
-_VALUES_TRIED = 200
+_VALUES_TRIED, _PAIRS_TRIED = 200, 1000
 _CODE = re.compile(r"(?=.*\d)[\w:/.+=-]+$|[\w-]{20,}$", re.ASCII)
 _ADDRESS_OR_DATA = re.compile(r"""https?://\S+$|www\.\S+$|/\S+$|\[?\{\s*["']|\[["']""")
 
@@ -109,22 +109,25 @@ class Column:
         return is_alike and self.pairs_with(other) <= 1.1 * more + (self.filled < len(self.cells))
 
     @cached_property
-    def _by_value(self) -> np.ndarray:
-        """The filled rows, by value. Equals are shuffled, as the file may be sorted by rating."""
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.codes >= 0))
-        return np.asarray(rows[np.argsort(self.codes[rows], kind="stable")])
+    def _equal_rows(self) -> np.ndarray:
+        """Some pairs of rows that share a value. There are none if few rows share theirs."""
+        rng = np.random.default_rng(0)
+        rows = rng.permutation(np.flatnonzero(self.codes >= 0))  # the file may be sorted by rating
+        rows = rows[np.argsort(self.codes[rows], kind="stable")]
+        pairs = np.column_stack([rows[:-1], rows[1:]])[np.diff(self.codes[rows]) == 0]
+        return rng.permutation(pairs)[: _PAIRS_TRIED if len(pairs) >= len(rows) / 4 else 0]
+
+    @cached_property
+    def _diversity(self) -> float:
+        """The chance that two filled cells differ."""
+        return float(1 - np.sum((self.counts / max(self.filled, 1)) ** 2))
 
     def follows_from(self, groups: "Column") -> bool:
         """Tell whether rows of one group nearly always share a value, and not by chance."""
-        rows = groups._by_value
-        rows = rows[self.codes[rows] >= 0]
-        own, group = self.codes[rows], groups.codes[rows]
-        is_pair = group[1:] == group[:-1]
-        if is_pair.sum() < max(8, len(own) / 4):
-            return False
-        differing = np.mean((own[1:] != own[:-1])[is_pair])
-        by_chance = 1 - np.sum((np.bincount(own) / len(own)) ** 2)
-        return bool(differing < 0.04 * by_chance and by_chance * is_pair.sum() >= 4)
+        pairs = self.codes[groups._equal_rows]
+        one, other = pairs[(pairs >= 0).all(axis=1)].T
+        by_chance = self._diversity * len(one)
+        return bool(len(one) >= 8 and by_chance >= 4 and np.sum(one != other) < 0.04 * by_chance)
 
 
 def correlation(one: np.ndarray, other: np.ndarray) -> float:
