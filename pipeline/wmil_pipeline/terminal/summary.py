@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from wmil.settings import rated
 from wmil_jobs.config import Config
 from wmil_jobs.sources import source_of
 from wmil_jobs.stages.score import ScoreResult
@@ -57,6 +58,15 @@ def print_model(folder: Location) -> None:
     print_warnings(segmentation.warnings)
 
 
+def _what_was_read(config: Config, reviews: int, rejects: Counter[str]) -> str:
+    """Say in one line which columns were read, and how many records were left out and why."""
+    ratings = (str(aspect.column) for aspect in rated(config.aspects).values())
+    columns = f"text from {', '.join(config.input.text)}; ratings from {', '.join(ratings)}"
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
+    left_out = f"{rejects.total():,} were rejected ({reasons})" if rejects else "none was rejected"
+    return f"Read {reviews + rejects.total():,} records ({printable(columns, 300)}); {left_out}."
+
+
 def print_batches(
     config: Config, batches: dict[str, ScoreResult], with_errors: bool = False
 ) -> None:
@@ -67,8 +77,7 @@ def print_batches(
         total.update(reviews=result.reviews, sentences=result.sentences, summaries=result.summaries)
     title = f"Batch {next(iter(batches))}" if len(batches) == 1 else f"{len(batches):,} batches"
     counts = ", ".join(f"{count:,} {name}" for name, count in total.items())
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
-    print(f"\n{title}: {counts}; {rejects.total():,} rejected{f' ({reasons})' if reasons else ''}.")
+    print(f"\n{_what_was_read(config, total['reviews'], rejects)}\n{title}: {counts}.")
     if len(batches) == 1:
         (result,) = batches.values()
         for by, errors, is_wanted in (

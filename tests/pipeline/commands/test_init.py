@@ -41,7 +41,8 @@ def test_it_finds_the_columns_and_is_not_fooled_by_counts(init, tmp_path, cli, s
         "location": {"rating": "location", "scale": [1, 5]},
     }
     assert rows[0]["text"][:15] in printed.out
-    assert "200 reviews" in cli("run", tmp_path / "wmil.toml").out
+    read = "Read 200 records (text from text; ratings from stars, Service rating, location); none"
+    assert read in cli("run", tmp_path / "wmil.toml").out
     init(tmp_path / "export.csv", status=2)  # it does not overwrite
 
 
