@@ -100,6 +100,14 @@ def test_replies_under_a_review_are_no_reviews(load):
     assert triples(load(file, "a.json")[0]) == EXPECTED
 
 
+def test_a_fault_in_one_wrapped_review_does_not_hide_the_others(load):
+    file = json.dumps({"all": [{"id": 9, "text": "Half \ud83d"}, *OBJECTS]})
+    reviews, rejects = load(file, "a.json")
+    assert (triples(reviews), len(rejects)) == (EXPECTED, 1)
+    with pytest.raises(DataError, match="not valid near .*Fine"):
+        load(file.replace("null", "nul"), "a.json")
+
+
 def test_an_empty_wrapper_has_no_reviews(load):
     assert load('{"status": "ok", "reviews": []}', "a.json") == ([], [])
 

@@ -14,7 +14,7 @@ from wmil_jobs.sources.readers import frames, nesting, objects
 from wmil_jobs.sources.readers.batch import BrokenRecord, RawBatch, Request
 from wmil_jobs.sources.readers.containers import Content, container_of, contents_of
 from wmil_jobs.sources.readers.delimited import read_delimited
-from wmil_jobs.sources.readers.json_stream import JsonStream
+from wmil_jobs.sources.readers.json_stream import JsonStream, parse_start
 from wmil_jobs.sources.readers.limits import bounded_lines
 from wmil_jobs.sources.readers.parquet import read_parquet
 from wmil_jobs.sources.readers.partitions import partition_values, with_partitions
@@ -52,7 +52,7 @@ def _text_format(name: str, head: str) -> str:
     if any(line.startswith("{") for line in lines):
         if len(lines) > 1 and any(_is_whole_record(line) for line in lines):
             return "lines"
-        if frames.is_frame(nesting.parse_start(head)):
+        if frames.is_frame(parse_start(head)):
             return "frame"
         return "lines" if _is_whole_record(lines[0]) else "json"
     return "blocks" if all(map(objects.BLOCK_FIELD.fullmatch, lines)) else "delimited"
@@ -102,7 +102,7 @@ def _read_text(content: Content, request: Request) -> Iterator[RawBatch]:
             case "frame":
                 yield from objects.read_objects(frames.rows(text), request)
             case "json":
-                path = nesting.find_reviews([nesting.parse_start(head)], request)
+                path = nesting.find_reviews([parse_start(head)], request)
                 records = nesting.reviews_in(JsonStream(text), path, request)
                 yield from objects.read_objects(records, request)
 

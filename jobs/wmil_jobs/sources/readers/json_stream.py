@@ -1,8 +1,11 @@
 """Step through a JSON document of any size, holding one record of it at a time."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import TextIO
 
 from wmil_jobs.sources.readers.limits import MAX_DEPTH, is_too_large, too_large
@@ -10,6 +13,7 @@ from wmil_jobs.sources.readers.limits import MAX_DEPTH, is_too_large, too_large
 DECODER = json.JSONDecoder(strict=False)
 _SEPARATORS = re.compile(r"[\s,:]*")
 _PIECE_CHARS = 1_000_000
+_MEMBERS_SHOWN = 200
 _NEAR_THE_END = 20  # characters; a value that stops there may go on in the next piece
 
 
@@ -28,7 +32,7 @@ class JsonStream:
 
     def _broken_at(self, position: int) -> ValueError:
         near = self._buffer[max(position - 40, 0) : position + 20]
-        return ValueError(f"its JSON breaks off near {near!r}; export it again")
+        return ValueError(f"its JSON breaks off or is not valid near {near!r}; export it again")
 
     def _too_deep(self) -> ValueError:
         return ValueError(
@@ -83,3 +87,26 @@ class JsonStream:
     def keys(self) -> Iterator[str]:
         """Enter the object that comes next, and stop after each key, before its value."""
         return (str(self.parse()[0]) for _ in self._enter("}"))
+
+
+def _as_far_as_it_goes(stream: JsonStream) -> tuple[object, bool]:
+    """Take the next value, and tell whether it was whole."""
+    with suppress(ValueError):
+        return stream.parse()[0], True
+    if (opening := stream.peek()) not in {"[", "{"}:
+        return None, False
+    members: dict[object, object] = {}
+    with suppress(ValueError):
+        steps = stream.keys() if opening == "{" else stream.elements()
+        for at, key in enumerate(islice(steps, _MEMBERS_SHOWN)):
+            value, is_whole = _as_far_as_it_goes(stream)
+            if is_whole or value:
+                members[at if key is None else key] = value
+            if not is_whole:
+                break
+    return members if opening == "{" else list(members.values()), False
+
+
+def parse_start(text: str) -> object:
+    """Show the shape of a document's first value, even if the text is cut off or broken in it."""
+    return _as_far_as_it_goes(JsonStream(io.StringIO(text)))[0]

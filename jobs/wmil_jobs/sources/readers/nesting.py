@@ -13,8 +13,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from pydantic_core import from_json
-
 from wmil_jobs.sources.readers.batch import BrokenRecord, Request, fold
 from wmil_jobs.sources.readers.json_stream import JsonStream
 from wmil_jobs.sources.readers.limits import MAX_NAMES, MAX_RECORD_CHARS
@@ -26,14 +24,6 @@ PARENT, KEY = "parent.", "_key"
 _LONGEST_PATH = 8
 _OBJECTS_LOOKED_AT = 200  # in each array or keyed object
 _LONGEST_OFFERED = 2000  # characters of a parent's field that was not asked for by name
-
-
-def parse_start(text: str) -> object:
-    """Parse as much of a document's first value as the text holds. Return None if it is broken."""
-    try:
-        return from_json(text, allow_partial=True)
-    except (ValueError, TypeError):
-        return None
 
 
 def _first_object(value: object) -> Record:
