@@ -211,6 +211,11 @@ def test_what_many_people_write_is_no_filler(init):
     assert "remove" not in init(rows + [{"text": text, "stars": 5} for text in common * 30])
 
 
+def test_a_row_of_totals_does_not_hide_the_scale(init):
+    rows = [{"text": row["text"], "stars": row["stars"]} for row in reviews(30)]
+    assert init([*rows, {"text": "", "stars": 104}])["aspects"] == {"stars": STARS}
+
+
 def test_a_file_with_other_columns_is_named(init, tmp_path):
     write_csv(tmp_path / "in/reviews.csv", reviews(50))
     (tmp_path / "in/hotels.json").write_text(json.dumps([{"hotel": "Ritz", "beds": 40}]))

@@ -65,6 +65,8 @@ def _is_unrated_zero(scale: Scale, evidence: Evidence) -> bool:
 
 def _bounds(known: np.ndarray, stated_top: float | None) -> tuple[float, float] | None:
     """Return the usual scale that the numbers fill. A few strays will be rejects."""
+    if len(known) > 10 and known.max() > 10 * max(np.sort(known)[-2], 1):
+        known = known[known < known.max()]  # a spreadsheet's row of totals
     low, high = np.quantile(known, [0.002, 0.995], method="nearest")
     if low < 0:
         reach = float(np.ceil(max(-low, high)))
@@ -104,8 +106,10 @@ def _in_numbers(column: Column, evidence: Evidence) -> Scale | None:
     if 0 in scale.levels and scale.levels[-1] <= 10 and _is_unrated_zero(scale, evidence):
         scale = scale.without(0)
     known = scale.numbers[~np.isnan(scale.numbers)]
-    bounds = _bounds(known, stated_top) if len(known) > 0.3 * column.filled else None
-    return bounds and replace(scale, bounds=bounds)
+    if len(known) <= 0.3 * column.filled or not (bounds := _bounds(known, stated_top)):
+        return None
+    is_stray = (scale.numbers < bounds[0]) | (scale.numbers > bounds[1])
+    return replace(scale, numbers=np.where(is_stray, np.nan, scale.numbers), bounds=bounds)
 
 
 def _in_words(column: Column) -> Scale | None:
