@@ -104,7 +104,7 @@ def test_a_fault_in_one_wrapped_review_does_not_hide_the_others(load):
     file = json.dumps({"all": [{"id": 9, "text": "Half \ud83d"}, *OBJECTS]})
     reviews, rejects = load(file, "a.json")
     assert (triples(reviews), len(rejects)) == (EXPECTED, 1)
-    with pytest.raises(DataError, match="not valid near .*Fine"):
+    with pytest.raises(DataError, match=r"not valid near .*Fine"):
         load(file.replace("null", "nul"), "a.json")
 
 
