@@ -99,9 +99,9 @@ def _guess_ratings(guess: Guess, ask: Ask) -> None:
     markers = {marker for candidate in family for marker in candidate.scale.not_rated}
     guess.scales = [candidate.scale.without(*markers) for candidate in (main, *others)]
     guess.notes += [
-        f"{other.column.name} is not the review's rating: {other.objection}."
+        f"{other.column.name} is not the review's rating: {other.reason_against}."
         for other in candidates
-        if other.objection and other.is_named and not other.is_computed
+        if other.reason_against and other.is_named and not other.is_computed
     ][:_MOST_EXPLAINED]
     if main.praise < -0.3 and main.follows_text and not main.scale.is_label:
         guess.notes.append(

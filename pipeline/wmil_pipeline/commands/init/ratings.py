@@ -78,7 +78,7 @@ class Candidate:
         return next((group for group in found if self.column.follows_from(group)), None)
 
     @cached_property
-    def objection(self) -> str | None:
+    def reason_against(self) -> str | None:
         """The reason why this is no rating of a review, if there is one."""
         if self._group:
             return f"it is the same within each {self._group.name}"
@@ -100,7 +100,7 @@ class Candidate:
 
     @cached_property
     def is_credible(self) -> bool:
-        if self.objection:
+        if self.reason_against:
             return False
         is_contradicted = self._reviews >= _MANY and max(self.agreement, abs(self.praise)) < 0.08
         # Where each item has one review, its average shows only in the decimals.
@@ -136,7 +136,7 @@ class Candidate:
         low, high = self.scale.bounds
         values = "yes or no" if self.scale.is_label else f"{low:g} to {high:g}"
         fit = f"its correlation with the text is {max(self.agreement, abs(self.praise)):.2f}"
-        return f"{self.column.name} ({values}; {self.objection or fit})"
+        return f"{self.column.name} ({values}; {self.reason_against or fit})"
 
 
 def candidates_in(columns: list[Column], evidence: Evidence) -> list[Candidate]:
@@ -150,7 +150,7 @@ def candidates_in(columns: list[Column], evidence: Evidence) -> list[Candidate]:
     ]
     scales = filter(None, (scale_of(column, evidence) for column in columns))
     found = [Candidate(scale, evidence, groups) for scale in scales]
-    return sorted(found, key=lambda c: (not c.is_credible, bool(c.objection), -c.merit))
+    return sorted(found, key=lambda c: (not c.is_credible, bool(c.reason_against), -c.merit))
 
 
 def _clashes(aspect: Scale, main: Scale) -> bool:
@@ -164,7 +164,7 @@ def aspects_beside(main: Candidate, candidates: list[Candidate]) -> list[Candida
 
     def is_aspect(other: Candidate) -> bool:
         scale, moves = other.scale, other.moves_with(main)
-        if other.objection or scale.is_label != main.scale.is_label or abs(moves) > 0.98:
+        if other.reason_against or scale.is_label != main.scale.is_label or abs(moves) > 0.98:
             return False
         if other.is_computed:
             return False
