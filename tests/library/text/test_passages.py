@@ -15,6 +15,7 @@ from wmil.text.tokens import tokenise
         "The staff were lovely|but the room was filthy.",
         "The bed was soft,|the shower was cold;|nobody cared at all.",
         "Nice,|but far too small.",
+        "It may sound odd,|but, we liked the noise.",
         "The food and the wine were good.",
         "We had nothing but trouble.",
         "But it was fine.",
