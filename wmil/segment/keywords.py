@@ -1,11 +1,13 @@
 """Find the aspects' names and keywords in sentences."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wmil.core.jit import compiled
 from wmil.settings import Aspect
 from wmil.text.hashing import HashIndex
 from wmil.text.tokens import Tokens, tokenise
@@ -37,25 +39,46 @@ def phrases_for(name: str, aspect: Aspect, vocabulary: Vocabulary) -> list[str]:
     return sorted({*spaced, *(found for word in keywords for found in variants(word, vocabulary))})
 
 
+@compiled
+def _mark_phrases(
+    text: tuple[np.ndarray, np.ndarray],
+    phrases: tuple[np.ndarray, np.ndarray],
+    starts: np.ndarray,
+    group_of: np.ndarray,
+    hits: np.ndarray,
+) -> None:
+    """Try every phrase at each of the starts. Text and phrases are tokens with their offsets."""
+    (words, offsets), (wanted, bounds), sentence = text, phrases, 0
+    for start in starts:
+        while offsets[sentence + 1] <= start:
+            sentence += 1
+        for phrase in range(len(group_of)):
+            first, length, equal = bounds[phrase], bounds[phrase + 1] - bounds[phrase], 0
+            if 0 < length <= offsets[sentence + 1] - start:
+                while equal < length and words[start + equal] == wanted[first + equal]:
+                    equal += 1
+                if equal == length:
+                    hits[sentence, group_of[phrase]] = True
+
+
 @dataclass(frozen=True)
 class Keywords:
     groups: list[list[str]]  # of phrases
 
+    @cached_property
+    def _phrases(self) -> Tokens:
+        return tokenise(pa.array([p for group in self.groups for p in group], pa.string()))
+
+    @cached_property
+    def _first_words(self) -> HashIndex:
+        offsets = self._phrases.offsets
+        return HashIndex(self._phrases.hashes[offsets[:-1][np.diff(offsets) > 0]])
+
     def hits(self, tokens: Tokens) -> np.ndarray:
         """Tell, for each sentence and group, whether it holds one of the group's phrases."""
         hits = np.zeros((len(tokens.offsets) - 1, len(self.groups)), bool)
-        phrases = tokenise(pa.array([p for group in self.groups for p in group], pa.string()))
         group_of = np.repeat(np.arange(len(self.groups)), [len(group) for group in self.groups])
-        candidates = np.flatnonzero(HashIndex(phrases.hashes).find(tokens.hashes) >= 0)
-        hashes = tokens.hashes[candidates]
-        for group, phrase in zip(
-            group_of, np.split(phrases.hashes, phrases.offsets[1:]), strict=False
-        ):
-            if not len(phrase):
-                continue
-            starts = candidates[hashes == phrase[0]]
-            sentences = np.searchsorted(tokens.offsets, starts, side="right") - 1
-            fits = starts + len(phrase) <= tokens.offsets[sentences + 1]
-            windows = tokens.hashes[starts[fits, None] + np.arange(len(phrase))]
-            hits[sentences[fits][(windows == phrase).all(axis=1)], group] = True
+        starts = np.flatnonzero(self._first_words.find(tokens.hashes) >= 0)
+        text, phrases = ((t.hashes, t.offsets) for t in (tokens, self._phrases))
+        _mark_phrases(text, phrases, starts, group_of, hits)
         return hits

@@ -32,7 +32,7 @@ class Analysis:
     def concatenate(cls, parts: Sequence["Analysis"]) -> "Analysis":
         """Join the analyses of several blocks of reviews, or of none."""
         tables = {
-            spec.name: [spec.schema.empty_table(), *(getattr(part, spec.name) for part in parts)]
+            spec.name: [getattr(part, spec.name) for part in parts] or [spec.schema.empty_table()]
             for spec in schemas.analysis_tables()
         }
         return cls(**{name: pa.concat_tables(pieces) for name, pieces in tables.items()})

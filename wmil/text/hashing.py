@@ -11,6 +11,7 @@ from wmil.core.ragged import utf8_bytes
 
 FNV_START = np.uint64(0xCBF29CE484222325)
 FNV_PRIME = np.uint64(0x100000001B3)
+_CACHED_ROWS = 30_000  # an index for so many hashes still fits a core's cache
 
 
 @compiled(inline="always")
@@ -77,7 +78,8 @@ class HashIndex:
     """Finds the position of a hash in a fixed list."""
 
     def __init__(self, hashes: np.ndarray) -> None:
-        self._index = empty_index(len(hashes))
+        # In an emptier table the first slot nearly always answers, which the processor can predict.
+        self._index = empty_index(max(len(hashes), min(8 * len(hashes), _CACHED_ROWS)))
         _fill(self._index, np.array(hashes, np.uint64))
 
     def find(self, hashes: np.ndarray) -> np.ndarray:
