@@ -103,7 +103,11 @@ class Counts:
 
             CREATE OR REPLACE VIEW _opinions AS
             SELECT key, subject AS topic, is_complaint FROM opinions
-            WHERE subject < {len(self.topics)}""")
+            WHERE subject < {len(self.topics)};
+
+            CREATE OR REPLACE TEMP TABLE _complaints AS
+            SELECT topic, number, date FROM _opinions JOIN _counted USING (key)
+            WHERE is_complaint""")
 
     @cached_property
     def groups(self) -> pa.Array:
@@ -123,12 +127,12 @@ class Counts:
         sql = "SELECT 0, topic, count(*) FROM _opinions WHERE NOT is_complaint GROUP BY topic"
         return _matrix(self.fetch(sql), (1, len(self.topics))).toarray()[0]
 
-    def _cells(self, placed: str, rows: int) -> Cells:
-        """`placed` is a query that gives each review its `cell`."""
-        reviews = self.fetch(f"SELECT cell, batch_set, count(*) FROM ({placed}) GROUP BY ALL")
-        complaints = self.fetch(f"""
-            SELECT cell, topic, count(*) FROM _opinions JOIN ({placed}) USING (key)
-            WHERE is_complaint GROUP BY ALL""")
+    def _cells(self, cell: str, placing: str, rows: int) -> Cells:
+        """Count by the SQL expression `cell`, which may use the tables that `placing` joins."""
+        reviews, complaints = (
+            self.fetch(f"SELECT {cell}, {column}, count(*) FROM {table} {placing} GROUP BY ALL")
+            for table, column in (("_counted", "batch_set"), ("_complaints", "topic"))
+        )
         return Cells(
             _matrix(reviews, (rows, len(self.reach))),
             _matrix(complaints, (rows, len(self.topics))).tocsc(),
@@ -136,7 +140,7 @@ class Counts:
 
     @cached_property
     def by_group(self) -> Cells:
-        return self._cells("SELECT *, number AS cell FROM _counted", len(self.groups))
+        return self._cells("number", "", len(self.groups))
 
     def by_period(self, groups: np.ndarray, windows: np.ndarray) -> Cells:
         """Count the dated reviews of `REST` and then of each of `groups`.
@@ -148,12 +152,12 @@ class Counts:
         self.db.register("_places", pa.table({"number": groups, "place": places}))
         periods = {"age": ages, "period": np.searchsorted(windows, ages, side="right")}
         self.db.register("_periods", pa.table(periods))
-        placed = f"""
-            SELECT key, batch_set, coalesce(place, {REST}) * {len(windows) + 1} + period AS cell
-            FROM _counted LEFT JOIN _places USING (number)
+        cell = f"coalesce(place, {REST}) * {len(windows) + 1} + period"
+        placing = f"""
+            LEFT JOIN _places USING (number)
             JOIN _periods ON age = least(greatest(DATE '{self.last_day}' - date, 0), {ages[-1]})
             WHERE date IS NOT NULL"""
-        return self._cells(placed, (len(groups) + 1) * (len(windows) + 1))
+        return self._cells(cell, placing, (len(groups) + 1) * (len(windows) + 1))
 
     @cached_property
     def rating_column(self) -> str:

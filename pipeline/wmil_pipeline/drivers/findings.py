@@ -45,13 +45,18 @@ class Findings:
                 SELECT list, subject, side = 'negative' AS is_complaint, since, number
                 FROM _quoted JOIN subjects ON is_topic AND id = topic
                 LEFT JOIN _groups USING (label))
-            SELECT * FROM (
-                SELECT list, since, o.* FROM opinions o JOIN wanted USING (subject, is_complaint)
-                WHERE number IS NULL
+            FROM (
+                SELECT list, s.* EXCLUDE rank FROM strongest s
+                JOIN wanted USING (subject, is_complaint) WHERE number IS NULL AND since IS NULL
                 UNION ALL
-                SELECT list, since, o.* FROM opinions o JOIN _counted USING (key)
-                JOIN wanted USING (subject, is_complaint, number)
-            ) WHERE strength > 0 AND (since IS NULL OR date >= since)
+                SELECT list, o.* FROM opinions o JOIN wanted USING (subject, is_complaint)
+                WHERE number IS NULL AND date >= since
+                UNION ALL
+                SELECT list, o.* FROM opinions o JOIN (
+                    SELECT key, wanted.* FROM _counted JOIN wanted USING (number)
+                    WHERE since IS NULL OR date >= since
+                ) USING (key, subject, is_complaint)
+            ) WHERE strength > 0
             QUALIFY row_number() OVER (PARTITION BY list ORDER BY strength DESC, key)
                 <= {CANDIDATES}""")
         passages = without_repeats(counts.extract, read_passages(counts.extract, "_candidates"))

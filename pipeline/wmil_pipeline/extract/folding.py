@@ -6,7 +6,7 @@ and its `stamp`. A row depends on its own batch alone, so batches can be folded 
 | Table      | One row per                  | Has                                               |
 |------------|------------------------------|---------------------------------------------------|
 | `facts`    | version of a review          | its item, date, kept columns and ratings          |
-| `opinions` | version, subject and side    | the place and strength of its best passage        |
+| `opinions` | version, subject and side    | its item and date, and its best passage's place   |
 | `tracked`  | batch and topic              | the row of `topics`                               |
 
 A *subject* is a topic or an aspect. For a yes/no aspect, the passage is the strongest evidence.
@@ -27,7 +27,12 @@ FULL_STRENGTH = 1000
 # How surely a passage is about its topic if it holds the first phrase, the second, and so on.
 _SURENESS, _LEAST_SURENESS = (1, 0.85, 0.75, 0.7, 0.65), 0.2
 # A passage that is a complaint because of a word such as "wobbled" has no polarity of its own.
-_LEAST_POLARITY = 0.3
+_LEAST_POLARITY = 0.45
+# A quote from a review of more sentences counts as weaker: it takes longer to read, and more room.
+_BRIEF_SENTENCES = 10
+# Praise in the worst review loses so much, since it is often ironic or of a rival. So does a
+# complaint in the best review.
+_AGAINST_THE_RATING = 0.35
 
 
 @dataclass(frozen=True)
@@ -69,11 +74,12 @@ _MACROS = f"""
 def _facts(db: DuckDBPyConnection, aspects: tuple[str, ...]) -> str:
     standard = {*schemas.REVIEWS.names, "batch"}
     kept = [name for name in db.table("new_reviews").columns if name not in standard]
-    copied = "".join(f", r.{identifier(name)} AS {identifier(KEPT + name)}" for name in kept)
+    copied = "".join(f", r.{identifier(name)}::TEXT AS {identifier(KEPT + name)}" for name in kept)
+    values = {"predicted": "predicted::FLOAT", "observed": "observed::FLOAT", "has": "true"}
     rated = ", ".join(
-        f"any_value({column}) FILTER (place = {place})::{kind} AS {column}_{name}"
+        f"any_value({value}) FILTER (place = {place}) AS {column}_{name}"
         for place, name in enumerate(aspects, 1)
-        for column, kind in (("predicted", "FLOAT"), ("observed", "FLOAT"), ("mentions", "INT"))
+        for column, value in values.items()
     )
     return f"""
         WITH rated AS (
@@ -127,20 +133,32 @@ def _of_label(name: str) -> str:
         ) USING (key) WHERE best > 0"""
 
 
-def fold(db: DuckDBPyConnection, subjects: Subjects) -> None:
-    """Make the tables `new_tracked` and `new_facts`, and the view `new_opinions`."""
+def _opinions(subjects: Subjects) -> str:
     parts = [_of_topics(), *map(_of_label, subjects.labels)]
     if subjects.has_opinions:
         parts.append(_of_aspects(subjects))
+    main, (low, high) = subjects.primary, subjects.bounds
+    level = f"(coalesce(observed_{main}, predicted_{main}) - ({low})) / {high - low}"
+    fitness = f"brevity * (1 - {_AGAINST_THE_RATING}::FLOAT * if(is_complaint, level, 1 - level))"
+    is_label = f"NOT is_topic AND subject IN {list(subjects.labels)}::TEXT[]"
+    return f"""
+        SELECT key, item_id, date, is_topic, subject, is_complaint,
+               ((best >> 32) * if({is_label}, 1, {fitness}))::SMALLINT AS strength,
+               ((best >> 16) & 65535)::SMALLINT AS start_char, (best & 65535)::SMALLINT AS end_char
+        FROM ({" UNION ALL ".join(parts)}) found(key, is_topic, subject, is_complaint, best)
+        JOIN (
+            SELECT key, item_id, date, least(1, greatest(0, {level}))::FLOAT AS level,
+                   (least(1, {_BRIEF_SENTENCES} / sentences) ^ 0.25)::FLOAT AS brevity
+            FROM new_facts
+        ) USING (key)"""
+
+
+def fold(db: DuckDBPyConnection, subjects: Subjects) -> None:
+    """Make the tables `new_tracked` and `new_facts`, and the view `new_opinions`."""
     db.execute(f"""
         {_MACROS};
         CREATE TEMP TABLE new_tracked AS
         SELECT stamp, topic, name, kind, aspect, phrases, reach
         FROM new_topics JOIN stamps USING (batch);
-
         CREATE TEMP TABLE new_facts AS {_facts(db, subjects.aspects)};
-
-        CREATE VIEW new_opinions AS
-        SELECT key, is_topic, subject, is_complaint, (best >> 32)::SMALLINT AS strength,
-               ((best >> 16) & 65535)::SMALLINT AS start_char, (best & 65535)::SMALLINT AS end_char
-        FROM ({" UNION ALL ".join(parts)}) found(key, is_topic, subject, is_complaint, best)""")
+        CREATE VIEW new_opinions AS {_opinions(subjects)}""")

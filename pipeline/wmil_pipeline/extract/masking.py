@@ -19,7 +19,7 @@ _AMOUNT = r"\d{1,4}(?:\.\d\d?)?"
 _HARMLESS = re.compile(
     rf"\(?(?:(?:{_DATE})(?:{_GAP}+(?:{_DATE}|\d\d?))?|{_YEAR}(?:{_GAP}+{_YEAR})+"
     rf"|\d\d? {_YEAR}(?: \d\d?)?|\d\d?{_GAP}+\d\d?{_GAP}+{_YEAR}"
-    rf"|\d+\.\d\d?{_GAP}+{_AMOUNT}|\d+00{_GAP}+\d{{1,2}}00|[1-9]\d?(?:[ .]000)+)\)?"
+    rf"|\d+\.\d\d?{_GAP}+{_AMOUNT}|\d+00{_GAP}+\d{{1,2}}00|[1-9]\d?(?:[ .]?000)+|(\d)\1+)\)?"
 )
 # Arrow finds the few texts that are worth Python's time.
 _SUSPECT = r"@|＠|[(\[]at[)\]]|[0-9](?:[ ()./\x{a0}–-]{0,5}[0-9]){6}|[٠-٩۰-۹०-९０-９]{3}"

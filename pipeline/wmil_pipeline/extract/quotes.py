@@ -37,11 +37,13 @@ def without_repeats(extract: Extract, passages: pa.Table) -> pa.Table:
     """
     extract.db.register("_passages", passages)
     return extract.fetch(f"""
-        WITH worded AS (
-            SELECT *, list_distinct(regexp_extract_all(lower(text), '{_WORD}')) AS words,
-                   row_number() OVER (PARTITION BY list ORDER BY strength DESC, key) AS rank
-            FROM _passages)
-        SELECT own.* EXCLUDE words FROM worded own ANTI JOIN (
+        WITH ranked AS (
+            SELECT *, row_number() OVER (PARTITION BY list ORDER BY strength DESC, key) AS rank
+            FROM _passages
+        ), worded AS MATERIALIZED (
+            SELECT list, rank, list_distinct(regexp_extract_all(lower(text), '{_WORD}')) AS words
+            FROM ranked WHERE list IN (SELECT list FROM ranked WHERE rank = 2))
+        FROM ranked ANTI JOIN (
             SELECT list, later.rank FROM worded later JOIN worded earlier USING (list)
             WHERE earlier.rank < later.rank AND len(list_intersect(earlier.words, later.words))
                 >= {NEAR_REPEAT} * greatest(len(earlier.words), len(later.words))

@@ -21,8 +21,11 @@ _INDEX = "index.json"
 
 
 def stamp_of(batch: PublishedBatch) -> str:
-    """Name one publication of a batch. A batch that is replaced or rescored gets another stamp."""
-    return digest(batch.name, batch.manifest["key"], batch.manifest.get("published"))
+    """Name one publication of a batch. A batch that is replaced or rescored gets another stamp.
+
+    It is short, because DuckDB compares strings of up to twelve bytes most quickly.
+    """
+    return digest(batch.name, batch.manifest["key"], batch.manifest.get("published"))[:12]
 
 
 def folder_of(warehouse: Warehouse) -> Location:

@@ -5,7 +5,8 @@
 | `items`    | item, the largest first  | `item` (its number, from 0), `item_id`, `reviews`     |
 | `facts`    | review                   | `item`                                                |
 | `subjects` | topic, and then aspect   | `subject` (its number), `id`, `is_topic`, `is_label`  |
-| `opinions` | review, subject and side | the review's `item` and `date`; `subject` is a number |
+| `opinions` | review, subject and side | `item`; `subject` is a number                         |
+| `strongest`| as in `opinions`         | the best few of each subject and side, with a `rank`  |
 | `texts`    | review that is quoted    | `key`, `text`                                         |
 
 `key` names a version of a review in all of them.
@@ -25,21 +26,27 @@ from wmil_pipeline.extract.masking import masked
 Row = dict[str, Any]
 
 STORED_TABLES = ("facts", "opinions", "tracked")
-# A quote from a review of more sentences counts as weaker: it takes longer to read, and more room.
-_BRIEF_SENTENCES = 10
-# Praise in the worst review loses so much, since it is often ironic or of a rival. So does a
-# complaint in the best review.
-_AGAINST_THE_RATING = 0.35
+STRONGEST = 50
+
+_SUPERSEDED = """
+    SELECT key FROM all_facts JOIN stamps USING (stamp)
+    WHERE review_id IN (SELECT review_id FROM all_facts GROUP BY ALL HAVING count(*) > 1)
+    QUALIFY age < max(age) OVER (PARTITION BY review_id)"""
 
 
-def _latest_facts(batches: int) -> str:
-    if batches == 1:
-        return "FROM all_facts"
-    return """
-        FROM all_facts SEMI JOIN (
-            SELECT arg_max(key, age) AS key FROM all_facts JOIN stamps USING (stamp)
-            GROUP BY review_id
-        ) USING (key)"""
+def strongest(opinions: str, lists: str, count: int, by: str = "strength") -> str:
+    """Write a query for the `count` best opinions of each list, with their `rank` from 1.
+
+    `lists` names the columns that the opinions of a list share. The weakest that can be among the
+    best is found first, so that only a few are sorted.
+    """
+    return f"""
+        SELECT o.*, row_number() OVER (
+            PARTITION BY {lists} ORDER BY {by} DESC, key, subject) AS rank
+        FROM {opinions} o JOIN (
+            SELECT {lists}, list_min(max({by}, {count})) AS weakest FROM {opinions} GROUP BY ALL
+        ) USING ({lists})
+        WHERE {by} >= weakest AND strength > 0 QUALIFY rank <= {count}"""
 
 
 @dataclass(frozen=True)
@@ -58,9 +65,8 @@ class Extract:
 
     def __post_init__(self) -> None:
         """Make them from `stamps`, and a view such as `all_facts` for each stored table."""
-        main, (low, high) = self.subjects.primary, self.subjects.bounds
-        level = f"(coalesce(observed_{main}, predicted_{main}) - ({low})) / {high - low}"
-        against = f"{_AGAINST_THE_RATING} * if(is_complaint, level, 1 - level)"
+        self.db.execute(f"CREATE TEMP TABLE _superseded AS {_SUPERSEDED}")
+        latest = "ANTI JOIN _superseded USING (key)" if len(self.db.table("_superseded")) else ""
         self.db.execute(f"""
             CREATE TEMP TABLE tracked AS FROM all_tracked;
             CREATE TEMP TABLE topics AS
@@ -74,7 +80,7 @@ class Extract:
                 UNION ALL SELECT false, * FROM
                     unnest({list(self.subjects.aspects)}) WITH ORDINALITY);
 
-            CREATE TEMP TABLE _latest AS {_latest_facts(len(self.fetch("FROM stamps")))};
+            CREATE TEMP TABLE _latest AS FROM all_facts {latest};
             CREATE TEMP TABLE items AS
             SELECT item_id, count(*) AS reviews,
                    (row_number() OVER (ORDER BY count(*) DESC, item_id) - 1)::INT AS item
@@ -82,15 +88,12 @@ class Extract:
             CREATE VIEW facts AS SELECT f.*, item FROM _latest f LEFT JOIN items USING (item_id);
 
             CREATE TEMP TABLE opinions AS
-            SELECT key, item, date, s.subject, is_complaint, start_char, end_char,
-                   (strength * if(is_label, 1, brevity * (1 - {against})))::SMALLINT
-                       AS strength
-            FROM all_opinions o JOIN subjects s ON (s.is_topic, s.id) = (o.is_topic, o.subject)
-            JOIN (
-                SELECT key, item, date, least(1, {_BRIEF_SENTENCES} / sentences) ^ 0.25 AS brevity,
-                       least(1, greatest(0, {level})) AS level
-                FROM facts
-            ) USING (key);
+            SELECT key, item, date, s.subject, is_complaint, start_char, end_char, strength
+            FROM all_opinions o JOIN subjects s ON s.is_topic = o.is_topic AND s.id = o.subject
+            LEFT JOIN items USING (item_id) {latest};
+
+            CREATE TEMP TABLE strongest AS
+            {strongest("opinions", "subject, is_complaint", STRONGEST)};
 
             CREATE TEMP TABLE texts (key UBIGINT, text VARCHAR);
             CREATE TEMP TABLE _wanted (key UBIGINT)""")

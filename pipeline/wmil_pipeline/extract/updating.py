@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from wmil.errors import FormatError
+from wmil.errors import FormatError, WmilError
 from wmil.settings import ModelSpec
 from wmil.tables.schemas import TABLES
 from wmil_jobs.stages.keys import digest
@@ -20,8 +20,9 @@ from wmil_pipeline.extract.folding import Subjects
 from wmil_pipeline.extract.store import Index, Segment, Store, folder_of, stamp_of
 from wmil_pipeline.extract.tables import STORED_TABLES, Extract
 
-VERSION = 1  # raise it when folding.py or masking.py would give other rows
+VERSION = 3  # raise it when folding.py or masking.py would give other rows
 MEMORY = "1GB"  # DuckDB spills to disk beyond it
+THREADS = 6  # at most, since each needs its own part of that memory
 # A segment is so many times the next smaller one. So they are few, and most days rewrite little.
 GROWTH = 4
 STORED_TEXTS = 25_000  # more than a report quotes, so that a quote that returns is still there
@@ -147,10 +148,16 @@ def extract_of(snapshot: Snapshot, save: bool = False) -> Iterator[Extract]:
         duckdb.connect(config={"temp_directory": f"{local}/spill", "memory_limit": MEMORY}) as db,
     ):
         db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
+        db.execute(f"SET threads = least(current_setting('threads'), {THREADS})")
         store = Store(folder_of(snapshot.warehouse), Path(local))
         try:
             with _opened(db, store, snapshot, save) as extract:
                 yield extract
+        except duckdb.OutOfMemoryException as error:
+            raise WmilError(
+                f"Summing up the reviews ran out of memory or of temporary space: {error}. "
+                "Set TMPDIR to a folder with more room."
+            ) from error
         except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
             raise FormatError(
                 f"The tables cannot be read: {error}. If a run was publishing, try again; "

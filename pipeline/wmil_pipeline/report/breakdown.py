@@ -14,8 +14,7 @@ MIN_VALUE_REVIEWS = 10
 
 # For each aspect. `scored` is below the group's reviews where an older model lacked the aspect.
 _SCORES = {
-    "scored": "count(mentions_{0})",
-    "discussing": "count(nullif(mentions_{0}, 0))",
+    "scored": "count(has_{0})",
     "predictions": "count(predicted_{0})",
     "mean": "round(avg(predicted_{0}), 4)",
     "spread": "round(stddev_samp(predicted_{0}), 3)",
@@ -24,41 +23,46 @@ _SCORES = {
 }
 
 
-def breakdown(extract: Extract, column: str | None, groups: pa.Table) -> Row:
+def _figures(extract: Extract, facts: str, opinions: str, number: str = "number") -> Row:
+    """Compute each group's figures from two tables, in which the SQL `number` gives the group."""
+    aspects = extract.subjects.aspects
+    figures = ", ".join(sql.format(name) for name in aspects for sql in _SCORES.values())
+    totals = extract.fetch(
+        f"SELECT {number} AS number, count(*), {figures} FROM {facts} GROUP BY ALL ORDER BY 1"
+    )
+    columns = (values.to_pylist() for values in totals.columns[1:])
+    return {
+        "reviews": next(columns),
+        "scores": {name: {figure: next(columns) for figure in _SCORES} for name in aspects},
+        "opinions": extract.fetch(f"""
+            SELECT {number} AS number, subject, sum(is_complaint::INT)::INT AS complaints,
+                   count(*) - complaints AS praise
+            FROM {opinions} GROUP BY ALL ORDER BY ALL""").to_pydict(),
+        # A topic's share is of the reviews in the sets of batches that track it.
+        "batch_sets": extract.fetch(f"""
+            SELECT {number} AS number, batch_set, count(*) AS reviews
+            FROM (FROM {facts}) JOIN batch_sets USING (stamp)
+            GROUP BY ALL ORDER BY ALL""").to_pydict(),
+    }
+
+
+def breakdown(extract: Extract, column: str, groups: pa.Table) -> Row:
     """Compute the figures of each group.
 
     Parameters
     ----------
     column
-        The column of `facts` that places a review. Without one, all reviews are one group.
+        The column of `facts` that places a review.
     groups
         Each `value` of that column with the `number` of its group. The numbers start at 0 and have
         no gaps, and every group has a review.
     """
     extract.db.register("_grouping", groups)
-    join = f"JOIN _grouping ON value = {identifier(column)}" if column else ", _grouping"
-    facts, opinions = f"facts {join}", f"opinions {join}"
-    if column and column.startswith(KEPT):
-        opinions = f"opinions JOIN (SELECT key, number FROM {facts}) USING (key)"
-    aspects = extract.subjects.aspects
-    figures = ", ".join(sql.format(name) for name in aspects for sql in _SCORES.values())
-    totals = extract.fetch(
-        f"SELECT count(*), {figures} FROM {facts} GROUP BY number ORDER BY number"
-    )
-    columns = (values.to_pylist() for values in totals.columns)
-    return {
-        "reviews": next(columns),
-        "scores": {name: {figure: next(columns) for figure in _SCORES} for name in aspects},
-        "opinions": extract.fetch(f"""
-            SELECT number, subject, count_if(is_complaint)::INT AS complaints,
-                   count_if(NOT is_complaint)::INT AS praise
-            FROM {opinions} GROUP BY ALL ORDER BY ALL""").to_pydict(),
-        # A topic's share is of the reviews in the sets of batches that track it.
-        "batch_sets": extract.fetch(f"""
-            SELECT number, batch_set, count(*) AS reviews
-            FROM (FROM {facts}) JOIN batch_sets USING (stamp)
-            GROUP BY ALL ORDER BY ALL""").to_pydict(),
-    }
+    join = f"JOIN _grouping ON value = {identifier(column)}"
+    if column.startswith(KEPT):  # `opinions` has only the item and the date
+        placed = f"JOIN (SELECT key, number FROM facts {join}) USING (key)"
+        return _figures(extract, f"facts {join}", f"opinions {placed}")
+    return _figures(extract, f"facts {join}", f"opinions {join}")
 
 
 def numbered(values: pa.Array | pa.ChunkedArray) -> pa.Table:
@@ -67,7 +71,7 @@ def numbered(values: pa.Array | pa.ChunkedArray) -> pa.Table:
 
 
 def of_all(extract: Extract) -> Row:
-    return breakdown(extract, None, numbered(pa.array([0])))
+    return _figures(extract, "facts", "opinions", number="0")
 
 
 def _common_values(extract: Extract, column: str) -> pa.Table:

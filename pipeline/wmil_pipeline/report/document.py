@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from wmil.render import picture
 
-# They run as one script, in this order, and each may use the names of those before it.
+# A page without a server cannot import modules. So these are joined, and share their names.
 SCRIPTS = (
     "dom",
     "data",
@@ -18,10 +18,13 @@ SCRIPTS = (
     "words",
     "address",
     "table",
+    "columns",
     "charts",
     "trends",
     "quotes",
     "changes",
+    "costs",
+    "aspects",
     "views/overview",
     "views/subject",
     "views/items",
@@ -31,6 +34,7 @@ SCRIPTS = (
     "views/trust",
     "main",
 )
+STYLES = ("page", "tables", "charts", "quotes", "narrow", "print")
 
 
 def as_json(value: object) -> bytes:
@@ -50,7 +54,7 @@ def frame(**variables: object) -> tuple[bytes, bytes]:
     page = template.render(
         variables,
         picture=picture,
-        style=Markup(_read("screen.css") + _read("print.css")),
+        style=Markup("".join(_read(f"styles/{name}.css") for name in STYLES)),
         script=Markup(script),
         # The browser runs this script, and no other.
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),

@@ -49,9 +49,10 @@ def _review(facts: Row, sentences: list[Row], aspects: tuple[str, ...]) -> Revie
 
 
 def _nominate(extract: Extract, sentences: pa.Table) -> None:
-    """Pick random reviews, and those whose text is much harsher or kinder than their rating."""
+    """Pick reviews of many aspects, and those much harsher or kinder than their rating."""
     extract.db.register("_sentences", sentences)
-    primary, orders = extract.subjects.primary, {"any": "1 + hash(review_id) % 1000003"}
+    primary = extract.subjects.primary
+    orders = {"any": "1 + aspects + hash(review_id) % 1000 / 1000"}
     if extract.subjects.has_opinions:
         gap = f"observed_{primary} - predicted_{primary}"
         orders |= {"harsher": gap, "kinder": f"-({gap})"}
@@ -64,8 +65,9 @@ def _nominate(extract: Extract, sentences: pa.Table) -> None:
         CREATE OR REPLACE TEMP TABLE _examples AS
         WITH sampled AS (
             FROM facts JOIN (
-                SELECT review_id, stamp, count(*) > {MOST_SENTENCES} AS is_long FROM _sentences
-                GROUP BY ALL HAVING max(end_char) <= {LONGEST_REVIEW}
+                SELECT review_id, stamp, count(*) > {MOST_SENTENCES} AS is_long,
+                       count(DISTINCT aspect) AS aspects
+                FROM _sentences GROUP BY ALL HAVING max(end_char) <= {LONGEST_REVIEW}
             ) USING (review_id, stamp))
         {chosen}""")
     extract.want_texts("_examples")

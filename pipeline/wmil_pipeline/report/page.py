@@ -129,12 +129,12 @@ class Page:
         (span,) = extract.rows("""
             SELECT min(date) AS first, max(date) AS last, count(DISTINCT item) AS all_items
             FROM facts""")
-        is_whole = item is None
+        is_whole, main = item is None, extract.subjects.primary
         return span | {
             "made": dt.date.today(),
             "config_file": shlex.quote(Path(self.config_file).name),
             "is_one_item": not is_whole,
-            "primary": extract.subjects.primary,
+            "primary": main,
             "has_opinions": extract.subjects.has_opinions,
             "has_sentence_labels": bool(self.config.segment.labels),
             "subjects": [*self._topics(), *self._aspects()],
@@ -145,6 +145,7 @@ class Page:
             "all_changes": len(self.findings["changes"]),
             "are_changes_tested": bool(self._views.tested_series),
             "notes": self.findings["notes"],
+            "by_rating": trust.by_rating(extract, main, self._spec.aspects[main]),
             "model": trust.provenance(self.snapshot, self.card, self._spec),
         }
 

@@ -11,64 +11,55 @@ import pyarrow as pa
 
 from wmil_pipeline.extract.folding import FULL_STRENGTH, LONGEST_REVIEW
 from wmil_pipeline.extract.quotes import read_passages, without_repeats
-from wmil_pipeline.extract.tables import Extract, Row
+from wmil_pipeline.extract.tables import Extract, Row, strongest
 from wmil_pipeline.report.telling import is_on_subject
 
-MIN_STRENGTH = int(0.25 * FULL_STRENGTH)  # of any quote, in an item's list as on the first screen
-OF_SUBJECT, LIKELIEST = 12, 50  # quotes over all items: for a subject and side, and for a label
+MIN_STRENGTH = int(0.35 * FULL_STRENGTH)  # of any quote, in an item's list as on the first screen
+OF_SUBJECT = 12  # quotes over all items, for a subject and side
 OF_ITEM, OF_ONLY_ITEM = 3, 10  # for an item, subject and side
 ITEM_QUOTES = 10_000  # for all items together
-CONSIDERED = 150_000  # the items' quotes are chosen among about so many of the strongest opinions
-_SUBJECTS_OF_ALL = -1  # in place of an item's number
+QUOTED_ITEMS = 100_000  # the largest; no page has room for more
+TOPIC_WEIGHT = 1.5  # a quote on a specific matter tells more than one on an aspect
+PRAISE_WEIGHT = 0.6
+_ALL_ITEMS = -1  # in place of an item's number
 
 
-def _weakest_considered(extract: Extract) -> int:
-    sql = f"""
-        SELECT coalesce(max(strength), {MIN_STRENGTH}) AS weakest FROM (
-            SELECT strength, sum(count(*)) OVER (ORDER BY strength DESC) AS so_far
-            FROM opinions WHERE strength >= {MIN_STRENGTH} GROUP BY strength
-        ) WHERE so_far > {CONSIDERED}"""
-    return int(extract.rows(sql)[0]["weakest"])
+_OF_ALL_ITEMS = f"""
+    SELECT s.* EXCLUDE rank, {_ALL_ITEMS} AS list_item, {10 * FULL_STRENGTH} AS priority
+    FROM strongest s JOIN subjects USING (subject)
+    WHERE is_label OR (strength >= {MIN_STRENGTH} AND rank <= {OF_SUBJECT})"""
 
 
-def _of_all_items() -> str:
-    ranked = "row_number() OVER (PARTITION BY subject, is_complaint ORDER BY strength DESC, key)"
+def _of_items(extract: Extract, items: range, most: int) -> str:
+    """Every item's first quotes come before any item's later ones, and its subjects take turns."""
+    ((topics, all_items),) = extract.db.execute(
+        "SELECT (SELECT count(*) FROM topics), (SELECT count(*) FROM items)"
+    ).fetchall()
+    # An item has some more candidates than its share of the room, since several share a subject.
+    candidates = min(max(3 * ITEM_QUOTES // max(1, min(all_items, len(items))), 3), 1000)
+    weighted = f"""(
+        SELECT *, strength * if(subject < {topics}, {TOPIC_WEIGHT}::FLOAT, 1) AS weight
+        FROM opinions
+        WHERE item BETWEEN {items.start} AND {items.stop - 1} AND strength >= {MIN_STRENGTH})"""
     return f"""
-        SELECT *, {_SUBJECTS_OF_ALL} AS list_item, {10 * FULL_STRENGTH} AS priority FROM (
-            (FROM opinions SEMI JOIN (FROM subjects WHERE NOT is_label) USING (subject)
-             WHERE strength >= {MIN_STRENGTH} QUALIFY {ranked} <= {OF_SUBJECT})
-            UNION ALL
-            (FROM opinions SEMI JOIN (FROM subjects WHERE is_label) USING (subject)
-             WHERE strength > 0 QUALIFY {ranked} <= {LIKELIEST}))"""
-
-
-def _of_items(condition: str, most: int) -> str:
-    """Every item's first quotes come before any item's later ones, and its subjects take turns.
-
-    Complaints count for more than praise, and specific matters for more than aspects.
-    """
-    return f"""
-        WITH ranked AS (
-            FROM (
-                SELECT *, row_number() OVER (
-                    PARTITION BY item, subject, is_complaint ORDER BY strength DESC, key) AS rank
-                FROM opinions WHERE {condition}
-            ) WHERE rank <= {most}
-        ), scored AS (
-            SELECT r.* EXCLUDE rank, strength / rank * if(is_topic, 1.5, 1) AS score
-            FROM ranked r JOIN subjects USING (subject))
-        SELECT * EXCLUDE score, item AS list_item, score * if(is_complaint, 1, 0.6) / row_number()
-            OVER (PARTITION BY item, is_complaint ORDER BY score DESC, key, subject) AS priority
-        FROM scored ORDER BY priority DESC, key, subject, is_complaint LIMIT {ITEM_QUOTES}"""
+        WITH turns AS (
+            SELECT * EXCLUDE rank, row_number() OVER (
+                PARTITION BY item, subject, is_complaint ORDER BY rank) AS turn
+            FROM ({strongest(weighted, "item, is_complaint", candidates, by="weight")})
+            QUALIFY turn <= {most})
+        SELECT * EXCLUDE (weight, turn), item AS list_item,
+               weight / turn * if(is_complaint, 1, {PRAISE_WEIGHT}) / row_number() OVER (
+                   PARTITION BY item, is_complaint ORDER BY weight / turn DESC, key, subject
+               ) AS priority
+        FROM turns ORDER BY priority DESC, key, subject, is_complaint LIMIT {ITEM_QUOTES}"""
 
 
 def nominate(extract: Extract, only_item: int | None) -> None:
     """Make the table `_nominated`, of the opinions that may be quoted, and ask for their texts."""
     if only_item is None:
-        strong = f"item IS NOT NULL AND strength >= {_weakest_considered(extract)}"
-        sql = f"({_of_all_items()}) UNION ALL ({_of_items(strong, OF_ITEM)})"
+        sql = f"({_OF_ALL_ITEMS}) UNION ALL ({_of_items(extract, range(QUOTED_ITEMS), OF_ITEM)})"
     else:
-        sql = _of_items(f"item = {only_item} AND strength >= {MIN_STRENGTH}", OF_ONLY_ITEM)
+        sql = _of_items(extract, range(only_item, only_item + 1), OF_ONLY_ITEM)
     # Each report of an event is a list of its own, since it counts however alike its words are.
     extract.db.execute(f"""
         CREATE OR REPLACE TEMP TABLE _nominated AS
@@ -104,7 +95,7 @@ class Quotes:
         extract.db.register("_others", pa.table({"review_id": pa.array(others, pa.string())}))
         extract.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE _listed AS FROM _quotes
-            WHERE list_item = {_SUBJECTS_OF_ALL}
+            WHERE list_item = {_ALL_ITEMS}
                OR list_item BETWEEN {items.start} AND {items.stop - 1};
 
             CREATE OR REPLACE TEMP TABLE _quoted_reviews AS
@@ -123,7 +114,7 @@ class Quotes:
             FROM _quoted_reviews JOIN texts USING (key) LEFT JOIN named_items USING (item)
             ORDER BY review"""
         listed = f"""
-            SELECT review, nullif(list_item, {_SUBJECTS_OF_ALL}) - {items.start} AS item, subject,
+            SELECT review, nullif(list_item, {_ALL_ITEMS}) - {items.start} AS item, subject,
                    is_complaint, start_char, end_char,
                    if(is_label, strength / {FULL_STRENGTH}, NULL) AS probability
             FROM _listed JOIN _quoted_reviews USING (key) ORDER BY place"""

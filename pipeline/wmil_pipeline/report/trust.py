@@ -23,21 +23,23 @@ def _held_out(name: str) -> str:
 
 
 def _of_rating(extract: Extract, name: str, aspect: Aspect) -> Row:
-    near, step = tolerance(aspect), (aspect.bounds[1] - aspect.bounds[0]) / STEPS
-    (check,) = extract.rows(f"""
+    near = tolerance(aspect)
+    return extract.rows(f"""
         SELECT count(*) AS reviews, {near}::DOUBLE AS tolerance,
                avg((abs(predicted - observed) <= {near})::INT) AS near,
                avg((abs(predicted - observed) <= 2 * {near})::INT) AS twice_as_far,
-               avg((abs(usual - observed) <= {near})::INT) AS near_by_guessing,
-               round(sqrt(avg((predicted - observed) ^ 2)), 4) AS error,
-               round(sqrt(avg((usual - observed) ^ 2)), 4) AS error_by_guessing
-        FROM {_held_out(name)}, (SELECT avg(observed_{name}) AS usual FROM facts)""")
-    check["by_rating"] = extract.rows(f"""
+               avg((abs(usual - observed) <= {near})::INT) AS near_by_guessing
+        FROM {_held_out(name)}, (SELECT avg(observed_{name}) AS usual FROM facts)""")[0]
+
+
+def by_rating(extract: Extract, name: str, aspect: Aspect) -> list[Row]:
+    """Give the mean prediction for each rating that the reviewers gave."""
+    step = (aspect.bounds[1] - aspect.bounds[0]) / STEPS
+    return extract.rows(f"""
         SELECT round(avg(observed), 2) AS given, count(*) AS reviews,
                round(avg(predicted), 3) AS mean
         FROM {_held_out(name)} GROUP BY round(observed / {step}) HAVING reviews >= 5
         ORDER BY given""")
-    return check
 
 
 def _of_label(extract: Extract, name: str) -> Row:

@@ -26,6 +26,7 @@ OTHER_TEXTS = [
     "We stayed on 2023-05-14 and 12/05/2023, and from 05/12/2007 - 05/19/2007.",
     "Closed 2019-2021, open since March 14 2022.",
     "It costs 150.00 - 200.00, or 1500-2000 a week, or 1 000 000 rupiah.",
+    "They have 1000000 screens, and get -99999999 stars.",
     "We met @ 7.30 and ate @ the bar.",
 ]
 

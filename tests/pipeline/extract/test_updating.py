@@ -16,7 +16,7 @@ from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline import report
 from wmil_pipeline.drivers import digest
-from wmil_pipeline.extract import updating
+from wmil_pipeline.extract import folding, updating
 from wmil_pipeline.extract.folding import FULL_STRENGTH
 from wmil_pipeline.extract.store import Index, folder_of
 from wmil_pipeline.report import quotes
@@ -77,7 +77,6 @@ def test_one_more_day_opens_no_other_days_files(
     finished, project, object_store, monkeypatch, with_report
 ):
     monkeypatch.setattr(quotes, "ITEM_QUOTES", 60)  # so that the items compete for room
-    monkeypatch.setattr(quotes, "CONSIDERED", 400)
     publisher = Publisher.with_model_of(finished, project.configure(output={"path": "s3://w/h"}))
 
     def conclude():
@@ -143,7 +142,10 @@ def test_an_erased_review_leaves_the_extract(publisher, cli):
         assert is_stored() == (False, False)
 
 
-def test_an_aspects_strongest_sentence_is_that_of_the_library(finished):
+def test_a_sentence_is_as_strong_as_the_library_finds_it(finished, monkeypatch):
+    monkeypatch.setattr(folding, "_BRIEF_SENTENCES", 100)
+    monkeypatch.setattr(folding, "_AGAINST_THE_RATING", 0)
+    monkeypatch.setattr(updating, "VERSION", "not the stored one")
     sentences = finished.table("sentences").filter(
         (pc.field("aspect") == "service") & (pc.field("polarity_label") == "negative")
     )

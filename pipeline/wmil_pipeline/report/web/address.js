@@ -21,4 +21,5 @@ function subjectLink(subject, name = subject.name) {
 }
 
 /** An item that the page has no room for has a view too, which says how to get its report. */
-const itemLink = ({ id, name }) => link({ view: "item", id }, theirs(name));
+const itemLink = ({ id, name }, longest = 60) =>
+  link({ view: "item", id }, theirs(clipped(name, longest)));

@@ -26,7 +26,8 @@ function changeSentence(change, withItem = true) {
 
 /** Explain why no change is listed. */
 function noChange() {
-  if (!report.first) return ["The reviews have no dates. Set ", code("input.date"), " to see changes."];
+  if (!report.first)
+    return ["The reviews have no dates. Set ", code("input.date"), " to see changes."];
   if (!report.are_changes_tested) return "There are too few dated complaints to look for changes.";
   return "No complaint has clearly risen or fallen in the last two years of reviews.";
 }
@@ -40,7 +41,13 @@ function changesCard(found, quoter, { withItem = true, withTopic = true } = {}) 
         review: reviewsById.get(quote.review_id),
         is_complaint: true,
       }));
-      return [change, quoter.take(own.filter((quote) => quote.review), 1)[0]];
+      return [
+        change,
+        quoter.take(
+          own.filter((quote) => quote.review),
+          1,
+        )[0],
+      ];
     }),
   );
   const shareSince = (change) => shareEstimate(change.reviews, change.all_reviews);
@@ -51,13 +58,19 @@ function changesCard(found, quoter, { withItem = true, withTopic = true } = {}) 
       value: (change) => change.name,
       cell: (change) => subjectLink(topicCalled(change.topic), capitalised(change.name)),
     },
-    withItem && report.all_items > 0 && {
-      title: "Where",
+    withItem &&
+      report.all_items > 0 && {
+        title: "Where",
+        isText: true,
+        value: (change) => change.item_name ?? "All items",
+        cell: (change) => (change.item_id === null ? "All items" : itemLink(changedItem(change))),
+      },
+    {
+      title: "Since",
       isText: true,
-      value: (change) => change.item_name ?? "All items",
-      cell: (change) => (change.item_id === null ? "All items" : itemLink(changedItem(change))),
+      value: (c) => c.since,
+      cell: (c) => element("time", day(c.since)),
     },
-    { title: "Since", isText: true, value: (c) => c.since, cell: (c) => element("time", day(c.since)) },
     { title: "Before", value: (c) => c.share_before, cell: (c) => percent(c.share_before) },
     estimateColumn("After", shareSince, percent, {
       cell: (change) => [
@@ -81,7 +94,11 @@ function changesCard(found, quoter, { withItem = true, withTopic = true } = {}) 
     "What changed",
     note(
       "The share of reviews that complain, before a date and since. Only clear changes are listed.",
-      isCut && [` These are the surest ${whole(found.length)}; the view `, code("changes"), " has all."],
+      isCut && [
+        ` These are the surest ${whole(found.length)}; the view `,
+        code("changes"),
+        " has all.",
+      ],
     ),
     table("changes", columns, found, 6),
   );

@@ -30,7 +30,12 @@ function starsChart(rows) {
       element("b", signed(estimate.value, stars)),
       element("small", whole(everything.opinions(topic)[side])),
     );
-  const head = [element("span"), element("span"), element("small", UNITS), element("small", "reviews")];
+  const head = [
+    element("span"),
+    element("span"),
+    element("small", UNITS),
+    element("small", "reviews"),
+  ];
   return element("ol.stars", element("li.head", head), rows.map(draw));
 }
 
@@ -80,25 +85,44 @@ function lineChart(points, { description, write, side = "neutral", leastSpan, bo
     Math.abs(across(middle) - 0.5) < 0.1 && [middle, "middle"],
     [points.at(-1), "end"],
   ];
-  const names = named.filter(Boolean).map(([point, anchor]) =>
-    shape(`text.${anchor}`, { x: cssPercent(across(point)), y: "100%", dy: 20 }, point.name),
-  );
+  const names = named
+    .filter(Boolean)
+    .map(([point, anchor]) =>
+      shape(`text.${anchor}`, { x: cssPercent(across(point)), y: "100%", dy: 20 }, point.name),
+    );
   const lines = shape(
     "svg",
     { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
     shape("polygon.band", {
       points: `${corners(points, "low")} ${corners(points.toReversed(), "high")}`,
     }),
-    shape("polyline", { points: corners(points.filter((point) => !point.isPartial), "value") }),
-    points.at(-1).isPartial && shape("polyline.partial", { points: corners(points.slice(-2), "value") }),
+    shape("polyline", {
+      points: corners(
+        points.filter((point) => !point.isPartial),
+        "value",
+      ),
+    }),
+    points.at(-1).isPartial &&
+      shape("polyline.partial", { points: corners(points.slice(-2), "value") }),
   );
   const dots = points.map((point) =>
     shape(
       `circle${point.isPartial ? ".partial" : ""}`,
-      { cx: cssPercent(across(point)), cy: cssPercent(down(point.value)), r: point.isPartial ? 4 : 2.5 },
+      {
+        cx: cssPercent(across(point)),
+        cy: cssPercent(down(point.value)),
+        r: point.isPartial ? 4 : 2.5,
+      },
       shape("title", `${point.name}: ${write(point.value)}, ${counted(point.count, "review")}`),
     ),
   );
-  const picture = shape("svg", { role: "img", "aria-label": description }, grid, names, lines, dots);
+  const picture = shape(
+    "svg",
+    { role: "img", "aria-label": description },
+    grid,
+    names,
+    lines,
+    dots,
+  );
   return element(`div.line.${side}`, picture);
 }

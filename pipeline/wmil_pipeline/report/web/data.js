@@ -54,7 +54,10 @@ class Group {
 class Item extends Group {
   /** The topics that cost it stars, the costliest first. */
   get costs() {
-    this.sortedCosts ??= largestFirst(rowsOfGroup(this.figures.costs, this.number), (r) => -r.stars);
+    this.sortedCosts ??= largestFirst(
+      rowsOfGroup(this.figures.costs, this.number),
+      (r) => -r.stars,
+    );
     return this.sortedCosts;
   }
 

@@ -23,7 +23,7 @@ function ratingGiven({ observed }) {
 /** Say which item a review is of, when it was written and how it rated. */
 function source(review, withItem = true) {
   const item = items[review.item];
-  const name = item ? itemLink(item) : review.item_name && theirs(review.item_name);
+  const name = item ? itemLink(item) : review.item_name && theirs(clipped(review.item_name, 60));
   const parts = [withItem && name, review.date && day(review.date), ratingGiven(review)];
   return parts.filter(Boolean).map((part, at) => [at > 0 && " · ", part]);
 }
@@ -55,43 +55,50 @@ dialog.addEventListener("click", (event) => {
 
 /** Open the review that the page's address names, if it names one. */
 function openAddressedReview({ review, passage = "0-0" }) {
-  if (reviewsById.has(review)) openReview(reviewsById.get(review), ...passage.split("-").map(Number));
+  if (reviewsById.has(review))
+    openReview(reviewsById.get(review), ...passage.split("-").map(Number));
   else dialog.close();
 }
 
 /** Draw a quote. The options `withItem` and `withSubject` say what its caption names. */
 function quoteBlock(quote, { withItem = true, withSubject = false } = {}) {
-  const characters = Array.from(passageOf(quote));
-  const isLong = characters.length > LONGEST_QUOTE;
+  const passage = passageOf(quote);
+  const startsMidSentence = quote.start_char > 0 && /^\p{Ll}/u.test(passage);
   const click = () => {
     remember({ review: quote.review.id, passage: `${quote.start_char}-${quote.end_char}` });
     openAddressedReview(currentAddress());
   };
   const caption = [
     withSubject && strong(theirs(capitalised(subjects[quote.subject].name))),
-    typeof quote.probability === "number" && strong(`${percent(quote.probability)} likely`),
+    typeof quote.probability === "number" &&
+      strong(`${quote.probability > 0.99 ? "Over 99%" : percent(quote.probability)} likely`),
     source(quote.review, withItem),
   ].filter((part) => part && part.length !== 0);
   return element(
     `blockquote.${sideOf(quote)}`,
     element(
-      /^\p{Ll}/u.test(characters[0]) && quote.start_char > 0 ? "button.continues" : "button",
+      startsMidSentence ? "button.continues" : "button",
       { click, dir: "auto", title: "Read the whole review" },
-      characters.slice(0, LONGEST_QUOTE).join(""),
-      isLong && "…",
+      clipped(passage, LONGEST_QUOTE),
     ),
-    element("small", caption.map((part, at) => [at > 0 && " · ", part])),
+    element(
+      "small",
+      caption.map((part, at) => [at > 0 && " · ", part]),
+    ),
   );
 }
 
 /** Hands out quotes for one view, in which no review and no wording may appear twice. */
 class Quoter {
-  used = new Set();
+  constructor(used = []) {
+    this.used = new Set(used);
+  }
 
   take(candidates, most = Infinity) {
     const taken = [];
     for (const quote of candidates) {
       if (taken.length === most) break;
+      // Each report of an event counts, however alike its words are.
       const wording = quote.probability ? quote : passageOf(quote).toLowerCase();
       if (this.used.has(quote.review) || this.used.has(wording)) continue;
       this.used.add(quote.review).add(wording);

@@ -47,6 +47,9 @@ function fittedLine(points) {
   const slope = average((point) => (point.x - middle) * (point.value - mean)) / width;
   const at = (x) => mean + slope * (x - middle);
   const scatter = (count * average((p) => (p.value - at(p.x)) ** 2)) / (points.length - 2);
-  const noise = Math.max(scatter, average((point) => point.count * point.error ** 2));
+  const noise = Math.max(
+    scatter,
+    average((point) => point.count * point.error ** 2),
+  );
   return { at, mean, slope, noise, error: Math.sqrt(noise / (count * width)) };
 }

@@ -21,7 +21,9 @@ function verdict(points, write, isMaterial) {
   const [from, to] = [first, last].map((point) => line.at(point.x));
   const earlier = fittedLine(complete.slice(0, -1));
   const jump = last.value - earlier.at(last.x);
-  const chance = Math.sqrt(earlier.noise / last.count + (earlier.error * (last.x - first.x)) ** 2 / 4);
+  const chance = Math.sqrt(
+    earlier.noise / last.count + (earlier.error * (last.x - first.x)) ** 2 / 4,
+  );
   if (Math.abs(jump) > CLEAR * Math.max(chance, last.error) && isMaterial(jump, line.mean)) {
     const direction = jump > 0 ? "higher" : "lower";
     return `${last.name} is clearly ${direction} than the time before it, at ${write(last.value)}.`;

@@ -9,6 +9,10 @@ const percent = (share) => `${(100 * share).toFixed(Math.abs(share) < 0.0995 && 
 const sign = (number) => (number < 0 ? "−" : "+");
 const signed = (number, write) => write(Math.abs(number)).replace(/^(?=.*[1-9])/, sign(number));
 const interval = ({ low, high }, write) => `${write(low)} to ${write(high)}`;
+const clipped = (text, longest) => {
+  const characters = Array.from(text);
+  return characters.length > longest ? `${characters.slice(0, longest - 1).join("")}…` : text;
+};
 const capitalised = (text) => text.replace(/^\p{Ll}/u, (letter) => letter.toUpperCase());
 
 const scaleOf = (aspect) => aspect.bounds[1] - aspect.bounds[0];
@@ -22,7 +26,10 @@ const ratingsOf = (aspect) =>
 const rating = (value, aspect) => (value === null ? NOTHING : ratingsOf(aspect)(value));
 /** Write what a topic adds to the average rating, which is often a few hundredths. */
 const stars = (value) =>
-  value.toFixed(scaleOf(primary) > 20 ? 2 : 3).replace(/^-(?=0\.0+$)/, "").replace("-", "−");
+  value
+    .toFixed(scaleOf(primary) > 20 ? 2 : 3)
+    .replace(/^-(?=0\.0+$)/, "")
+    .replace("-", "−");
 
 function dateWriter(options) {
   const format = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", year: "numeric", ...options });

@@ -28,10 +28,18 @@ function periodDimension() {
 
 function columnDimension(column) {
   const groups = groupsOf(column, () => ({})).map((g) => new Union([g], column.labels[g.number]));
-  const remark = column.all_values > groups.length &&
+  const remark =
+    column.all_values > groups.length &&
     `These are the ${groups.length} most common of its ${whole(column.all_values)} values.`;
   const usual = groups.slice(0, 2);
-  return { key: `column:${column.name}`, name: column.name, groups, options: groups, usual, remark };
+  return {
+    key: `column:${column.name}`,
+    name: column.name,
+    groups,
+    options: groups,
+    usual,
+    remark,
+  };
 }
 
 const dimensions = [
@@ -43,7 +51,10 @@ const optionName = (option) => `${option.name}${option.isPartial ? " (in part)" 
 
 function restOf(dimension, chosen) {
   const all = dimension.groups.flatMap((union) => union.groups);
-  return new Union(all.filter((group) => !chosen.groups.includes(group)), THE_REST);
+  return new Union(
+    all.filter((group) => !chosen.groups.includes(group)),
+    THE_REST,
+  );
 }
 
 /** List every figure that both groups have, the clearest differences first. */
@@ -53,10 +64,22 @@ function differences(one, other) {
     return first && second && { subject, what, first, second, write, isGood };
   };
   const opinions = (subject, side) =>
-    figure(subject, side, (group) => opinionEstimate(group, subject, side), percent, side === "praise");
+    figure(
+      subject,
+      side,
+      (group) => opinionEstimate(group, subject, side),
+      percent,
+      side === "praise",
+    );
   const rows = [
     ...aspects.map((a) =>
-      figure(a, a.is_label ? "share" : "rating", (g) => ratingEstimate(g, a), ratingsOf(a), !a.is_label),
+      figure(
+        a,
+        a.is_label ? "share" : "rating",
+        (g) => ratingEstimate(g, a),
+        ratingsOf(a),
+        !a.is_label,
+      ),
     ),
     ...[...specificAspects, ...topics].map((subject) => opinions(subject, "complaints")),
     ...topics.filter((topic) => starsOf(topic, "praise")).map((topic) => opinions(topic, "praise")),
@@ -73,14 +96,20 @@ function comparison(one, other) {
   const isClear = (row) => row.distance > CLEAR;
   const groupColumn = (group, field) =>
     estimateColumn(optionName(group), (row) => row[field], percent, {
-      cell: (row) => [row.write(row[field].value), element("small.range", interval(row[field], row.write))],
+      cell: (row) => [
+        row.write(row[field].value),
+        element("small.range", interval(row[field], row.write)),
+      ],
     });
   const columns = [
     {
       title: "Figure",
       isText: true,
       value: (row) => `${row.subject.name}: ${row.what}`,
-      cell: (row) => [subjectLink(row.subject, capitalised(row.subject.name)), element("small", ` ${row.what}`)],
+      cell: (row) => [
+        subjectLink(row.subject, capitalised(row.subject.name)),
+        element("small", ` ${row.what}`),
+      ],
     },
     groupColumn(one, "first"),
     groupColumn(other, "second"),
@@ -90,7 +119,10 @@ function comparison(one, other) {
       cell: (row) =>
         isClear(row)
           ? [
-              element(`b.${row.gap > 0 === row.isGood ? "better" : "worse"}`, signed(row.gap, row.write)),
+              element(
+                `b.${row.gap > 0 === row.isGood ? "better" : "worse"}`,
+                signed(row.gap, row.write),
+              ),
               element("small.range", "clear"),
             ]
           : element("span.soft", signed(row.gap, row.write)),
@@ -98,12 +130,17 @@ function comparison(one, other) {
     },
   ];
   const clear = rows.filter(isClear).length;
-  const size = (group) => [strong(theirs(optionName(group))), ` (${counted(group.reviews, "review")})`];
+  const size = (group) => [
+    strong(theirs(optionName(group))),
+    ` (${counted(group.reviews, "review")})`,
+  ];
   return [
     element(
       "p.verdict",
       [size(one), " against ", size(other), ": "],
-      clear ? `${counted(clear, "clear difference")}.` : "no difference is larger than chance would make.",
+      clear
+        ? `${counted(clear, "clear difference")}.`
+        : "no difference is larger than chance would make.",
     ),
     table("comparison", columns, rows, Math.max(clear, 12)),
   ];
@@ -111,16 +148,28 @@ function comparison(one, other) {
 
 function groupsCard(dimension) {
   const ratingColumn = (aspect) =>
-    estimateColumn(capitalised(aspect.name), (group) => ratingEstimate(group, aspect), ratingsOf(aspect), {
-      isOptional: aspect !== primary,
-    });
+    estimateColumn(
+      capitalised(aspect.name),
+      (group) => ratingEstimate(group, aspect),
+      ratingsOf(aspect),
+      {
+        isOptional: aspect !== primary,
+      },
+    );
   const columns = [
     { title: dimension.name, isText: true, value: optionName },
     { title: "Reviews", value: (group) => group.reviews },
     ...aspects.map(ratingColumn),
   ];
-  const title = ["Ratings from the text, by ", theirs(dimension.key === "period" ? PERIOD : dimension.name)];
-  return card(title, dimension.remark && note(dimension.remark), table("groups", columns, dimension.groups, 12));
+  const title = [
+    "Ratings from the text, by ",
+    theirs(dimension.key === "period" ? PERIOD : dimension.name),
+  ];
+  return card(
+    title,
+    dimension.remark && note(dimension.remark),
+    table("groups", columns, dimension.groups, 12),
+  );
 }
 
 function compareView(address) {
@@ -130,7 +179,9 @@ function compareView(address) {
   const one = called(address.one) ?? dimension.usual[0];
   const other =
     called(address.other) ??
-    (address.other === THE_REST ? restOf(dimension, one) : dimension.usual.find((usual) => usual !== one));
+    (address.other === THE_REST
+      ? restOf(dimension, one)
+      : dimension.usual.find((usual) => usual !== one));
   const options = dimension.options.map((option) => [option.name, optionName(option)]);
   const choose = (field) => (value) => {
     const kept = field === "by" ? { one: null, other: null } : { one: one.name, other: other.name };
@@ -139,14 +190,20 @@ function compareView(address) {
   };
   return {
     title: "Compare",
-    subtitle: "Ratings from the text, and the shares of reviews that complain or praise, with 95% intervals.",
+    subtitle:
+      "Ratings from the text, and the shares of reviews that complain or praise, with 95% intervals.",
     body: [
       element(
         "section.card",
         element(
           "div.choosers",
           dimensions.length > 1 &&
-            chooser("By", dimensions.map(({ key, name }) => [key, name]), dimension.key, choose("by")),
+            chooser(
+              "By",
+              dimensions.map(({ key, name }) => [key, name]),
+              dimension.key,
+              choose("by"),
+            ),
           chooser("This", options, one.name, choose("one")),
           chooser("Against", [[THE_REST, THE_REST], ...options], other.name, choose("other")),
         ),

@@ -11,7 +11,8 @@ function examplesView({ aspect }) {
   });
   return {
     title: "How a review is read",
-    subtitle: "Some of the newest reviews. A rating is a starting point, plus what each sentence adds.",
+    subtitle:
+      "A rating is a starting point, plus what each sentence adds. Blue raises it, and orange lowers it.",
     body: picture,
   };
 }

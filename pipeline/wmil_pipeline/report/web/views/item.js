@@ -1,8 +1,5 @@
 // The view of one item: its ratings, what costs it stars, what changed, and its quotes.
 
-const itemStars = (cost) =>
-  cost ? { value: cost.stars, low: cost.stars_low, high: cost.stars_high } : null;
-
 /** Compare an item's rating with that of all, unless the difference may be chance. */
 function standing(item) {
   const [own, usual] = [item, everything].map((group) => ratingEstimate(group, primary));
@@ -11,7 +8,9 @@ function standing(item) {
   const relation = Math.abs(gap) > Z ? (gap > 0 ? "above" : "below") : "within chance of";
   return element(
     "p",
-    primary.is_label ? `Its share of reviews that are a yes for “${primary.name}” is ` : "From their text, its reviews rate it ",
+    primary.is_label
+      ? `Its share of reviews that are a yes for “${primary.name}” is `
+      : "From their text, its reviews rate it ",
     strong(write(own.value)),
     element("span.soft", ` (likely ${interval(own, write)})`),
     report.all_items > 1 && `, ${relation} the ${write(usual.value)} of all items`,
@@ -23,7 +22,9 @@ function costliestSentence(item) {
   const [cost] = item.costs;
   if (!cost) return null;
   const topic = subjects[cost.subject];
-  const [own, usual] = [item, everything].map((group) => opinionEstimate(group, topic, "complaints"));
+  const [own, usual] = [item, everything].map((group) =>
+    opinionEstimate(group, topic, "complaints"),
+  );
   return element(
     "p",
     ["“", strong(subjectLink(topic, capitalised(topic.name))), "” costs it the most: "],
@@ -55,10 +56,11 @@ function itemTopicsCard(item, side) {
 /** Order an item's quotes so that each subject has one before any has two, the weightiest first. */
 function inTurns(item, found) {
   const costs = new Map(item.costs.map((cost) => [cost.subject, -cost.stars]));
-  const weight = (quote) =>
-    (quote.is_complaint && costs.get(quote.subject)) ||
-    (subjects[quote.subject].is_topic ? 0 : -1) + 1e-9 * item.opinions(subjects[quote.subject])[sideOf(quote)];
-  const lists = largestFirst([...Map.groupBy(found, (q) => q.subject).values()], ([q]) => weight(q));
+  const voiced = ([quote]) => item.opinions(subjects[quote.subject])[sideOf(quote)];
+  const weight = ([quote]) =>
+    subjects[quote.subject].is_topic ? (quote.is_complaint && costs.get(quote.subject)) || 0 : -1;
+  const bySubject = [...Map.groupBy(found, (quote) => quote.subject).values()];
+  const lists = largestFirst(largestFirst(bySubject, voiced), weight);
   const turns = lists.flatMap((list) => list.map((quote, turn) => ({ quote, turn })));
   return turns.toSorted((a, b) => a.turn - b.turn).map(({ quote }) => quote);
 }
@@ -76,7 +78,7 @@ function itemQuotes(item, about, used) {
     "Praise, in their words": (quote) => !quote.is_complaint,
   };
   function show(key) {
-    const quoter = Object.assign(new Quoter(), { used: new Set(used) });
+    const quoter = new Quoter(used);
     const wanted = own.filter((quote) => !key || keyOf(subjects[quote.subject]) === key);
     const drawn = Object.entries(lists).map(([title, belongs]) => {
       const found = quoter.take(inTurns(item, wanted.filter(belongs)));
@@ -94,8 +96,6 @@ function itemQuotes(item, about, used) {
     options.length > 1 && chooser("Quotes about", [["", "Anything"], ...options], chosen, choose),
     cards,
     !own.length && note("This file has no quote from its reviews."),
-    !report.is_one_item &&
-      note("For a report on this item alone, with more quotes, run ", code(itemCommand(item.id))),
   ];
 }
 
@@ -121,6 +121,8 @@ function itemView({ id, about }) {
       changesCard(own, quoter, { withItem: false }),
       itemQuotes(item, about, quoter.used),
       itemTrend(item),
+      !report.is_one_item &&
+        note("For a report on this item alone, with more quotes, run ", code(itemCommand(item.id))),
     ],
   };
 }

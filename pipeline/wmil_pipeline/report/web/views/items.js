@@ -17,9 +17,14 @@ function itemsLeftOut(wanted = "ID OR NAME") {
 
 function itemsTable(found) {
   const ratingColumn = (aspect) =>
-    estimateColumn(capitalised(aspect.name), (item) => ratingEstimate(item, aspect), ratingsOf(aspect), {
-      isOptional: aspect !== primary,
-    });
+    estimateColumn(
+      capitalised(aspect.name),
+      (item) => ratingEstimate(item, aspect),
+      ratingsOf(aspect),
+      {
+        isOptional: aspect !== primary,
+      },
+    );
   const costliest = (item) => subjects[item.costs[0]?.subject];
   const columns = [
     itemColumn(),
@@ -41,12 +46,16 @@ function itemsView({ search = "" }) {
   function show(wanted) {
     const words = searchable(wanted).split(/\s+/).filter(Boolean);
     const found = items.filter((item) =>
-      words.every((word) => (item.searched ??= searchable(`${item.name} ${item.id}`)).includes(word)),
+      words.every((word) =>
+        (item.searched ??= searchable(`${item.name} ${item.id}`)).includes(word),
+      ),
     );
     const leftOut = itemsLeftOut(wanted.trim() || undefined);
     refill(
       results,
-      found.length ? itemsTable(found) : element("p", "No item here matches “", theirs(wanted), "”."),
+      found.length
+        ? itemsTable(found)
+        : element("p", "No item here matches “", theirs(wanted), "”."),
       leftOut && element("p.warning", leftOut),
     );
   }

@@ -2,31 +2,6 @@
 
 const CHARTED = { complaints: 7, praise: 4 };
 
-/** Estimate what a topic's complaints, or its praise, add to the average rating. */
-function starsOf({ driver }, side) {
-  const name = side === "praise" ? "praise_stars" : "stars";
-  const [value, low, high] = ["", "_low", "_high"].map((end) => driver[name + end]);
-  return value ? { value, low, high } : null;
-}
-
-/** List the topics whose complaints cost, or whose praise earns, the most first. */
-function weightiest(side) {
-  const rows = topics.map((topic) => ({ topic, side, stars: starsOf(topic, side) }));
-  return largestFirst(rows.filter((row) => row.stars), (row) => Math.abs(row.stars.value));
-}
-
-/** An aspect called "overall" gathers general remarks, so it is not ranked against the others. */
-const specificAspects = aspects.filter((aspect) => hasOpinions(aspect) && aspect.id !== "overall");
-
-function sizeSentence(estimate) {
-  const ends = [estimate.low, estimate.high].map((end) => end * Math.sign(estimate.value));
-  const range = interval({ low: Math.max(0, Math.min(...ends)), high: Math.max(...ends) }, stars);
-  return [
-    strong(`${stars(Math.abs(estimate.value))} ${UNITS}`),
-    element("span.soft", ` (likely ${range})`),
-  ];
-}
-
 function topicAnswer(side) {
   const [first, ...others] = weightiest(side);
   if (!first) return null;
@@ -50,14 +25,23 @@ function topicAnswer(side) {
 }
 
 function aspectAnswer(side) {
-  const rows = specificAspects.map((aspect) => ({ aspect, ...opinionEstimate(everything, aspect, side) }));
-  const [first, second] = largestFirst(rows.filter((row) => row.hits), (row) => row.value);
+  const rows = specificAspects.map((aspect) => ({
+    aspect,
+    ...opinionEstimate(everything, aspect, side),
+  }));
+  const [first, second] = largestFirst(
+    rows.filter((row) => row.hits),
+    (row) => row.value,
+  );
   if (!second) return null;
   return element(
     "p",
     `The aspect with the most ${side} is `,
     strong(subjectLink(first.aspect)),
-    `: ${percent(first.value)} of reviews (${whole(first.hits)}), against ${percent(second.value)} for `,
+    `: ${percent(first.value)} of reviews (${whole(first.hits)}), `,
+    distance(first, second) > Z
+      ? `against ${percent(second.value)} for `
+      : "and about as many for ",
     subjectLink(second.aspect),
     ".",
   );
@@ -65,6 +49,7 @@ function aspectAnswer(side) {
 
 function labelAnswer(label) {
   const share = ratingEstimate(everything, label);
+  const { observations, observed } = everything.score(label);
   if (!share) return null;
   return element(
     "p",
@@ -73,6 +58,8 @@ function labelAnswer(label) {
     ` of the reviews are a yes for “`,
     strong(subjectLink(label)),
     `”: some ${whole(Math.round(share.value * share.count))} of ${whole(share.count)}.`,
+    observations > 0 &&
+      ` Of the ${whole(observations)} that were marked, ${percent(observed)} are.`,
   );
 }
 
@@ -87,17 +74,23 @@ function changeAnswer() {
       "p",
       !overAll && "No complaint has clearly moved over all items. ",
       changeSentence(change),
-      change === told.at(-1) && others > 0 && ` There ${others === 1 ? "is" : "are"} ${whole(others)} more below.`,
+      change === told.at(-1) &&
+        others > 0 &&
+        ` There ${others === 1 ? "is" : "are"} ${whole(others)} more below.`,
     ),
   );
 }
 
 function answer(kind, title, ...paragraphs) {
-  return paragraphs.some(Boolean) && element(`div.answer.${kind}`, element("h2", title), paragraphs);
+  return (
+    paragraphs.some(Boolean) && element(`div.answer.${kind}`, element("h2", title), paragraphs)
+  );
 }
 
 function firstScreen() {
-  const charted = Object.entries(CHARTED).flatMap(([side, most]) => weightiest(side).slice(0, most));
+  const charted = Object.entries(CHARTED).flatMap(([side, most]) =>
+    weightiest(side).slice(0, most),
+  );
   const answers = [
     answer("complaints", "Costs the most", topicAnswer("complaints"), aspectAnswer("complaints")),
     answer("praise", "Praised the most", topicAnswer("praise"), aspectAnswer("praise")),
@@ -114,48 +107,18 @@ function firstScreen() {
       link({ view: "topics" }, `All ${counted(topics.length, "topic")}`),
     ),
   ];
-  return element("section.card.first.beside", element("div", answers), chart && element("div", chart));
-}
-
-const uncheckedMark = (aspect) =>
-  !aspect.is_rated && element("small.tag", link({ view: "trust" }, "unchecked"));
-
-/** Tabulate a group's aspects. An item's are set beside those of all reviews. */
-function aspectsCard(group) {
-  const shareOf = (side) => (aspect) =>
-    hasOpinions(aspect) ? opinionEstimate(group, aspect, side) : null;
-  const [complaints, praise] = ["complaints", "praise"].map(shareOf);
-  const longest = Math.max(...aspects.flatMap((a) => [complaints(a), praise(a)].map((e) => e?.value ?? 0)));
-  const ratingColumn = (title, of, field, own) => ({
-    title,
-    value: (aspect) => of.score(aspect)[field],
-    cell: (aspect) => rating(of.score(aspect)[field], aspect),
-    ...own,
-  });
-  const named = subjectColumn("Aspect");
-  const columns = [
-    { ...named, cell: (aspect) => [named.cell(aspect), uncheckedMark(aspect)] },
-    report.has_opinions && shareColumn("Complain of it", "complaints", complaints, longest),
-    report.has_opinions && shareColumn("Praise it", "praise", praise, longest),
-    ratingColumn("Rating from the text", group, "mean", {
-      isUnsure: (aspect) => group.score(aspect).predictions < FEW_REVIEWS,
-      exported: { "Reviews with that rating": (aspect) => group.score(aspect).predictions },
-    }),
-    group !== everything && ratingColumn("All items", everything, "mean"),
-    ratingColumn("Reviewers gave", group, "observed", { isOptional: true }),
-  ];
-  const rank = (aspect) => (specificAspects.includes(aspect) ? (complaints(aspect)?.value ?? 0) : -1);
-  return card(
-    aspects.length > 1 ? "Aspects" : "Ratings",
-    report.has_opinions &&
-      note("Shares are of all the reviews, with their number beside them. A review can do both."),
-    table("aspects", columns, largestFirst(aspects, rank), 50),
+  return element(
+    "section.card.first.beside",
+    element("div", answers),
+    chart && element("div", chart),
   );
 }
 
 /** Quote each of the weightiest topics once, or each aspect if there are no topics. */
 function voices(side, quoter) {
-  const about = topics.length ? weightiest(side).map((row) => row.topic) : aspects.filter(hasOpinions);
+  const about = topics.length
+    ? weightiest(side).map((row) => row.topic)
+    : aspects.filter(hasOpinions);
   const each = Math.ceil(FIRST_QUOTES / about.length);
   const found = about.slice(0, FIRST_QUOTES).flatMap((s) => quoter.take(quotesOn(s, side), each));
   const title = side === "praise" ? "Praise, in their words" : "Complaints, in their words";
@@ -167,21 +130,6 @@ function likeliestCard(label, quoter, first) {
   return quoteCard(`Likeliest reviews: ${label.name}`, quoter.take(found), { first });
 }
 
-function scopeLine(group) {
-  const { observed, observations, mean } = group.score(primary);
-  const average = observations ? observed : mean;
-  return [
-    group === everything && report.first && `${day(report.first)} to ${day(report.last)}`,
-    group === everything && report.all_items > 0 && counted(report.all_items, "item"),
-    group !== everything && counted(group.reviews, "review"),
-    !primary.is_label &&
-      average !== null &&
-      `${observations ? "average" : "predicted"} rating ${rating(average, primary)} of ${primary.bounds[1]}`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
-}
-
 function overviewView() {
   const quoter = new Quoter();
   const damaged = report.model.damaged_batches;
@@ -191,7 +139,7 @@ function overviewView() {
     body: [
       damaged > 0 && element("p.warning", `Damaged batches are left out: ${whole(damaged)}.`),
       firstScreen(),
-      aspectsCard(everything),
+      aspects.length > labels.length && aspectsCard(everything),
       labels.map((label) => likeliestCard(label, quoter, 8)),
       beside(voices("complaints", quoter), voices("praise", quoter)),
       changesCard(changes, quoter),

@@ -13,7 +13,12 @@ function topicsTable(found, withAspect) {
     shareColumn("Praise it", "praise", shareOf("praise"), 0, { isOptional: true }),
     starsColumn(`${capitalised(UNITS)} gained`, (topic) => starsOf(topic, "praise")),
   ];
-  return table("topics", columns, largestFirst(found, (topic) => -topic.driver.stars), 100);
+  return table(
+    "topics",
+    columns,
+    largestFirst(found, (topic) => -topic.driver.stars),
+    100,
+  );
 }
 
 function topicsView() {
@@ -25,14 +30,18 @@ function topicsView() {
 }
 
 const wordChips = ({ words }) =>
-  words.length > 0 && element("p.chips", element("small", "Typical words:"), words.slice(0, 12).map(theirs));
+  words.length > 0 &&
+  element("p.chips", element("small", "Typical words:"), words.slice(0, 12).map(theirs));
 
 /** Rank the items by the low end of their share, so that one review cannot put an item on top. */
 function subjectItemsCard(subject, side) {
   if (items.length < 2) return null;
   const title = side === "praise" ? "Praise it" : "Complain of it";
   const shares = new Map(items.map((item) => [item, opinionEstimate(item, subject, side)]));
-  const ranked = largestFirst(items.filter((i) => shares.get(i)?.hits), (i) => shares.get(i).low);
+  const ranked = largestFirst(
+    items.filter((i) => shares.get(i)?.hits),
+    (i) => shares.get(i).low,
+  );
   if (!ranked.length) return null;
   const longest = ranked.reduce((most, item) => Math.max(most, shares.get(item).value), 0);
   const costOf = (item) => itemStars(item.costs.find((row) => row.subject === subject.number));
@@ -60,12 +69,21 @@ function ratedItemsCard(aspect) {
     { title: "Reviews", isOptional: true, value: (item) => item.reviews },
     estimateColumn(title, (item) => estimates.get(item), ratingsOf(aspect)),
     hasOpinions(aspect) && shareColumn("Complain of it", "complaints", shareOf("complaints"), 0),
-    hasOpinions(aspect) && shareColumn("Praise it", "praise", shareOf("praise"), 0, { isOptional: true }),
+    hasOpinions(aspect) &&
+      shareColumn("Praise it", "praise", shareOf("praise"), 0, { isOptional: true }),
   ];
   return card(
     "Items",
     note(`The most surely ${aspect.is_label ? "high" : "low"} come first. `, itemsLeftOut()),
-    table("items", columns, largestFirst(items.filter((item) => estimates.get(item)), worry), 10),
+    table(
+      "items",
+      columns,
+      largestFirst(
+        items.filter((item) => estimates.get(item)),
+        worry,
+      ),
+      10,
+    ),
   );
 }
 
@@ -86,7 +104,8 @@ function sideSentence(subject, side) {
     [`${verb} in `, strong(counted(share.hits, "review")), `: ${percent(share.value)} of all `],
     element("span.soft", `(likely ${interval(share, percent)})`),
     ". ",
-    estimate && side === "praise" && ["That adds ", sizeSentence(estimate), " to the average rating."],
+    estimate &&
+      side === "praise" && ["That adds ", sizeSentence(estimate), " to the average rating."],
     estimate &&
       side === "complaints" && [
         `Such a review rates ${rating(-subject.driver.effect, primary)} ${UNITS} lower, which takes `,
@@ -111,7 +130,9 @@ function topicView({ id }) {
     body: [
       element(
         "section.card.lead",
-        sentences.some(Boolean) ? sentences : element("p", "No review complains of it or praises it."),
+        sentences.some(Boolean)
+          ? sentences
+          : element("p", "No review complains of it or praises it."),
         wordChips(topic),
       ),
       opinionTrend(topic, sides[0], overAll ? changeSentence(overAll) : null),
@@ -128,9 +149,13 @@ function ratingSentence(aspect) {
   if (aspect.is_label) return labelAnswer(aspect);
   return element(
     "p",
-    [`From the text of ${counted(predictions, "review")} it is rated `, strong(rating(mean, aspect))],
+    [
+      `From the text of ${counted(predictions, "review")} it is rated `,
+      strong(rating(mean, aspect)),
+    ],
     ` on a scale from ${aspect.bounds.join(" to ")}.`,
-    observations > 0 && ` Reviewers gave it ${rating(observed, aspect)}, in ${whole(observations)}.`,
+    observations > 0 &&
+      ` Reviewers gave it ${rating(observed, aspect)}, in ${whole(observations)}.`,
   );
 }
 

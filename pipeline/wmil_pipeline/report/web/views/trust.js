@@ -5,13 +5,17 @@ const command = (words) => code(`wmil ${words.replace("CONFIG", () => report.con
 
 function nearness(aspect, times = 1) {
   const [size, unit] = [times * aspect.check.tolerance, unitOf(aspect)];
-  return { 0.5: `half a ${unit}`, 1: `one ${unit}` }[size] ?? `${Number(size.toPrecision(3))} ${unit}s`;
+  return (
+    { 0.5: `half a ${unit}`, 1: `one ${unit}` }[size] ?? `${Number(size.toPrecision(3))} ${unit}s`
+  );
 }
 
 function checkSentence(aspect) {
   const { check, name } = aspect;
-  if (!aspect.is_rated) return `Nobody rated ${name}, so its ratings and its ranking of items are unchecked.`;
-  if (!check) return `The model learned from every review that rates ${name}, so none is left to check it on.`;
+  if (!aspect.is_rated)
+    return `Nobody rated ${name}, so its ratings and its ranking of items are unchecked.`;
+  if (!check)
+    return `The model learned from every review that rates ${name}, so none is left to check it on.`;
   const tried = `On ${counted(check.reviews, "review")} that the model did not learn from, `;
   if (aspect.is_label) {
     return (
@@ -30,7 +34,9 @@ function checkedCard() {
   const checked = aspects.filter((aspect) => aspect.check);
   if (!checked.length) return null;
   const rated = checked.filter((aspect) => !aspect.is_label);
-  const told = checked.filter((aspect) => aspect.is_label || aspect === (primary.check ? primary : rated[0]));
+  const told = checked.filter(
+    (aspect) => aspect.is_label || aspect === (primary.check ? primary : rated[0]),
+  );
   const share = (title, field, own) => ({
     title,
     value: (aspect) => aspect.check[field],
@@ -50,7 +56,9 @@ function checkedCard() {
     "What has been checked",
     told.map((aspect) => element("p.verdict", checkSentence(aspect))),
     columns && table("checks", columns, rated),
-    note("Some of these reviews decided when training stopped, so new ones may fare slightly worse."),
+    note(
+      "Some of these reviews decided when training stopped, so new ones may fare slightly worse.",
+    ),
   );
 }
 
@@ -62,8 +70,16 @@ function uncheckedCard() {
   const points = [
     unrated.length > 0 &&
       point(
-        ["Nobody rated ", names(unrated), ". Those ratings come from the tone of the passages about them, so they and their rankings of items are unchecked."],
-        ["have people rate them in a few hundred reviews, give each such column as the aspect's ", code("rating"), ", and run again."],
+        [
+          "Nobody rated ",
+          names(unrated),
+          ". Those ratings come from the tone of the passages about them, so they and their rankings of items are unchecked.",
+        ],
+        [
+          "have people rate them in a few hundred reviews, give each such column as the aspect's ",
+          code("rating"),
+          ", and run again.",
+        ],
       ),
     untried.length > 0 &&
       point(
@@ -72,19 +88,40 @@ function uncheckedCard() {
       ),
     aspects.length > 1 &&
       point(
-        [strong("Which aspect a sentence is about"), " is learned from the text, and this report has not measured it."],
+        [
+          strong("Which aspect a sentence is about"),
+          " is learned from the text, and this report has not measured it.",
+        ],
         report.has_sentence_labels
           ? ["run ", command("evaluate CONFIG"), ", which compares it with your labels."]
-          : ["label some sentences with ", command("label CONFIG"), ", set ", code("segment.labels"), ", and run ", command("evaluate CONFIG"), "."],
+          : [
+              "label some sentences with ",
+              command("label CONFIG"),
+              ", set ",
+              code("segment.labels"),
+              ", and run ",
+              command("evaluate CONFIG"),
+              ".",
+            ],
       ),
     report.has_opinions &&
       point(
-        [strong("Whether a passage praises or complains"), " has not been measured on these reviews. Single passages are often misread, and sarcasm is missed."],
-        ["mark some sentences as negative, neutral or positive, and run ", command("evaluate CONFIG --polarity FILE"), "."],
+        [
+          strong("Whether a passage praises or complains"),
+          " has not been measured by this report. Single passages are often misread, and sarcasm is missed.",
+        ],
+        [
+          "mark some sentences as negative, neutral or positive, and run ",
+          command("evaluate CONFIG --polarity FILE"),
+          ".",
+        ],
       ),
     topics.length > 0 &&
       point(
-        [strong("The topics and their costs."), " A topic misses some wordings and takes in some strays, which its interval does not cover. A cost goes with a complaint in the ratings, and is no proof of what mending it gains."],
+        [
+          strong("The topics and their costs."),
+          " A topic misses some wordings and takes in some strays, which its interval does not cover. A cost goes with a complaint in the ratings, and is no proof of what mending it gains.",
+        ],
         "read a topic's quotes, and compare the periods before and after you mend something.",
       ),
   ];
@@ -92,13 +129,19 @@ function uncheckedCard() {
 }
 
 function agreementCard() {
-  const rows = primary.check?.by_rating ?? [];
+  const rows = primary.is_label ? [] : report.by_rating;
   const columns = [
     { title: "Reviewers gave", value: (row) => row.given },
-    { title: "wmil predicts, on average", value: (row) => row.mean, cell: (row) => rating(row.mean, primary) },
+    {
+      title: "wmil predicts, on average",
+      value: (row) => row.mean,
+      cell: (row) => rating(row.mean, primary),
+    },
     { title: "Reviews", value: (row) => row.reviews },
   ];
-  return rows.length > 1 && card("Predictions, by the rating given", table("agreement", columns, rows));
+  return (
+    rows.length > 1 && card("Predictions, by the rating given", table("agreement", columns, rows))
+  );
 }
 
 function rejectsCard() {
@@ -116,36 +159,62 @@ function rejectsCard() {
 }
 
 function trainingCurve({ curve, best_round: best, training_reviews: count }) {
-  const points = curve.map((value, x) => ({ value, low: value, high: value, count, x, name: `Round ${x + 1}` }));
+  const points = curve.map((value, x) => ({
+    value,
+    low: value,
+    high: value,
+    count,
+    x,
+    name: `Round ${x + 1}`,
+  }));
   const description = "Root-mean-square error on the validation reviews, by round of training";
-  const options = { description, write: (v) => v.toFixed(2), leastSpan: curve[0] / 5, bounds: [0, Infinity] };
-  return curve.length > 1 && [lineChart(points, options), note(`${description}. Round ${best} was kept.`)];
+  const options = {
+    description,
+    write: (v) => v.toFixed(2),
+    leastSpan: curve[0] / 5,
+    bounds: [0, Infinity],
+  };
+  return (
+    curve.length > 1 && [
+      lineChart(points, options),
+      note(`${description}. Round ${best} was kept.`),
+    ]
+  );
 }
 
 function modelCard() {
   const { model } = report;
-  const settings = Object.entries(model.settings).map(([section, values]) => note(code(`[${section}]`), ` ${values}`));
+  const settings = Object.entries(model.settings).map(([section, values]) =>
+    note(code(`[${section}]`), ` ${values}`),
+  );
   return card(
     "The model",
     element(
       "p",
       [code(model.model_id), ", of the kind ", code(model.kind), ", learned from "],
       `${counted(model.training_reviews, "review")}. `,
-      model.batches > 1 && `The report covers ${whole(model.batches)} batches, and a review that is in several counts once. `,
+      model.batches > 1 &&
+        `The report covers ${whole(model.batches)} batches, and a review that is in several counts once. `,
       model.has_other_models && [
         "Some batches were scored by other models, which can make a step in a trend. ",
         [command("run CONFIG --rescore"), " brings days up to date."],
       ],
     ),
     model.warnings.map((warning) => element("p.warning", withCode(warning))),
-    element("details", element("summary", "Its training and settings"), trainingCurve(model), settings),
+    element(
+      "details",
+      element("summary", "Its training and settings"),
+      trainingCurve(model),
+      settings,
+    ),
   );
 }
 
 function trustView() {
   return {
     title: "Can I trust it?",
-    subtitle: "Every figure here is read from the reviews' text by a model that learned from their ratings.",
+    subtitle:
+      "Every figure here is read from the reviews' text by a model that learned from their ratings.",
     body: [checkedCard(), uncheckedCard(), beside(agreementCard(), rejectsCard()), modelCard()],
   };
 }
