@@ -164,6 +164,11 @@ def test_a_setting_maps_words_to_ratings_and_labels(load):
     assert [row["rating_a"] for row in reviews] == [1, 0, 0]
 
 
+def test_yes_and_no_are_ratings_from_0_to_1(load):
+    reviews, _ = load(as_csv([(1, "Hi", "True"), (2, "Hi", "no"), (3, "Hi", 0.5)]), scale=(0, 1))
+    assert [row["rating_a"] for row in reviews] == [1, 0, 0.5]
+
+
 def test_filler_is_removed_from_each_text_column(load):
     rows = [
         {"id": 1, "text": "✅ Verified | Late.", "cons": " No Negative "},

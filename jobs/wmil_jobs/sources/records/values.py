@@ -106,7 +106,7 @@ def rating_parser(
             return on_the_scale(by_word[word])
         if word in markers or (rating and rating[0] in marked_numbers):
             return None
-        if aspect.label and (label := read_label(text)) is not None:
+        if aspect.bounds == (0, 1) and (label := read_label(text)) is not None:
             return from_number(float(label)) if rating else float(label)
         if not rating or (aspect.label and rating[0] not in by_number):
             raise UnusableValueError(unreadable)
