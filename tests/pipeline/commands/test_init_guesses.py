@@ -211,6 +211,16 @@ def test_what_many_people_write_is_no_filler(init):
     assert "remove" not in init(rows + [{"text": text, "stars": 5} for text in common * 30])
 
 
+def test_the_words_of_an_aspects_name_that_reviews_use_are_its_keywords(init, tmp_path):
+    names = {"service": "Staff & Zeal Rating", "rooms": "Bed Quality", "location": "Site Quality"}
+    init([{names.get(name, name): cell for name, cell in row.items()} for row in reviews(300)])
+    aspects = load_config(tmp_path / "wmil.toml").aspects
+    assert (aspects["staff_zeal"].keywords, aspects["bed_quality"].keywords) == (
+        ("staff",),
+        ("bed",),
+    )
+
+
 def test_a_row_of_totals_does_not_hide_the_scale(init):
     rows = [{"text": row["text"], "stars": row["stars"]} for row in reviews(30)]
     assert init([*rows, {"text": "", "stars": 104}])["aspects"] == {"stars": STARS}

@@ -5,7 +5,7 @@ import re
 
 from wmil_pipeline.commands.init.column import Column
 from wmil_pipeline.commands.init.guess import Guess
-from wmil_pipeline.commands.init.words import hints_of, words_of
+from wmil_pipeline.commands.init.words import WORDS, hints_of, words_of
 from wmil_pipeline.terminal.printing import printable
 
 _FOOTER = """
@@ -17,6 +17,8 @@ _FOOTER = """
 path = "warehouse"
 """
 _LONGEST_ASPECT_NAME = 4  # words; a survey's columns are whole questions
+_COMMONEST_KEYWORD = 0.7  # a word in a larger share of the reviews marks nothing
+_OF_ANY_RATING = {"rating", "plain"}
 
 
 def quoted(value: object) -> str:
@@ -33,17 +35,30 @@ def _pattern(pattern: str) -> str:
     return f"'{pattern}'" if pattern.isprintable() and "'" not in pattern else quoted(pattern)
 
 
-def _aspect_name(column: Column, taken: list[str]) -> str:
-    # In `details.food.score`, the innermost name that says anything is the aspect's.
+def _own_words(column: Column) -> list[str]:
+    """Return the words that say what is rated. In `details.food.score`, that is food."""
     parts = (
-        [
-            word
-            for word in words_of(part)
-            if word == "value" or not hints_of(word) & {"rating", "plain"}
-        ]
+        [word for word in words_of(part) if word == "value" or not hints_of(word) & _OF_ANY_RATING]
         for part in reversed(re.split(r"[./](?! )", column.name))
     )
-    own = next(filter(None, parts), column.words)
+    return next(filter(None, parts), column.words)
+
+
+def _keywords(column: Column, guess: Guess) -> list[str]:
+    """Return the words of an aspect's name that reviews use, and no other aspect's name has.
+
+    A name alone finds only sentences that have all of it, and nobody writes "wifi connectivity".
+    """
+    others = (scale.column for scale in guess.scales if scale.column is not column)
+    taken = {word for other in others for word in other.words}.union(
+        WORDS["phrases"]["english"].split()
+    )
+    words = [word for word in _own_words(column) if word not in taken]
+    return [word for word in words if 0 < guess.evidence.share_with(word) < _COMMONEST_KEYWORD]
+
+
+def _aspect_name(column: Column, taken: list[str]) -> str:
+    own = _own_words(column)
     name = re.sub("[^a-z_]", "", "_".join(own[-_LONGEST_ASPECT_NAME:])).strip("_")
     is_free = len(name) > 1 and name not in [*taken, "overall", "none"]
     return name if is_free else f"aspect_{len(taken) + 1}"
@@ -71,6 +86,10 @@ def _aspect_lines(guess: Guess) -> list[str]:
                 f"rating = {quoted(scale.column.name)}",
                 f"scale = [{', '.join(map(_number, scale.bounds))}]  # lowest, highest",
             ]
+        is_one_side = len(guess.scales) > 1 and not is_overall and not scale.is_label
+        keywords = _keywords(scale.column, guess) if is_one_side else []
+        if keywords and keywords != [names[-1]]:
+            lines.append(f"keywords = {quoted(keywords)}  # add others that reviewers use")
     return lines
 
 

@@ -75,6 +75,12 @@ class Evidence:
     def _inverse(self) -> np.ndarray:
         return np.linalg.inv(self._similarity + np.eye(len(self.texts), dtype=np.float32))
 
+    def share_with(self, word: str) -> float:
+        """Return the share of the reviews that have a word."""
+        pattern = rf"\b{word}\b" if word.isascii() else word
+        found = pc.match_substring_regex(self.texts, pattern, ignore_case=True)
+        return float(found.true_count / max(len(found), 1))
+
     def known(self, numbers: np.ndarray) -> int:
         """Count the reviews that have a number."""
         return int(np.sum(~np.isnan(numbers[self.rows])))

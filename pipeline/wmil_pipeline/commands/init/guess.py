@@ -108,7 +108,12 @@ def _guess_ratings(guess: Guess, ask: Ask) -> None:
             f"A low {main.column.name} seems to be the good one, and wmil takes high for good. "
             "Turn the scale round with `input.rating_words`, as in { 1 = 5, 2 = 4, 4 = 2, 5 = 1 }."
         )
-    elif not main.follows_text and not main.is_overall:
+    elif main.scale.is_label and len(family) == 1:
+        guess.notes.append(
+            "Topics of complaint need a rating. If yes is praise, change `label` to `rating` and "
+            "add `scale = [0, 1]`."
+        )
+    if not main.follows_text and not main.is_overall:
         guess.notes.append(
             f"The text does not confirm that {main.column.name} is the rating. Check it."
         )
