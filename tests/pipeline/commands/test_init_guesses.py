@@ -230,3 +230,40 @@ def test_a_file_with_other_columns_is_named(init, tmp_path):
     write_csv(tmp_path / "in/reviews.csv", reviews(50))
     (tmp_path / "in/hotels.json").write_text(json.dumps([{"hotel": "Ritz", "beds": 40}]))
     assert "hotels.json has other columns" in init(tmp_path / "in")["printed"]
+
+
+def test_an_average_is_no_rating_though_its_item_is_missing(init):
+    rows = sorted(reviews(300), key=lambda row: row["hotel"])
+    means = {row["hotel"]: 3 + row["stars"] * len(row["hotel"]) / 100 for row in rows}
+    with pytest.raises(DataError, match="as an average does"):
+        init([{"text": row["text"], "rating": means[row["hotel"]]} for row in rows])
+
+
+ODD_NAMES = ["text", "rating", "id", "date", "Hotel", "name", "lang", 'a"b', "评分", "x.y", "7"]
+ODD_CELLS = [
+    ["Good bed and view.", "No Negative", "The room was dirty", "", "服务很好"],
+    ["No Negative"],
+    ["<br> <br>", "A | b c"],
+    ["1", "5", "0", "", "-1", "99"],
+    ["1", "2", "3", "4", "5"],
+    ["0.5", "1e999", "-3", "4/0"],
+    ["yes", "no"],
+    ["Good", "Bad", "FIVE", "ONE", "it's\x7f"],
+    ["2024-01-02", "01/02/2024", "1700000000"],
+    ["en", "de", "http://a.b/c"],
+    [""],
+]
+
+
+def test_any_table_gets_valid_settings_or_a_message(init):
+    rng, outcomes = random.Random(0), set()
+    for _ in range(60):
+        pools = {name: rng.choice(ODD_CELLS) for name in rng.sample(ODD_NAMES, rng.randint(1, 6))}
+        pools |= {"text": rng.choice(ODD_CELLS[:3]), "rating": rng.choice(ODD_CELLS[3:8])}
+        count = rng.choice([1, 2, 5, 30, 120])
+        try:
+            init([{name: rng.choice(pool) for name, pool in pools.items()} for _ in range(count)])
+            outcomes.add("settings")
+        except DataError:
+            outcomes.add("message")
+    assert outcomes == {"settings", "message"}

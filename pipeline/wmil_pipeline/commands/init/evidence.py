@@ -115,4 +115,4 @@ class Evidence:
         alike = weights @ self._similarity @ weights.T
         one, other = np.triu_indices(len(levels), 1)
         gaps = levels[other] - levels[one]
-        return len(levels) >= 3 and np.corrcoef(gaps, alike[one, other])[0, 1] < -0.6
+        return len(levels) >= 4 and np.corrcoef(gaps, alike[one, other])[0, 1] < -0.6

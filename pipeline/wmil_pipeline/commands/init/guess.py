@@ -1,5 +1,6 @@
 """Decide what each column of a sample is. Each role has a module; this puts them in order."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from wmil.errors import DataError
@@ -81,6 +82,28 @@ def _unreadable_rating(column: Column) -> str | None:
     return f"{column.name} (`input.rating_words` needs numbers for {', '.join(column.distinct)})"
 
 
+def _notes_on(main: Candidate, candidates: list[Candidate]) -> Iterator[str]:
+    """Say why a likely name was passed over, and what is doubtful about the chosen column."""
+    passed_over = [c for c in candidates if c.reason_against and c.is_named and not c.is_computed]
+    for other in passed_over[:_MOST_EXPLAINED]:
+        yield f"{other.column.name} is not the review's rating: {other.reason_against}."
+    name = main.column.name
+    if not (main.follows_text or main.is_overall):
+        yield f"The text does not confirm that {name} is the rating. Check it."
+    elif not (main.is_named or main.scale.says_so):
+        yield f"{name} was chosen because the text predicts it, and not by its name. Check it."
+    if main.scale.is_label:
+        yield (
+            "Topics of complaint need a rating. If yes is praise, change `label` to `rating` and "
+            "add `scale = [0, 1]`."
+        )
+    elif main.praise < -0.3 and main.follows_text:
+        yield (
+            f"A low {name} seems to be the good one, and wmil takes high for good. Turn the scale "
+            "round with `input.rating_words`, as in { 1 = 5, 2 = 4, 4 = 2, 5 = 1 }."
+        )
+
+
 def _guess_ratings(guess: Guess, ask: Ask) -> None:
     columns = guess.unused
     candidates = ratings.candidates_in(columns, guess.evidence)
@@ -98,25 +121,7 @@ def _guess_ratings(guess: Guess, ask: Ask) -> None:
     others = sorted((c for c in family if c is not main), key=lambda c: columns.index(c.column))
     markers = {marker for candidate in family for marker in candidate.scale.not_rated}
     guess.scales = [candidate.scale.without(*markers) for candidate in (main, *others)]
-    guess.notes += [
-        f"{other.column.name} is not the review's rating: {other.reason_against}."
-        for other in candidates
-        if other.reason_against and other.is_named and not other.is_computed
-    ][:_MOST_EXPLAINED]
-    if main.praise < -0.3 and main.follows_text and not main.scale.is_label:
-        guess.notes.append(
-            f"A low {main.column.name} seems to be the good one, and wmil takes high for good. "
-            "Turn the scale round with `input.rating_words`, as in { 1 = 5, 2 = 4, 4 = 2, 5 = 1 }."
-        )
-    elif main.scale.is_label and len(family) == 1:
-        guess.notes.append(
-            "Topics of complaint need a rating. If yes is praise, change `label` to `rating` and "
-            "add `scale = [0, 1]`."
-        )
-    if not main.follows_text and not main.is_overall:
-        guess.notes.append(
-            f"The text does not confirm that {main.column.name} is the rating. Check it."
-        )
+    guess.notes += _notes_on(main, candidates)
 
 
 def _guess_date(guess: Guess, ask: Ask) -> None:

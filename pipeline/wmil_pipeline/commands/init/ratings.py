@@ -82,7 +82,11 @@ class Candidate:
         """The reason why this is no rating of a review, if there is one."""
         if self._group:
             return f"it is the same within each {self._group.name}"
-        if np.mean(np.diff(self.scale.numbers) == 1) > 0.7 and not self.is_overall:
+        steps = np.diff(self.scale.numbers)
+        is_sorted = not (np.any(steps < 0) and np.any(steps > 0))
+        if not (self.scale.is_whole or is_sorted) and np.mean(steps == 0) > 0.8:
+            return "it stays the same over many rows, as an average does"
+        if np.mean(steps == 1) > 0.7 and not self.is_overall:
             return "it counts the rows"
         if self._is_named_otherwise:
             return "its name says otherwise"
@@ -103,9 +107,10 @@ class Candidate:
         if self.reason_against:
             return False
         is_contradicted = self._reviews >= _MANY and max(self.agreement, abs(self.praise)) < 0.08
+        is_claimed = self.is_named or self.scale.says_so
         # Where each item has one review, its average shows only in the decimals.
-        needs_text = not self.scale.is_whole and self.scale.bounds[1] == 5
-        is_claimed = (self.is_named or self.scale.says_so) and not needs_text
+        if not self.scale.is_whole and self.scale.bounds[1] == 5:
+            return is_claimed and self.follows_text
         return self.follows_text or (is_claimed and (self.is_overall or not is_contradicted))
 
     @property
@@ -116,18 +121,13 @@ class Candidate:
 
     @cached_property
     def merit(self) -> float:
+        """A sum of signs by which candidates are ranked. A sign in the name counts 1."""
         scale = self.scale
-        filled = np.mean(~np.isnan(scale.numbers))
-        name = self.is_named + self.is_overall + self.column.is_called("overall") / 2
-        form = (
-            scale.is_whole / 2
-            + (len(scale.levels) > 3)
-            - 2.5 * self.is_computed
-            - 1.5 * scale.is_label
-        )
-        return float(
-            3 * max(self.agreement, abs(self.praise)) + name + form + filled - bool(scale.words) / 2
-        )
+        text = 3 * max(self.agreement, abs(self.praise))
+        name = self.is_named + 1.5 * self.is_overall + self.column.is_called("overall") / 2
+        form = scale.is_whole / 2 + (len(scale.levels) > 3) + np.mean(~np.isnan(scale.numbers))
+        against = 3 * self.is_computed + 1.5 * scale.is_label + bool(scale.words) / 2
+        return float(text + name + form - against)
 
     def moves_with(self, other: "Candidate") -> float:
         return correlation(self.scale.numbers, other.scale.numbers)
@@ -164,9 +164,8 @@ def aspects_beside(main: Candidate, candidates: list[Candidate]) -> list[Candida
 
     def is_aspect(other: Candidate) -> bool:
         scale, moves = other.scale, other.moves_with(main)
-        if other.reason_against or scale.is_label != main.scale.is_label or abs(moves) > 0.98:
-            return False
-        if other.is_computed:
+        is_same_kind = scale.is_label == main.scale.is_label and not other.is_computed
+        if other.reason_against or not is_same_kind or abs(moves) > 0.98:
             return False
         if scale.is_label:  # without a verdict, each label is a matter of its own
             return moves > 0.3 if main.is_named else other.is_credible
