@@ -12,7 +12,6 @@ from wmil.errors import SettingsError
 from wmil_jobs.config import DATE_FIELD, Config
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources import table_at
-from wmil_jobs.sources.files import path_on
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.tables import days
 from wmil_jobs.sources.tables.census import (
@@ -29,7 +28,6 @@ from wmil_jobs.sources.tables.table_source import TablePart, needed_columns
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.census import BY_HAND, CensusResult, TakeCensus
 
-_MOST_DAYS_NAMED = 100  # a longer condition costs Spark more than it saves
 # A condition with one of these can choose other rows although the table is as it was.
 _CHANGING = re.compile(
     r"(?i)\b(select|current_\w+|curdate|now|getdate|localtimestamp|unix_timestamp)\b"
@@ -60,12 +58,8 @@ def _by_batch(table: Table, rows: DataFrame, span: Span | None) -> DataFrame:
     if not span:
         return days.with_days(rows, table.where)
     first, last = span
-    if (count := (last - first).days + 1) <= _MOST_DAYS_NAMED:
-        # With the days written out, the source can skip the files and partitions of the others.
-        each = (path_on(table.where, first + dt.timedelta(n)) for n in range(count))
-        rows = rows.where(" OR ".join(f"({condition}\n)" for condition in each))
-    is_asked = sql.col(days.DAY).between(first, last) | sql.col(days.IS_FAR)
-    return days.with_days(rows, table.where).where(is_asked)
+    asked = [first + dt.timedelta(n) for n in range((last - first).days + 1)]
+    return days.of_days(rows, table.where, asked)
 
 
 def _count(config: Config, rows: DataFrame, names: list[str]) -> tuple[dict[str, Rows], str | None]:

@@ -6,11 +6,13 @@ would read the table once for each. So `{date}` is rewritten as a column of cand
 
 from __future__ import annotations
 
+import datetime as dt
 import re
 from typing import TYPE_CHECKING
 
 from wmil.errors import SettingsError
 from wmil_jobs.config import DATE_FIELD
+from wmil_jobs.sources.files import path_on
 from wmil_jobs.sources.tables.table import quoted
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 DAY = "_wmil_day"
 IS_FAR = "_wmil_is_far"  # marks a row that a range gives to a day at the edge of those tried
 _NEAR_DAYS = 2  # time zones and shifted office hours stay within one
+_MOST_DAYS_NAMED = 100  # a longer condition costs Spark more than it saves
 _ALL_DAYS = "sequence(DATE '1970-01-01', DATE '2099-12-31')"
 _PATTERNS = {"%Y": "yyyy", "%m": "MM", "%d": "dd"}
 _TOKEN = re.compile(
@@ -90,6 +93,15 @@ def with_days(rows: DataFrame, where: str) -> DataFrame:
     is_far = f"forall({known}, own -> abs(datediff(own, {DAY})) >= {_NEAR_DAYS})"
     tried = rows.selectExpr("*", f"explode({near}) AS {DAY}")
     return tried.where(condition).selectExpr("*", f"{is_far} AS {IS_FAR}")
+
+
+def of_days(rows: DataFrame, where: str, days: list[dt.date]) -> DataFrame:
+    """Do as `with_days` does, for these days only. Rows marked `IS_FAR` come all the same."""
+    if len(days) <= _MOST_DAYS_NAMED:
+        # With the days written out, the source can skip the files and partitions of the others.
+        rows = rows.where(" OR ".join(f"({path_on(where, day)}\n)" for day in days))
+    listed = ", ".join(f"DATE '{day}'" for day in days)
+    return with_days(rows, where).where(f"{DAY} IN ({listed}) OR {IS_FAR}")
 
 
 def too_wide_error() -> SettingsError:

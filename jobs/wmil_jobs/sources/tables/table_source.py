@@ -6,9 +6,10 @@ import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
 from wmil.errors import DataError, InputMissingError
@@ -16,14 +17,15 @@ from wmil_jobs.config import DATE_FIELD, Config
 from wmil_jobs.sources.source import Scan
 from wmil_jobs.sources.tables import census as censuses
 from wmil_jobs.sources.tables.census import WHOLE, Census, Rows
+from wmil_jobs.sources.tables.days import DAY, IS_FAR, of_days
 from wmil_jobs.sources.tables.table import Table, given_frames, quoted
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+    from pyspark.sql import DataFrame, SparkSession
 
     from wmil_jobs.sources.readers.batch import RawBatch, Request
 
-_PARTITION = "_wmil_partition"
+_PARTITION, _PLACE = "_wmil_partition", "_wmil_place"
 
 
 def needed_columns(present: list[str], wanted: list[str]) -> list[str]:
@@ -56,15 +58,22 @@ class TablePart:
             return
         try:
             for batch in self.batches:
-                yield from_arrow(pa.table(batch).drop_columns(_PARTITION), request)
+                yield from_arrow(pa.table(batch), request)
         except ValueError as error:
             raise DataError(f"Cannot read {self.name}: {error}.") from error
+
+
+def _cut(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Cut the batches wherever the number in `_PARTITION` changes."""
+    for batch in filter(len, batches):
+        starts = np.flatnonzero(np.diff(batch[_PARTITION].to_numpy(), prepend=-1))
+        yield from (batch[start:end] for start, end in pairwise([*starts, len(batch)]))
 
 
 def _parts_in(
     header: TablePart, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[tuple[int, list[TablePart]]]:
-    for number, group in groupby(filter(len, batches), lambda rows: rows[_PARTITION][0].as_py()):
+    for number, group in groupby(_cut(batches), lambda rows: rows[_PARTITION][0].as_py()):
         yield number, [replace(header, batches=group)]
 
 
@@ -83,18 +92,18 @@ class TableSource:
         return find(self.config, self.table, self.day)
 
     @property
-    def _rows(self) -> Rows | None:
+    def rows(self) -> Rows | None:
         return self.census.batches.get(str(self.day or WHOLE))
 
     def exists(self) -> bool:
         is_every_day = not self.day and DATE_FIELD.search(self.table.where or "")
-        return bool(self.census.batches if is_every_day else self._rows)
+        return bool(self.census.batches if is_every_day else self.rows)
 
     def days(self) -> list[dt.date]:
         return sorted(dt.date.fromisoformat(day) for day in self.census.batches if day != WHOLE)
 
     def version(self) -> object:
-        return self._rows and [self.table.address, self._rows.count, self._rows.digest]
+        return self.rows and [self.table.address, self.rows.count, self.rows.digest]
 
     def warnings(self) -> list[str]:
         return []
@@ -110,15 +119,31 @@ class TableSource:
         telling = (column, date) if column and date else None
         return [TablePart(self.table.name, tuple(self.census.columns), telling)]
 
+    def _needed(self, rows: DataFrame) -> list[str]:
+        return list(map(quoted, needed_columns(rows.columns, censuses.column_names(self.config))))
+
+    def scan_days(self, spark: SparkSession, days: list[dt.date], tasks: int) -> Scan:
+        """Plan one pass for many small days. Each comes whole, numbered by its place in `days`."""
+        rows = of_days(self.table.open(spark), str(self.table.where), days).where(f"NOT {IS_FAR}")
+        listed = ", ".join(f"DATE '{day}'" for day in days)
+        number = f"array_position(array({listed}), {DAY}) - 1 AS {_PARTITION}"
+        ordered = (
+            rows.selectExpr(
+                *self._needed(rows), number, f"monotonically_increasing_id() AS {_PLACE}"
+            )
+            .repartition(tasks, _PARTITION)
+            .sortWithinPartitions(_PARTITION, _PLACE)
+        )
+        return Scan(ordered.drop(_PLACE), partial(_parts_in, self.parts()[0]), None, 0, "")
+
     def scan(self, spark: SparkSession) -> Scan:
-        assert self._rows
+        assert self.rows
         rows = self.table.chosen(self.table.open(spark), self.day)
-        names = map(quoted, needed_columns(rows.columns, censuses.column_names(self.config)))
         return Scan(
-            rows=rows.selectExpr(*names, f"spark_partition_id() AS {_PARTITION}"),
+            rows=rows.selectExpr(*self._needed(rows), f"spark_partition_id() AS {_PARTITION}"),
             parts_in=partial(_parts_in, self.parts()[0]),
             partitions=None,
-            text_bytes=self._rows.text_bytes,
-            title=f"{self._rows.count:,} rows of {self.table.name}",
-            least_records=self._rows.count,
+            text_bytes=self.rows.text_bytes,
+            title=f"{self.rows.count:,} rows of {self.table.name}",
+            least_records=self.rows.count,
         )

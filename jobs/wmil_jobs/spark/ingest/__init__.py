@@ -18,6 +18,7 @@ from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.sources.pretrained import fetch_encoder
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.source import TASK_BYTES, Scan
+from wmil_jobs.sources.tables.table_source import TableSource
 from wmil_jobs.spark.ingest.counts import as_result, unknown_languages
 from wmil_jobs.spark.ingest.ingestion import ORDER, Ingestion, Written
 from wmil_jobs.spark.runtime import tasks
@@ -72,6 +73,32 @@ def _ingest_small(
     return {batch: [written] for batch, written in zip(sizes, done, strict=True) if written}
 
 
+def _ingest_small_days(
+    spark: SparkSession, stages: Sequence[Ingest], ingestions: dict[str, Ingestion], cost: int
+) -> dict[str, list[Written]]:
+    """Ingest the small days of a table in one pass, since each could take a pass of its own."""
+    small = [
+        (stage.batch, source.day, source.rows, source)
+        for stage in stages
+        if isinstance(source := stage.source, TableSource) and source.day and source.rows
+        if cost * source.rows.text_bytes < SMALL_BYTES
+    ]
+    if len(small) < 2:
+        return {}
+    batches, days, counted, sources = zip(*small, strict=True)
+    groups = tasks.grouped([cost * rows.text_bytes + BATCH_BYTES for rows in counted], TASK_BYTES)
+    scan = sources[0].scan_days(spark, list(days), len(groups))
+    parts_in = scan.parts_in
+
+    def ingest(rows: tasks.Batches) -> tasks.Batches:
+        for at, parts in parts_in(rows):
+            yield tasks.result_row(at, (at, ingestions[batches[at]].without_shuffle(parts)))
+
+    done = tasks.gather(scan.rows.mapInArrow(tasks.on_executors(ingest), tasks.RESULT))
+    # A day that has lost rows since the census is left to a scan of its own, which says so.
+    return {batches[at]: [w] for at, w in done if w and sum(w.receipts) >= counted[at].count}
+
+
 def _check_receipts(scan: Scan, written: list[Written]) -> None:
     receipts = [records for part in written for records in part.receipts]
     if scan.partitions:
@@ -107,6 +134,7 @@ def run_each(
     }
     progress.step("reading")
     written = _ingest_small(spark, stages, ingestions, cost)
+    written |= _ingest_small_days(spark, stages, ingestions, cost)
 
     scans = {s.batch: s.source.scan(spark) for s in stages if s.batch not in written}
     parts = {batch: _parts_for(cost * scan.text_bytes) for batch, scan in scans.items()}
