@@ -67,6 +67,7 @@ def launch_conf(settings: SparkSettings) -> dict[str, str]:
         conf |= loopback | {"spark.ui.enabled": "false"}
     if settings.master.startswith("local") and not settings.master.startswith("local-cluster"):
         conf["spark.driver.defaultJavaOptions"] = QUICK_START
+        conf["spark.databricks.delta.snapshotPartitions"] = "2"  # Delta's 50 suit a cluster
         if not (settings.archives or _PYTHON in settings.conf or os.environ.get("SPARK_HOME")):
             conf["spark.python.daemon.module"] = "wmil_jobs.spark.runtime.daemon"
     is_yarn = settings.master == "yarn"
