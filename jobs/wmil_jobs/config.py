@@ -351,7 +351,7 @@ def _describe(error: ErrorDetails) -> str:
     return f"{where}: {message}" if where else message
 
 
-def _ask_for_metastore(spark: dict[str, Any], names: list[str | None]) -> None:
+def ask_for_metastore(spark: dict[str, Any], names: list[str | None]) -> None:
     """Use the Hive metastore, as `spark-sql` does, unless each name has a catalog of its own.
 
     Without it, a new Spark knows no table, and forgets those that it makes.
@@ -374,7 +374,7 @@ def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Conf
     for section, key in paths:
         if checked[section][key]:
             checked[section][key] = locate(checked[section][key], folder).uri
-    _ask_for_metastore(checked["spark"], [checked["input"]["table"], checked["output"]["catalog"]])
+    ask_for_metastore(checked["spark"], [checked["input"]["table"], checked["output"]["catalog"]])
     features = checked["features"]
     if features["space"] in {"word_vectors", "encoder"}:
         source = locate(features["source"], folder)

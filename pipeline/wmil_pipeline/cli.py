@@ -45,11 +45,15 @@ def init(
     download: Annotated[
         bool, typer.Option(help="Use a pretrained model, if its extra is installed.")
     ] = True,
+    master: Annotated[str | None, typer.Option(metavar="URL", help="Spark's master.")] = None,
+    conf: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting of Spark's.")
+    ] = None,
 ) -> None:
-    """Look at a file of reviews and write a settings file for it."""
+    """Look at a file or table of reviews and write a settings file for it."""
     from wmil_pipeline.commands.init import write_settings
 
-    write_settings(source, output, encoding, force, download)
+    write_settings(source, output, encoding, force, download, master, conf or [])
 
 
 @app.command()

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from tests.helpers import Project, assert_same_tables, reviews
+from wmil_jobs.config import load_config
 from wmil_jobs.sources.tables.table_source import TableSource
 from wmil_pipeline.tasks import Tables
 
@@ -57,6 +58,7 @@ def test_days_of_a_view(spark, database, rerun, cli, monkeypatch):
     rows = reviews(40, seed=5)
     write("03/04/2024", rows[:10], "overwrite")  # only the other day shows that this is in April
     write("13/04/2024", rows[10:20], "append")
+    write("01/04/2024", rows[:1], "append")
     spark.sql("CREATE VIEW shop.v AS SELECT * FROM shop.raw")
     where = "day = '{date:%d/%m/%Y}'"
     project = rerun.configure(
@@ -65,7 +67,16 @@ def test_days_of_a_view(spark, database, rerun, cli, monkeypatch):
         **{"aspects.overall": {"rating": "marks.stars"}, "aspects.service": {"rating": None}},
     )
 
-    cli("run", project.config)
+    with monkeypatch.context() as patch:  # after the first day, the others share one pass
+        scan, scanned = TableSource.scan, []
+        patch.setattr(TableSource, "scan", lambda *a: scanned.append(a[0].day) or scan(*a))
+        cli("run", project.config)
+    assert scanned == [dt.date(2024, 4, 1)]
+    assert [len(project.table("reviews", f"2024-04-{d}")) for d in ("01", "03", "13")] == [
+        1,
+        10,
+        10,
+    ]
     assert {str(d) for d in project.table("reviews", "2024-04-03")["date"]} == {"2024-04-03"}
     assert project.table("ratings", "2024-04-13")["observed"].drop_null().length() == 10
 
@@ -81,7 +92,6 @@ def test_days_of_a_view(spark, database, rerun, cli, monkeypatch):
     assert [found[f"2024-04-{d}"] for d in ("03", "04", "13")] == ["stale", "missing", "done"]
 
     with monkeypatch.context() as patch:  # the table is rewritten after its census
-        scan = TableSource.scan
         patch.setattr(TableSource, "scan", lambda *a: replace(s := scan(*a), rows=s.rows.limit(3)))
         assert "changed while it was read" in cli("run", project.config, status=1).err
     cli("run", project.config)
@@ -105,3 +115,28 @@ def test_scoring_a_database_table(spark, rerun, cli, tmp_path):
     assert rerun.table("rejects", "new")["reason"].to_pylist() == ["no text"]
     assert "up to date" in cli("score", rerun.config, "table:new_reviews", "--batch", "new").out
     spark.catalog.dropTempView("new_reviews")
+
+
+def test_init_takes_a_table(spark, tmp_path, cli, monkeypatch):
+    rows = [
+        (row["review_id"], row["text"], (int(row["stars"]),), row["posted"]) for row in reviews(300)
+    ]
+    columns = "review_id string, text string, given struct<stars: int>, posted date"
+    frame = spark.createDataFrame(rows, columns).selectExpr("*", "INTERVAL 1 YEAR AS guarantee")
+    frame.createOrReplaceTempView("sold")
+    monkeypatch.chdir(tmp_path)
+
+    assert "no table or view shop.gone" in cli("init", "shop.gone", status=3).err
+    cli("init", "table:sold", "--no-download", "--conf", "spark.sql.ansi.enabled=true")
+
+    config = load_config("wmil.toml")
+    given = config.input
+    assert (given.table, given.text, given.id, given.date) == (
+        "sold",
+        ("text",),
+        "review_id",
+        "posted",
+    )
+    assert config.aspects["overall"].rating == "given.stars"
+    assert config.spark.conf["spark.sql.ansi.enabled"] == "true"
+    spark.catalog.dropTempView("sold")

@@ -66,7 +66,7 @@ class EmbeddedRunner:
         require_supported_spark(spark.version)  # the server's
         return spark
 
-    def _start(self, spec: ModelSpec) -> SparkSession:
+    def _start(self, spec: ModelSpec | None) -> SparkSession:
         environment.require_java()
         os.environ.update(environment.launch_environment(self._settings))
         builder = SparkSession.builder.master(self._settings.master).appName("wmil")
@@ -74,7 +74,8 @@ class EmbeddedRunner:
         interrupt = signal.getsignal(signal.SIGINT)
         try:
             with _output_to(self._log), ThreadPoolExecutor(1) as meanwhile:
-                meanwhile.submit(_warm_up, spec)
+                if spec:
+                    meanwhile.submit(_warm_up, spec)
                 return builder.getOrCreate()
         except Exception as error:
             raise SparkError(
@@ -106,13 +107,18 @@ class EmbeddedRunner:
         finally:
             stopped.set()
 
+    def session(self, spec: ModelSpec | None = None) -> SparkSession:
+        """Return the session. If it must be started, this model's code is loaded meanwhile."""
+        if not self._spark:
+            self._spark = self._connect() if self._settings.is_connect else self._start(spec)
+        return self._spark
+
     def run(self, stages: Sequence[Stage], display: Display) -> None:
         if not self._spark:
             display.step("starting Spark")
-            is_connect = self._settings.is_connect
-            self._spark = self._connect() if is_connect else self._start(stages[0].config.spec)
+        spark = self.session(stages[0].config.spec)
         with self._showing_task_counts(display):
-            run_job(self._spark, stages, display)
+            run_job(spark, stages, display)
 
     def close(self) -> None:
         """Stop the session, if it is this runner's own. Its JVM exits when this process does."""

@@ -6,13 +6,16 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil_jobs.config import known_encoding, parse_config
+from wmil_jobs.sources import address_of, table_at
 from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.sources.readers import format_of
+from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.warehouse.storage import locate
 from wmil_pipeline.commands.init.asking import ask_at_terminal
 from wmil_pipeline.commands.init.draft import draft, quoted
@@ -20,6 +23,7 @@ from wmil_pipeline.commands.init.guess import Guess, guess_columns
 from wmil_pipeline.commands.init.pretrained import Advice, advise
 from wmil_pipeline.commands.init.preview import print_reviews, print_settings
 from wmil_pipeline.commands.init.sample import Sample, read_sample
+from wmil_pipeline.commands.init.table import parse_conf, sample_of
 from wmil_pipeline.terminal.printing import printable
 from wmil_pipeline.terminal.summary import print_warnings
 
@@ -58,6 +62,20 @@ def _look_at_files(source: str, folder: Path, encoding: str) -> Input:
     return Input(sample, FORMAT_NAMES.get(kind, kind), lines)
 
 
+def _look_at_table(table: Table, master: str | None, conf: dict[str, str]) -> Input:
+    lines = [f"{'path' if table.is_folder else 'table'} = {quoted(table.name)}"]
+    lines.append("""# where = "day = '{date}'"  # chooses rows; with {date}, each day is a batch""")
+    kind = "a Delta table" if table.is_folder else "a table of Spark's catalog"
+    return Input(sample_of(table, master, conf), kind, lines)
+
+
+def _spark_lines(master: str | None, conf: dict[str, str]) -> str:
+    lines = ["", "[spark]", f"master = {quoted(master)}"] if master else []
+    if conf:
+        lines += ["", "[spark.conf]", *(f"{quoted(k)} = {quoted(v)}" for k, v in conf.items())]
+    return "".join(f"{line}\n" for line in lines)
+
+
 def _advice(guess: Guess, sample: Sample, may_download: bool) -> Advice:
     return advise(
         reviews=len(sample),
@@ -78,15 +96,24 @@ def _no_rating(guess: Guess, source: str, output: Path) -> DataError:
 
 
 def write_settings(
-    source: str, output: Path, encoding: str, force: bool, may_download: bool
+    source: str,
+    output: Path,
+    encoding: str,
+    force: bool,
+    may_download: bool,
+    master: str | None = None,
+    options: Sequence[str] = (),
 ) -> None:
     if output.exists() and not force:
         raise SettingsError(f"{output} exists. Use --force to replace it, or --output for another.")
     folder = output.absolute().parent
-    found = _look_at_files(source, folder, encoding)
+    table, conf = table_at(address_of(source, str(Path.cwd()))), parse_conf(options)
+    found = (
+        _look_at_table(table, master, conf) if table else _look_at_files(source, folder, encoding)
+    )
     guess = guess_columns(found.sample, ask_at_terminal)
     advice = _advice(guess, found.sample, may_download)
-    text = draft(guess, found.lines, advice.lines)
+    text = draft(guess, found.lines, advice.lines) + _spark_lines(master, conf)
     folder.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")
     if not guess.scales:
