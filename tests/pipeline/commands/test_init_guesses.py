@@ -221,6 +221,12 @@ def test_the_words_of_an_aspects_name_that_reviews_use_are_its_keywords(init, tm
     )
 
 
+def test_a_catalogue_of_names_holds_no_reviews(init):
+    rows = [{"maker": f"{row['hotel']} Games Ltd", "score": row["stars"]} for row in reviews(30)]
+    with pytest.raises(DataError, match="looks like review text"):
+        init(rows)
+
+
 def test_a_row_of_totals_does_not_hide_the_scale(init):
     rows = [{"text": row["text"], "stars": row["stars"]} for row in reviews(30)]
     assert init([*rows, {"text": "", "stars": 104}])["aspects"] == {"stars": STARS}

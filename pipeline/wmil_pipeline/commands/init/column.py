@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from wmil_jobs.sources.records.values import NOT_RATED
 from wmil_pipeline.commands.init.words import hints_of, words_of
 
-_VALUES_TRIED, _PAIRS_TRIED = 200, 1000
+_VALUES_TRIED, _PAIRS_TRIED = 200, 400
 _CODE = re.compile(r"(?=.*\d)[\w:/.+=-]+$|[\w-]{20,}$", re.ASCII)
 _ADDRESS_OR_DATA = re.compile(r"""https?://\S+$|www\.\S+$|/\S+$|\[?\{\s*["']|\[["']""")
 

@@ -21,6 +21,11 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(text[:_LONGEST_READ].lower())
 
 
+def _is_capitalised(text: str) -> bool:
+    words = _WORD.findall(text[:_LONGEST_READ])
+    return not text.isupper() and sum(word[0].isupper() for word in words) > 0.7 * len(words)
+
+
 @dataclass(frozen=True)
 class _Prose:
     """A column that has words, and what they show."""
@@ -58,11 +63,15 @@ class _Prose:
         return is_text and self.column.is_called("text", "part")
 
     @property
-    def least_length(self) -> float:
-        """The words that a value must have on average. A product's name has several too."""
+    def could_be_text(self) -> bool:
+        """Names of products and firms have several words too, but mostly in capitals."""
+        column = self.column
+        if column.share(lambda cell: " " in cell or not cell.isascii()) <= 0.1:
+            return False
         if self.is_named:
-            return 0.8
-        return 12 if self.column.ends_in("name", "item", "person") else 2
+            return self.length >= 0.8
+        least = 12 if column.ends_in("name", "item", "person") else 2
+        return self.length >= least and column.share(_is_capitalised) < 0.5
 
     @cached_property
     def is_reply(self) -> bool:
@@ -114,13 +123,7 @@ class _Prose:
 def text_columns(columns: list[Column]) -> list[Column]:
     """Return the columns to join, in the input's order. There are none if nothing is prose."""
     worded = [_Prose(c) for c in columns if c.filled and not c.is_for_machines]
-    found = [
-        prose
-        for prose in worded
-        if prose.length >= prose.least_length
-        and prose.column.share(lambda cell: " " in cell or not cell.isascii()) > 0.1
-        and not holds_dates(prose.column)
-    ]
+    found = [prose for prose in worded if prose.could_be_text and not holds_dates(prose.column)]
     if not found:
         return []
     main = max(found, key=lambda prose: prose.merit)
