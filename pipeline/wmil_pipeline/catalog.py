@@ -36,13 +36,16 @@ def _write_findings(snapshot: Snapshot) -> None:
     # These are slow to import, and a run with nothing to do does not need them.
     import pyarrow.parquet as pq
 
-    from wmil_pipeline.database import connect
+    from wmil_pipeline.drivers.counts import Counts
+    from wmil_pipeline.drivers.views import Views
+    from wmil_pipeline.extract.updating import extract_of
 
     catalog.findings_folder(snapshot.warehouse).delete()
-    with connect(snapshot, catalog.FINDINGS) as db:
+    with extract_of(snapshot, save=True) as extract:
+        views = Views(Counts(extract))
         for name, file in files.items():
             with file.create() as stream:
-                pq.write_table(db.table(name).to_arrow_table(), stream)
+                pq.write_table(getattr(views, name), stream)
 
 
 def deliver(config: Config) -> bool:

@@ -26,7 +26,7 @@ from wmil_pipeline.report.quotes import Quotes, nominate
 from wmil_pipeline.report.telling import telling_words
 
 MAX_BYTES = 14_500_000
-ITEMS_SHARE = 0.5  # the most of the room that goes to items, before their quotes
+ITEMS_SHARE = 0.5  # of the room; items also get what the quotes do not need
 MAX_CHANGES = 500
 
 
@@ -167,13 +167,13 @@ class Page:
         parts = [before, data_element("overall", as_json(overall))]
         room = MAX_BYTES - sum(map(len, [*parts, after]))
 
-        first, item_room = item or 0, int(ITEMS_SHARE * room)
+        quotes = Quotes.of_nominated(extract, self._telling_words(overall["subjects"]))
+        first, item_room = item or 0, max(int(ITEMS_SHARE * room), room - quotes.likely_size())
         most = items.likely_to_fit(item_room) if item is None else 1
         content, count = _fitted(lambda n: items.figures(range(first, first + n)), most, item_room)
         parts.append(data_element("items", content))
 
         shown, room = range(first, first + count), room - len(content)
-        quotes = Quotes.of_nominated(extract, self._telling_words(overall["subjects"]))
         others = [quote["review_id"] for row in overall["changes"] for quote in row["quotes"]]
         content, _ = _fitted(lambda n: quotes.figures(n, shown, others), len(quotes.passages), room)
         return b"".join([*parts, data_element("quotes", content), after])

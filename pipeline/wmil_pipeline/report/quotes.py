@@ -84,6 +84,13 @@ class Quotes:
         order = [("priority", "descending"), ("strength", "descending"), ("list", "ascending")]
         return cls(extract, passages.sort_by(order))
 
+    def likely_size(self) -> int:
+        """Estimate the bytes that all the quotes and their reviews take, with some to spare."""
+        sql = """
+            SELECT coalesce(1.05 * sum(strlen(text) + 200), 0)::BIGINT AS size
+            FROM texts SEMI JOIN _wanted USING (key)"""
+        return int(self.extract.rows(sql)[0]["size"])
+
     def figures(self, count: int, items: range, others: list[str]) -> Row:
         """Give the first `count` quotes, their reviews, and also the reviews of the ids `others`.
 
