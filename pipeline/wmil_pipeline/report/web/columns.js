@@ -59,3 +59,10 @@ function itemColumn() {
   const exported = { "Item id": (item) => item.id };
   return { title: "Item", isText: true, value: (item) => item.name, cell, exported };
 }
+
+/** Make the column of one aspect's rating, for a table whose rows are groups of reviews. */
+function groupRatingColumn(aspect) {
+  const estimateOf = (group) => ratingEstimate(group, aspect);
+  const own = { isOptional: aspect !== primary };
+  return estimateColumn(capitalised(aspect.name), estimateOf, ratingsOf(aspect), own);
+}

@@ -147,19 +147,10 @@ function comparison(one, other) {
 }
 
 function groupsCard(dimension) {
-  const ratingColumn = (aspect) =>
-    estimateColumn(
-      capitalised(aspect.name),
-      (group) => ratingEstimate(group, aspect),
-      ratingsOf(aspect),
-      {
-        isOptional: aspect !== primary,
-      },
-    );
   const columns = [
     { title: dimension.name, isText: true, value: optionName },
     { title: "Reviews", value: (group) => group.reviews },
-    ...aspects.map(ratingColumn),
+    ...aspects.map(groupRatingColumn),
   ];
   const title = [
     "Ratings from the text, by ",

@@ -16,20 +16,11 @@ function itemsLeftOut(wanted = "ID OR NAME") {
 }
 
 function itemsTable(found) {
-  const ratingColumn = (aspect) =>
-    estimateColumn(
-      capitalised(aspect.name),
-      (item) => ratingEstimate(item, aspect),
-      ratingsOf(aspect),
-      {
-        isOptional: aspect !== primary,
-      },
-    );
   const costliest = (item) => subjects[item.costs[0]?.subject];
   const columns = [
     itemColumn(),
     { title: "Reviews", value: (item) => item.reviews },
-    ...aspects.map(ratingColumn),
+    ...aspects.map(groupRatingColumn),
     topics.length > 0 && {
       title: "Costliest complaint",
       isText: true,
