@@ -313,5 +313,6 @@ def test_status_and_clean(rerun, cli):
 def test_the_demo_says_that_it_is_synthetic_and_keeps_a_users_settings(project, tmp_path, cli):
     printed = cli("demo", tmp_path / "demo").out
     assert "synthetic" in printed
+    assert "construction work at Cobalt Inn rose" in printed
     assert "service    Sadly the receptionist was rude." in printed
     cli("demo", project.folder, status=2)

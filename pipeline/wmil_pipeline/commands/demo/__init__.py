@@ -8,6 +8,7 @@ from pathlib import Path
 import wmil
 from wmil.errors import SettingsError
 from wmil_jobs.config import load_config
+from wmil_pipeline.commands.demo.incidents import with_incidents
 from wmil_pipeline.commands.demo.synthetic import synthetic_reviews
 from wmil_pipeline.commands.run import run
 from wmil_pipeline.terminal.printing import print_table
@@ -37,7 +38,7 @@ def write_demo(folder: Path) -> Path:
     if not config.exists():
         config.write_text(settings)
     if not reviews.exists():
-        reviews.write_text(_as_csv(list(synthetic_reviews(REVIEWS))))
+        reviews.write_text(_as_csv(list(with_incidents(synthetic_reviews(REVIEWS)))))
     return config
 
 

@@ -32,7 +32,7 @@ _TOPICS = {
         [
             ["rude", "hostile", "dismissive and rude"],
             ["slow", "not helpful", "indifferent", "disorganised"],
-            ["polite enough", "businesslike"],
+            ["polite enough", "fine"],
             ["friendly", "helpful", "quick and polite", "never rude"],
             ["wonderfully attentive", "warm and thoughtful", "outstanding"],
         ],
