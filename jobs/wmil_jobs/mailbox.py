@@ -48,7 +48,8 @@ class Mailbox:
     def receive(self) -> list[str]:
         """Return the events that the driver has sent since the last call."""
         try:
-            new = self._events.read_bytes().decode().splitlines()[self._received :]
+            # Whole lines only: a file that grows while it is read may come cut short.
+            new = self._events.read_bytes().decode().split("\n")[self._received : -1]
         except FileNotFoundError:
             return []
         self._received += len(new)
@@ -61,9 +62,9 @@ class Mailbox:
 
     def send(self, event: str) -> None:
         """Add an event, on the driver. One that cannot be written goes with the next."""
-        self._sent.append(event)
+        self._sent.append(f"{event}\n")
         with suppress(OSError, WmilError):
-            self._events.write_bytes("\n".join(self._sent).encode())
+            self._events.write_bytes("".join(self._sent).encode())
 
     def is_wanted(self) -> bool:
         return self._heartbeat.exists()
@@ -72,11 +73,9 @@ class Mailbox:
         """Return, on the driver, when `wmil` has said to stop or has fallen silent."""
         last_beat, last_heard = None, time.monotonic()
         while time.monotonic() - last_heard < PATIENCE_SECONDS:
-            try:
+            with suppress(OSError):  # it counts as silence
+                if not self.is_wanted():
+                    return
                 if (beat := self._heartbeat.read_bytes()) != last_beat:
                     last_beat, last_heard = beat, time.monotonic()
-            except FileNotFoundError:
-                return
-            except OSError:  # it counts as silence
-                pass
             time.sleep(BEAT_SECONDS)

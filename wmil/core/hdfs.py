@@ -4,12 +4,13 @@ Arrow's own needs Hadoop's libhdfs and class path in every Python worker, starts
 replaces a file by deleting it first. This client finds Hadoop's settings in HADOOP_CONF_DIR.
 """
 
+import io
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NoReturn
 
 import pyarrow as pa
-from hdfs_native import Client, FileStatus, WriteOptions
+from hdfs_native import Client, FileStatus, FileWriter, WriteOptions
 from pyarrow import fs
 
 
@@ -31,6 +32,26 @@ def _info(status: FileStatus) -> fs.FileInfo:
     if status.isdir:
         return fs.FileInfo(status.path, fs.FileType.Directory, mtime_ns=modified)
     return fs.FileInfo(status.path, fs.FileType.File, size=status.length, mtime_ns=modified)
+
+
+class _Output(io.RawIOBase):
+    """A file being written. The client takes `bytes` fifty times as fast as an Arrow buffer."""
+
+    def __init__(self, writer: FileWriter) -> None:
+        self._writer = writer
+
+    @_with_os_errors
+    def write(self, data: Any) -> int:
+        return int(self._writer.write(bytes(data)))
+
+    @_with_os_errors
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            self._writer.close()
+
+    def writable(self) -> bool:
+        return True
 
 
 class Hdfs(fs.FileSystemHandler):
@@ -82,11 +103,13 @@ class Hdfs(fs.FileSystemHandler):
 
     @_with_os_errors
     def open_input_file(self, path: str) -> pa.NativeFile:
-        return pa.PythonFile(self._client.read(path), "r")
+        reader = self._client.read(path)
+        reader.read = _with_os_errors(reader.read)
+        return pa.PythonFile(reader, "r")
 
     @_with_os_errors
     def open_output_stream(self, path: str, _metadata: object) -> pa.NativeFile:
-        return pa.PythonFile(self._client.create(path, WriteOptions(overwrite=True)), "w")
+        return pa.PythonFile(_Output(self._client.create(path, WriteOptions(overwrite=True))), "w")
 
     def _unused(self, *_arguments: object) -> NoReturn:
         raise NotImplementedError

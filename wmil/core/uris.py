@@ -104,6 +104,8 @@ def file_system(uri: str) -> tuple[fs.FileSystem, str]:
     nearest = max(in_bucket, key=lambda known: len(os.path.commonpath([known, uri])), default="")
     login, options = secrets.get(nearest, ("", ""))
     system, root = _connect(f"{_HADOOP_SCHEMES.get(scheme, scheme)}://{login}{authority}{options}")
+    if system.type_name == "abfs" and not root:  # the path starts with the container's name
+        return system, path.rstrip("/")
     return system, f"{root.rstrip('/')}/{path}".rstrip("/")
 
 
@@ -120,7 +122,7 @@ def _connect(uri: str) -> tuple[fs.FileSystem, str]:
         raise SettingsError(
             f"Cannot reach {name}: {hide_secrets(str(error))}. See 'Storage' in docs/cluster.md."
         ) from None  # Arrow's own message quotes the URI whole
-    if name.partition(":")[0] in _OBJECT_STORES and _is_missing(system, root):
+    if name.partition(":")[0] in _OBJECT_STORES and root and _is_missing(system, root):
         raise StorageError(f"The bucket {name} does not exist. Check its name, or create it.")
     return system, root
 

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
@@ -48,7 +49,8 @@ class Location:
         return self.uri
 
     def __truediv__(self, name: str) -> "Location":
-        return Location(f"{self.uri.rstrip('/')}/{name}")
+        is_top = self.uri.endswith("://")  # of the default name node, as in hdfs:///name
+        return Location(f"{self.uri if is_top else self.uri.rstrip('/')}/{name}")
 
     @property
     def name(self) -> str:
@@ -74,7 +76,9 @@ class Location:
         """Forget what was listed, and refuse if the warehouse's lease has passed to another run."""
         memory.current().forget()
         for root, token in list(lease_tokens.items()):
-            if self.uri.startswith(f"{root}/") and lease_token(Location(root)) != token:
+            # A second look, since a read can fail while the holder itself renews the lease.
+            looks = (lease_token(Location(root)) for _ in range(2))
+            if self.uri.startswith(f"{root}/") and token not in looks:
                 raise WarehouseBusyError(
                     f"This run has lost its lease on {root} to another run, probably while it "
                     "was paused or cut off, and has stopped writing. Run again when the other "
@@ -104,13 +108,22 @@ class Location:
         if (entries := known.listing(self.uri, recursive)) is not None:
             return entries
         system, path = self._resolve()
+        # Arrow shows only those folders of Google's storage that have a marker object. The others
+        # are found from the files below them.
+        hides_folders = system.type_name == "gcs"
         try:
-            found = system.get_file_info(fs.FileSelector(path, True, recursive))
+            found = system.get_file_info(fs.FileSelector(path, True, recursive or hides_folders))
         except NotADirectoryError:
             return {}
-        entries = {info.path[len(path) :].lstrip("/"): info for info in found}
-        known.keep_listing(self.uri, entries := dict(sorted(entries.items())), recursive)
-        return entries
+        entries = {info.path[len(path) :].strip("/"): info for info in found}
+        if hides_folders:
+            above = {str(folder) for name in entries for folder in PurePosixPath(name).parents[:-1]}
+            entries |= {
+                name: fs.FileInfo(f"{path}/{name}", fs.FileType.Directory) for name in above
+            }
+        entries = dict(sorted(entries.items()))
+        known.keep_listing(self.uri, entries, recursive or hides_folders)
+        return entries if recursive else {n: info for n, info in entries.items() if "/" not in n}
 
     def children(self) -> list["Location"]:
         return [self / name for name in self._list(recursive=False)]
@@ -156,11 +169,14 @@ class Location:
         with self._draft_and_rename() if self.can_rename else self._draft_and_upload() as file:
             yield file
 
+    def _draft(self) -> "Location":
+        return self.parent / f".{uuid.uuid4().hex}.draft"
+
     @contextmanager
     def _draft_and_rename(self) -> Iterator[pa.NativeFile]:
         self._prepare_change()
         self.parent.make_folder()
-        draft = self.parent / f".{uuid.uuid4().hex}.draft"
+        draft = self._draft()
         system, path = draft._resolve()
         try:
             with system.open_output_stream(path, compression=None) as file:
@@ -180,7 +196,12 @@ class Location:
             with pa.OSFile(draft.name, "wb") as file:
                 yield file
             self._prepare_change()
-            fs.copy_files(draft.name, path, destination_filesystem=system, use_threads=False)
+            # Azure's upload starts by emptying the file, whereas a copy replaces it at once.
+            place = self._draft() if system.type_name == "abfs" else self
+            target = place._resolve()[1]
+            fs.copy_files(draft.name, target, destination_filesystem=system, use_threads=False)
+            if target != path:
+                place.rename(self)
 
     def write_bytes(self, data: bytes) -> None:
         with self.create() as file:
@@ -192,15 +213,23 @@ class Location:
     def rename(self, target: "Location") -> None:
         target._prepare_change()
         system, path = self._resolve()
-        target.parent.make_folder()
-        system.move(path, target._resolve()[1])
+        if self.can_rename:
+            target.parent.make_folder()
+            system.move(path, target._resolve()[1])
+        else:  # Arrow's `move` does the same on S3, but needs folders on the others
+            system.copy_file(path, target._resolve()[1])
+            system.delete_file(path)
 
     def delete(self) -> None:
         """Delete a file or a folder, if it is there."""
         self._prepare_change()
         system, path = self._resolve()
         kind = system.get_file_info(path).type
-        if kind == fs.FileType.Directory:
+        if kind == fs.FileType.Directory and system.type_name in {"gcs", "abfs"}:
+            # Arrow's `delete_dir` needs a marker object on Google's storage, and a batch request
+            # on Azure's. Without its files, a folder is gone, or takes no space.
+            in_parallel(system.delete_file, [info.path for info in self.files().values()])
+        elif kind == fs.FileType.Directory:
             system.delete_dir(path)
         elif kind != fs.FileType.NotFound:
             system.delete_file(path)

@@ -50,7 +50,7 @@ def pack_environment(target: str) -> None:
         file.create() as raw,
         # The lowest level: the default takes several times as long, to save a tenth.
         raw if file.name.endswith(".tar") else gzip.open(raw, "wb", compresslevel=1) as stream,
-        tarfile.open(fileobj=stream, mode="w|", dereference=True) as archive,
+        tarfile.TarFile(fileobj=stream, mode="w", dereference=True, copybufsize=2**20) as archive,
     ):
         _add_interpreter(archive, python)
         for name, path in _packages().items():

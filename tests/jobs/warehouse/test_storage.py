@@ -73,3 +73,8 @@ def test_a_stopped_server_is_named(status_at):
 )
 def test_each_failure_has_its_own_advice(error, cause):
     assert cause in str(StorageError.of(error))
+
+
+@pytest.mark.parametrize("uri", ["/a", "/a/b", "hdfs:///a", "hdfs://node:8020/a", "s3://bucket/a"])
+def test_a_file_is_found_again_from_its_folder(uri):
+    assert Location(uri).parent / Location(uri).name == Location(uri)
