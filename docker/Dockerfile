@@ -11,15 +11,15 @@ COPY jobs /src/jobs
 COPY pipeline /src/pipeline
 RUN pip install --no-cache-dir /src && rm -r /src
 
-COPY conf/luigi.cfg /etc/luigi/luigi.cfg
 COPY docker/entrypoint.sh /usr/local/bin/entrypoint.sh
 
 # It must be able to write to the mounted data folder.
 ARG UID=1000
 RUN useradd --create-home --uid "$UID" wmil
-USER wmil
+# By number, so that Kubernetes can tell that it is not root.
+USER $UID
 WORKDIR /home/wmil
-ENV SPARK_WORKER_DIR=/home/wmil/work
+ENV HOME=/home/wmil SPARK_WORKER_DIR=/home/wmil/work
 
 ENTRYPOINT ["entrypoint.sh"]
 CMD ["wmil", "--help"]

@@ -1,4 +1,4 @@
-# A Spark master, two workers and luigid. See "Docker" in docs/cluster.md.
+# A Spark master, two workers and the pipeline. See "Docker" in docs/cluster.md.
 name: wmil
 
 x-common: &common
@@ -9,7 +9,6 @@ x-common: &common
     SPARK_MASTER_HOST: master
     SPARK_WORKER_CORES: "2"
     SPARK_WORKER_MEMORY: 2g
-    LUIGID_ADDRESS: 0.0.0.0  # inside the Compose network; the host publishes loopback only
   volumes:
     - ${WMIL_PROJECT:-./project}:/project
 
@@ -32,15 +31,8 @@ services:
     deploy:
       replicas: 2
 
-  luigid:
-    <<: *common
-    command: luigid
-    depends_on: [master]
-    ports:
-      - 127.0.0.1:8082:8082
-
   pipeline:
     <<: *common
     command: wmil run /project/wmil.toml
-    depends_on: [worker, luigid]
+    depends_on: [worker]
     profiles: [run]
