@@ -64,7 +64,8 @@ def analyse_rows(
         analysis = model.analyze(texts.take(chosen).to_pylist(), language)
         for table in tables:
             nested = _by_review(table, getattr(analysis, table), len(chosen))
-            for at, cell in zip(chosen, nested.to_pylist(maps_as_pydicts="lossy"), strict=True):
+            found = nested.to_pandas(maps_as_pydicts="lossy")  # `to_pylist` takes six times as long
+            for at, cell in zip(chosen, found, strict=True):
                 cells[table][at] = cell
     return cells
 
