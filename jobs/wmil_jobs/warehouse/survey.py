@@ -19,7 +19,7 @@ def surveyed(config: Config) -> Iterator[None]:
     """
     warehouse = Warehouse.of(config)
     with remembering():
-        if config.input.is_dated:
+        if config.input.is_dated and not config.input.where:  # a table has no listing
             source_of(config).days()
         warehouse.list_tables()
         warehouse.models.files()
