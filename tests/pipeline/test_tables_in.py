@@ -39,6 +39,9 @@ def test_a_table_gives_what_its_file_gives(spark, database, finished, tmp_path, 
     assert_same_tables(project, finished)
     assert set(project.table("rejects")["source"].to_pylist()) == {"shop.reviews"}
     assert "up to date" in cli("run", project.config).out and not project.stages_run()
+    cli("clean", project.config)
+    assert states(cli, project) == {"all": "done"}
+    cli("evaluate", project.config, "--quick", "--max-reviews", 100)
     spark.sql("INSERT INTO shop.reviews SELECT * FROM shop.reviews LIMIT 1")
     assert states(cli, project) == {"all": "stale"}
     spark.sql("DROP TABLE shop.reviews")
@@ -105,16 +108,17 @@ def test_scoring_a_database_table(spark, rerun, cli, tmp_path):
     rows = [(7, "Rude staff.", "h1", dt.date(2024, 1, 2)), (8, None, "h1", None)]
     frame = spark.createDataFrame(rows, "REVIEW_ID int, TEXT string, HOTEL string, POSTED date")
     frame.coalesce(1).write.jdbc(url, "new")
-    spark.read.jdbc(url, "new").createOrReplaceTempView("new_reviews")
+    jdbc = "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog"
+    spark.conf.set("spark.sql.catalog.derby", jdbc)
+    spark.conf.set("spark.sql.catalog.derby.url", url)
 
-    cli("score", rerun.config, "table:new_reviews", "--batch", "new")
+    cli("score", rerun.config, "derby.APP.NEW", "--batch", "new")
 
     assert rerun.table("reviews", "new").to_pylist() == [
         {"review_id": "7", "item_id": "h1", "date": dt.date(2024, 1, 2), "text": "Rude staff."}
     ]
     assert rerun.table("rejects", "new")["reason"].to_pylist() == ["no text"]
-    assert "up to date" in cli("score", rerun.config, "table:new_reviews", "--batch", "new").out
-    spark.catalog.dropTempView("new_reviews")
+    assert "up to date" in cli("score", rerun.config, "derby.APP.NEW", "--batch", "new").out
 
 
 def test_init_takes_a_table(spark, tmp_path, cli, monkeypatch):
