@@ -1,13 +1,14 @@
 """What the tasks do to ingest a batch: read and clean records, then settle ids, split and write."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wmil.core.arrays import unpack
 from wmil.features.encoder import SentenceEncoder
@@ -41,6 +42,20 @@ def _read_encoder(file: Location) -> SentenceEncoder:
     return SentenceEncoder.from_arrays(unpack(file.read_bytes()))
 
 
+def _with_lists(table: pa.Table, change: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> pa.Table:
+    columns = [change(cells) if pa.types.is_list(cells.type) else cells for cells in table.columns]
+    return pa.table(columns, schema=table.schema)
+
+
+def _null_as_empty(lists: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spark 4 hands a run of null lists to Python in quadratic time, so they travel as empty."""
+    return lists.fill_null(pa.scalar([], lists.type))
+
+
+def _empty_as_null(lists: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.equal(pc.list_value_length(lists), 0), None, lists)
+
+
 def _candidates_in(batches: tasks.Batches, receipts: list[int]) -> Iterator[pa.Table]:
     """Yield the candidates, and set aside the receipts that are among them."""
     for table in map(pa.table, batches):
@@ -48,7 +63,7 @@ def _candidates_in(batches: tasks.Batches, receipts: list[int]) -> Iterator[pa.T
             receipts += found
             table = table.filter(table["records"].is_null())
         if len(table):
-            yield table
+            yield _with_lists(table, _empty_as_null)
 
 
 @dataclass(frozen=True)
@@ -103,7 +118,8 @@ class Ingestion:
                 part = range_of(table["key"].to_numpy(), parts).astype(np.int32)
                 place = (task << 40) + records + np.arange(len(table))
                 added = [route[part], part, place, pa.nulls(len(table), pa.int64())]
-                yield from pa.table([*table.columns, *added], schema=schema).to_batches()
+                columns = _with_lists(table, _null_as_empty).columns
+                yield from pa.table([*columns, *added], schema=schema).to_batches()
                 records += len(table)
             receipt = {ROUTE.name: route[task % parts], "part": task % parts, "records": records}
             yield pa.RecordBatch.from_pylist([receipt], schema)
