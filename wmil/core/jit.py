@@ -20,16 +20,16 @@ def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> A
     function
         The function to compile. Leave it out to give options: `@compiled(inline="always")`.
     options
-        Options of `numba.njit`, other than `cache`.
+        Options of `numba.njit`, other than `cache` and `nogil`.
     """
     if function is None:
         return partial(compiled, **options)
     try:
-        cached = njit(cache=True, **options)(function)
+        cached = njit(cache=True, nogil=True, **options)(function)
         if is_jitted(cached):  # for a module in a zip file, numba does not try its folder first
             folder = Path(str(cached.stats.cache_path))
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
     except (RuntimeError, OSError):
-        return njit(**options)(function)
+        return njit(nogil=True, **options)(function)
     return cached

@@ -1,15 +1,17 @@
 """Learn the segmenter and the topics, and assemble the model.
 
-EM runs to convergence on a sample, where a pass is cheap, and then takes one more step over the
-whole corpus, so that words which are rare in the sample get sound weights too. The driver holds
-only the sample and the labels.
+EM runs to convergence on a sample, where a pass is cheap, and then takes one more step over a
+larger one on the executors, so that rare words get sound weights too. The driver holds only the
+first sample and the labels.
 """
 
 from collections.abc import Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
 from pyspark.sql import SparkSession
+from threadpoolctl import threadpool_limits
 
 from wmil import model_folder
 from wmil.core.bags import TextBags
@@ -46,20 +48,14 @@ from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
 from wmil_jobs.warehouse.writing import parquet_file
 
-EM_REVIEWS = 12_000
-MAX_COUNTING_TASKS = 256
-SLICES_PER_TASK = 4
-
-
-def _tasks_for(slices: int) -> int:
-    return min(-(-slices // SLICES_PER_TASK), MAX_COUNTING_TASKS)
+EM_REVIEWS, LAST_STEP_REVIEWS = 12_000, 60_000
+SLICES_PER_TASK = 8  # of which only the keys and ratings are read
 
 
 def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) -> list[Location]:
     """Write down which reviews the model has trained on, for the column `in_training`."""
     folder, slices, training = stage.folder / "trained", corpus.slices(), stage.training.result
-    share, tasks = training.validation_share, _tasks_for(slices)
-
+    share, tasks = training.validation_share, -(-slices // SLICES_PER_TASK)
     sample = corpus.balanced_sample() if stage.config.model.traits.is_fine_tuned else None
 
     def record(task: int) -> tuple[list[Location], int]:
@@ -79,17 +75,17 @@ def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) ->
     return list(chain.from_iterable(files))
 
 
-def _count_corpus(
+def _expected_counts(
     spark: SparkSession, stage: Segment, corpus: TrainingSet, reader: WordReader, hmm: Hmm
 ) -> np.ndarray:
-    """Take the expectation step of EM over every review."""
-    slices = corpus.slices()
-    counts = StateFolder(stage.scratch, _tasks_for(slices))
+    """Take the expectation step of EM over the larger sample."""
+    slices, counted = corpus.slices(), corpus.slices_with(LAST_STEP_REVIEWS)
+    counts = StateFolder(stage.scratch, min(counted, 2))
     shape = np.vstack([hmm.lift, *hmm.chain]).shape
 
     def count(task: int) -> tuple[int, State]:
         total, rows_read = np.zeros(shape), 0
-        for index in range(task, slices, counts.tasks):
+        for index in range(task, counted, counts.tasks):
             if reviews := corpus.read(KeyRange(index, slices)):
                 rows_read += len(reviews)
                 total += hmm.expected_counts(reader.read(TextBags.from_reviews(reviews)))
@@ -99,7 +95,8 @@ def _count_corpus(
         return {"counts": sum((result["counts"] for result in results), np.zeros(1))}
 
     rows_read, merged = counts.merge(spark, count, add_up)
-    corpus.expect_all_read(rows_read)
+    if counted == slices:
+        corpus.expect_all_read(rows_read)
     return merged.read()["counts"].reshape(shape)
 
 
@@ -130,6 +127,7 @@ def _learn(
     rater: Rater,
     sample: TextBags,
     progress: Progress,
+    meanwhile: Executor,
 ) -> tuple[Segmenter, SegmentationReport]:
     spec, counted = rater.spec, stage.training.features.vocabulary
     method, label_files = spec.segment.method, stage.label_files
@@ -138,12 +136,18 @@ def _learn(
     reader = WordReader.build(read_vocabulary(counted), counted.result.reviews, spec.aspects)
     warnings = _unused_keywords(spec, reader, sample)
 
+    # Meanwhile, since the steps below leave a core idle.
+    pretrained = rater.student.pretrained if rater.student else None
+    vectors = meanwhile.submit(word_vectors, reader, sample, pretrained) if rater.rule else None
+
     progress.step("finding aspects")
     rated = rater.rate(sample)
     hmm, seeds = learning.start_hmm(rated, reader, spec)
     if len(sample) < corpus.reviews:
-        progress.step("reading the whole corpus")
-        hmm = maximise(_count_corpus(spark, stage, corpus, reader, hmm), seeds, hmm.claims, reader)
+        progress.step("reading more reviews")
+        hmm = maximise(
+            _expected_counts(spark, stage, corpus, reader, hmm), seeds, hmm.claims, reader
+        )
 
     progress.step("training the CRF")
     observer = Observer(reader, hmm, spec.segment.features)
@@ -161,9 +165,9 @@ def _learn(
         label_fit = LabelFit(labelled_reviews=len(labelled.text), l2=fit.l2, accuracy=fit.accuracy)
 
     segmenter = CrfSegmenter(observer, crf)
-    if rater.rule:
-        vectors = word_vectors(reader, sample, rater.student.pretrained if rater.student else None)
-        segmenter = learning.with_detector(segmenter, spec, vectors, examples, bool(label_files))
+    if vectors:
+        has_labels = bool(label_files)
+        segmenter = learning.with_detector(segmenter, spec, vectors.result(), examples, has_labels)
     aspects = segmenter.segment(examples).aspects
     words = learning.telling_words(reader, examples.text, aspects)
     profiles = {
@@ -194,9 +198,11 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
         rater = rater.taught_by(read_student(stage.teaching))
         trained["errors"] = stage.teaching.result.errors
     rater = rater.suited_to(sample, targets_of(reviews, spec.aspects))
-    segmenter, report = _learn(spark, stage, corpus, rater, sample, progress)
-    progress.step("finding topics")
-    model = _with_topics(Model(stage.key, rater, segmenter), stage, corpus)
+    # The matrices are too small to share among threads, which would only wait for each other.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as meanwhile:
+        segmenter, report = _learn(spark, stage, corpus, rater, sample, progress, meanwhile)
+        progress.step("finding topics")
+        model = _with_topics(Model(stage.key, rater, segmenter), stage, corpus)
     result = SegmentResult(
         **trained,
         segmentation=report,

@@ -15,14 +15,15 @@ from wmil_jobs.stages.vocabulary import CountTerms, VocabularyResult
 from wmil_jobs.warehouse.arrow_files import TaskFile, write_table
 from wmil_jobs.warehouse.bags import KeyRange
 
-MAX_SLICES = 512  # five million reviews at random are plenty to find the commonest terms
+# A random sample finds the commonest terms, if it has at least so many reviews, and so many a term.
+LEAST_REVIEWS, REVIEWS_PER_TERM = 300_000, 1.5
 SLICES_PER_BUCKET = 4
 
 
 def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[VocabularyResult]:
     corpus = training_set(spark, stage, progress)
     settings, scratch = stage.config.features, stage.scratch
-    slices = min(corpus.slices(), MAX_SLICES)
+    slices = corpus.slices_with(max(LEAST_REVIEWS, int(REVIEWS_PER_TERM * settings.max_terms)))
     buckets = -(-slices // SLICES_PER_BUCKET)
     min_reviews = settings.min_reviews_among(corpus.stored_reviews * slices // corpus.slices())
 

@@ -100,6 +100,10 @@ class TrainingSet:
         """Choose the number of slices, as a multiple of `shards`."""
         return shards * -(-self.reviews // (shards * self.slice_reviews))
 
+    def slices_with(self, reviews: int) -> int:
+        """Count the first slices that hold so many reviews, or all slices. They are a sample."""
+        return min(self.slices(), -(-reviews * self.slices() // self.reviews))
+
     def with_ratings(self, columns: Iterable[str]) -> list[str]:
         return ["review_id", *columns, *map(rating_column, rated(self.aspects))]
 
