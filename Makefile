@@ -1,10 +1,11 @@
 # Each target sets up what it needs: only Python 3.11 to 3.13 and Java 17 or 21 must be there.
+# `server-test` also needs the JDK of Java 17, Maven, npm and micromamba.
 PYTHON ?= python3
 BIN := .venv/bin
 # The release that the tests are run with. Left open, pip takes the newest CUDA build.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test check wheel-test
+.PHONY: demo test check wheel-test servers server-test
 
 demo: .venv/installed
 	$(BIN)/wmil demo
@@ -31,3 +32,45 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]' $(TORCH)
 	touch $@ .venv/installed
+
+# Servers and older Sparks are fetched into .servers. The tests start them, on 127.0.0.1.
+# QUICK=1 leaves out what CI has no time for.
+SERVER_PYTEST = -m pytest $(if $(QUICK),-m 'not slow')
+YARN := tests/servers/test_yarn.py
+LAKES := tests/servers/test_delta_and_iceberg.py
+ON_EVERY_SPARK := tests/jobs/spark/test_shuffling.py tests/jobs/test_ml.py \
+	tests/pipeline/commands/test_run.py::test_the_tables_keep_every_rule \
+	tests/pipeline/commands/test_run.py::test_analyze_gives_what_the_job_wrote
+
+servers: $(foreach part,spark-3.5 spark-4.0 hadoop minio azurite gcs,.servers/$(part)/fetched)
+
+server-test: servers .venv/installed-dev
+	$(BIN)/python $(SERVER_PYTEST) tests/servers --ignore $(YARN) --ignore $(LAKES)
+	.servers/spark-3.5/bin/python $(SERVER_PYTEST) $(ON_EVERY_SPARK) $(YARN) $(if $(QUICK),,$(LAKES))
+	.servers/spark-4.0/bin/python $(SERVER_PYTEST) $(ON_EVERY_SPARK) $(LAKES) $(if $(QUICK),,$(YARN))
+
+# As on a cluster, Spark is there first, and installing wmil must leave it alone.
+.servers/spark-%/fetched: pyproject.toml | .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) 'pyspark==$*.*'
+	$(BIN)/uv pip install --quiet --python $(@D) --editable . hypothesis psutil pytest
+	test -d $(@D)/lib/python*/site-packages/pyspark-$*.*-info
+	touch $@
+
+.servers/hadoop/fetched: tests/servers/pom.xml
+	rm -rf $(@D)
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$(abspath $(@D))
+	touch $@
+
+.servers/minio/fetched:
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge minio-server
+	touch $@
+
+.servers/azurite/fetched:
+	npm install --loglevel error --no-audit --no-fund --prefix $(@D) azurite@3.37.0
+	touch $@
+
+.servers/gcs/fetched: | .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) gcp-storage-emulator==2026.7.19
+	touch $@
