@@ -31,8 +31,8 @@ def tell_of_models(run: Run, known_before: set[str]) -> None:
 
 def tell_of_batches(run: Run, batches: list[str], with_errors: bool = False) -> None:
     """Print and record the counts of these published batches."""
-    manifests = {batch: Warehouse.of(run.config).manifest(batch) or {} for batch in batches}
-    results = {batch: ScoreResult.published_in(manifest) for batch, manifest in manifests.items()}
+    manifests = Warehouse.of(run.config).manifests()
+    results = {batch: ScoreResult.published_in(manifests[batch]) for batch in batches}
     run.facts["batches"] = {
         batch: {"model_id": manifests[batch]["model_id"], **result.model_dump()}
         for batch, result in results.items()
