@@ -35,7 +35,9 @@ logger = logging.getLogger("wmil.spark")
 
 STOPPING_SECONDS = 30  # how long to wait for the cluster to confirm that its driver has ended
 # How spark-submit words a failure of its own, or passes on that of the cluster manager.
-_COMPLAINT = re.compile(r'(?:^Exception in thread "main"|^Error:|diagnostics message:) (.+)')
+_COMPLAINT = re.compile(
+    r'(?:^Exception in thread "main"|^Error:|status: FAILED.*\(reason:|diagnostics message:) (.+)'
+)
 _DRIVER_ADVICE = (
     "\nThe driver sent no word. It needs a Python with wmil, and access to the warehouse. Its "
     "own log is in the cluster: see `yarn logs` or `kubectl logs`."
