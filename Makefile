@@ -38,6 +38,8 @@ $(BIN)/python:
 SERVER_PYTEST = -m pytest $(if $(QUICK),-m 'not slow')
 YARN := tests/servers/test_yarn.py
 LAKES := tests/servers/test_delta_and_iceberg.py
+# In a process of its own, since pyspark starts no other session after one of Connect.
+CONNECT := tests/servers/test_connect_tables.py
 ON_EVERY_SPARK := tests/jobs/spark/test_shuffling.py tests/jobs/test_ml.py \
 	tests/pipeline/commands/test_run.py::test_the_tables_keep_every_rule \
 	tests/pipeline/commands/test_run.py::test_analyze_gives_what_the_job_wrote
@@ -45,7 +47,8 @@ ON_EVERY_SPARK := tests/jobs/spark/test_shuffling.py tests/jobs/test_ml.py \
 servers: $(foreach part,spark-3.5 spark-4.0 hadoop minio azurite gcs,.servers/$(part)/fetched)
 
 server-test: servers .venv/installed-dev
-	$(BIN)/python $(SERVER_PYTEST) tests/servers --ignore $(YARN) --ignore $(LAKES)
+	$(BIN)/python $(SERVER_PYTEST) tests/servers $(addprefix --ignore=,$(YARN) $(LAKES) $(CONNECT))
+	$(BIN)/python $(SERVER_PYTEST) $(CONNECT)
 	.servers/spark-3.5/bin/python $(SERVER_PYTEST) $(ON_EVERY_SPARK) $(YARN) $(if $(QUICK),,$(LAKES))
 	.servers/spark-4.0/bin/python $(SERVER_PYTEST) $(ON_EVERY_SPARK) $(LAKES) $(if $(QUICK),,$(YARN))
 
