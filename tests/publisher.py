@@ -1,6 +1,5 @@
 """Publish batches without Spark, for tests of what reads a warehouse."""
 
-import uuid
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -15,6 +14,7 @@ from wmil.tables.analysis import analyse
 from wmil.tables.mentions import topics_table
 from wmil.text.reviews import prepare_reviews
 from wmil_jobs.config import load_config
+from wmil_jobs.stages.keys import digest
 from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.publishing import swap_in
@@ -68,7 +68,7 @@ class Publisher:
 
     def publish(self, batch, rows, keep=(), topics=None, rejects=None):
         """Score rows like those of `helpers.reviews`, in place of any batch of this name."""
-        warehouse, key = self.warehouse, uuid.uuid4().hex
+        warehouse, key = self.warehouse, digest(batch, rows, keep, topics, rejects)
         tables, draft = self._tables(rows, keep, topics or {}), warehouse.work / key
         for name, table in tables.items():
             with (draft / name / f"part-{key}.parquet").create() as file:

@@ -21,11 +21,13 @@ _INDEX = "index.json"
 
 
 def stamp_of(batch: PublishedBatch) -> str:
-    """Name one publication of a batch. A batch that is replaced or rescored gets another stamp.
+    """Name a batch's contents. A batch that is replaced or rescored gets another stamp.
 
-    It is short, because DuckDB compares strings of up to twelve bytes most quickly.
+    It leaves out the time and the files' names, since it also breaks ties between quotes, and equal
+    runs should give equal reports. It is short, because DuckDB compares up to twelve bytes fastest.
     """
-    return digest(batch.name, batch.manifest["key"], batch.manifest.get("published"))[:12]
+    sizes = [sorted(files.values()) for files in batch.manifest["files"].values()]
+    return digest(batch.name, batch.manifest["key"], sizes)[:12]
 
 
 def folder_of(warehouse: Warehouse) -> Location:

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import json
-import re
 
 import numpy as np
 import pyarrow.compute as pc
@@ -73,7 +72,7 @@ def test_whatever_happens_to_the_batches_the_report_is_that_made_from_scratch(
 
 
 @pytest.mark.parametrize("with_report", [True, False])
-def test_one_more_day_opens_no_other_days_files(
+def test_one_more_day_reads_other_days_only_for_a_few_quotes(
     finished, project, object_store, monkeypatch, with_report
 ):
     monkeypatch.setattr(quotes, "ITEM_QUOTES", 60)  # so that the items compete for room
@@ -92,7 +91,10 @@ def test_one_more_day_opens_no_other_days_files(
         object_store.reads.clear()
         conclude()
         opened = [path for path in object_store.reads if path.endswith(".parquet")]
-        assert set(re.findall("batch=([^/]+)", " ".join(opened))) == {day(number).isoformat()}
+        of_other_days = [p for p in opened if "batch=" in p and f"batch={day(number)}" not in p]
+        assert any(f"sentences/batch={day(number)}" in path for path in opened)
+        # A topic that has just become worth telling may need its quotes from earlier days.
+        assert all("/reviews/" in path for path in of_other_days) and len({*of_other_days}) <= 4
         assert len(opened) < 40
 
 
