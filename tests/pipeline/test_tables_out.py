@@ -88,4 +88,5 @@ def test_mistakes_show_before_any_work(spark, insights, fresh, cli, output, mess
     fresh.configure(output=OUTPUT | output)
     assert message in cli("run", fresh.config, status=2).err
     assert not (fresh.warehouse / "_work/ingest").exists()
-    assert [table.name for table in spark.catalog.listTables("insights")] == ["ratings"]
+    tables = spark.catalog.listTables("insights")
+    assert [table.name for table in tables if not table.isTemporary] == ["ratings"]

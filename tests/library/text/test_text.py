@@ -188,7 +188,9 @@ def test_common_words_are_not_taken_for_abbreviations():
 SPLITS = (Path(__file__).parents[2] / "fixtures/exports/splits.jsonl").read_text("utf-8")
 
 
-@pytest.mark.parametrize("case", map(json.loads, SPLITS.splitlines()), ids=lambda c: c["name"])
+@pytest.mark.parametrize(
+    "case", list(map(json.loads, SPLITS.splitlines())), ids=lambda c: c["name"]
+)
 def test_sentences_in_the_styles_of_real_reviews(case):
     (text,) = clean_text(pa.array([case["text"]])).to_pylist()
     assert split(text, language=case["language"]) == case["expected"]

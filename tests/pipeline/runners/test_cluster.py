@@ -7,6 +7,7 @@ import subprocess
 import sys
 import urllib.request
 
+import pyspark
 import pytest
 
 from tests.helpers import assert_same_tables
@@ -78,6 +79,7 @@ def test_a_job_can_be_submitted_by_hand(fresh, cli, spark):
     assert fresh.stages_run()[0] == "vocabulary"
 
 
+@pytest.mark.skipif(pyspark.__version__ < "4", reason="its server listens on every interface")
 def test_spark_connect_gives_the_same_tables(finished, fresh, tmp_path):
     port = free_port()
     conf = {

@@ -30,12 +30,12 @@ def stop_when_logged(project, text, stop):
 
 def test_killed_in_every_stage(finished, fresh, cli):
     moments = [
-        "wmil reviews.csv",
+        "wmil reading",
         "counting terms",
         "stage features",
         "round 3",
         "finding topics",
-        "wmil items",
+        "wmil 1,200 reviews",
     ]
     printed = []
     for moment in moments:
@@ -48,7 +48,7 @@ def test_killed_in_every_stage(finished, fresh, cli):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_no_jvm(fresh, stop):
-    status, printed = stop_when_logged(fresh, "wmil reviews.csv", stop)
+    status, printed = stop_when_logged(fresh, "wmil reading", stop)
     assert status == fresh.last_run()["exit_status"] == 128 + stop
     assert "Traceback" not in printed
 
