@@ -31,7 +31,10 @@ public class MiniCluster {
         conf.set("yarn.scheduler.capacity.root.queues", "default");
         conf.set("yarn.scheduler.capacity.root.default.capacity", "100");
         conf.set("yarn.scheduler.capacity.maximum-am-resource-percent", "1");
-        conf.set("yarn.nodemanager.disk-health-checker.enable", "false");
+        // Even unchecked, a disk that is nine tenths full at the start would get no containers.
+        String disks = "yarn.nodemanager.disk-health-checker.";
+        conf.set(disks + "enable", "false");
+        conf.set(disks + "max-disk-utilization-per-disk-percentage", "100");
         conf.set("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", "100");
 
         MiniDFSCluster hdfs = new MiniDFSCluster.Builder(conf, new File("hdfs")).build();
