@@ -41,6 +41,13 @@ def _output_to(log: Path | None) -> Iterator[None]:
             os.close(original)
 
 
+def _cause_of(error: Exception) -> str:
+    """Quote the JVM's own message, where py4j's first line only names the call that failed."""
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("\tat ")]
+    own = [line.lstrip(": ") for line in lines if not line.startswith("An error occurred while")]
+    return " ".join(own[:2])[:600]
+
+
 def _warm_up(spec: ModelSpec) -> None:
     """Import the jobs and compile their kernels, while this process waits for the JVM anyway."""
     for stage in STAGES.values():
@@ -79,8 +86,8 @@ class EmbeddedRunner:
                 return builder.getOrCreate()
         except Exception as error:
             raise SparkError(
-                f"Spark did not start: {str(error).strip().splitlines()[0]} Check the [spark] "
-                "settings, and that Java is version 17 or 21."
+                f"Spark did not start: {_cause_of(error)}\nCheck the [spark] settings, the "
+                "cluster's own log, and that Java is version 17 or 21."
             ) from error
         finally:
             if threading.current_thread() is threading.main_thread():
