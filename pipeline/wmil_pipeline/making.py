@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from wmil.errors import DataError
+from wmil.errors import DataError, FormatError, WarehouseBusyError
 from wmil_jobs.stages import Stage
 from wmil_jobs.warehouse.memory import remembering
 from wmil_jobs.warehouse.storage import in_parallel
@@ -44,14 +44,17 @@ def make(*stages: Stage) -> None:
 def _run_around_faults(stages: Sequence[Stage]) -> None:
     try:
         _run(stages)
-    except DataError as error:
+    except WarehouseBusyError:
+        raise
+    except Exception as error:  # a batch that stays undone meets it again alone, and reports it
         logger.info("A job of %d batches failed: %s", len(stages), error)
-        if half := len(stages) // 2:
+        is_of_one_batch = isinstance(error, DataError | FormatError)
+        if is_of_one_batch and (half := len(stages) // 2):
             _run_around_faults(stages[:half])
             _run_around_faults(stages[half:])
 
 
 def make_the_sound_ones(stages: Sequence[Stage]) -> None:
-    """Like `make`, but narrow faulty input down by halving, and leave those batches undone."""
+    """Like `make`, but leave batches undone if they fail. Faulty ones are found by halving."""
     for job in _uncommitted(stages):
         _run_around_faults(job)

@@ -91,3 +91,18 @@ def test_a_faulty_day_is_named_and_the_others_are_still_done_together(copy, cli)
     assert f"These batches failed: {later[6]}. " in printed and "no column 'text'" in printed
     assert "score 7 batches" in jobs_in(printed)
     assert [len(copy.files(day)) > 0 for day in later] == [day != later[6] for day in later]
+
+
+def test_days_are_done_one_by_one_if_their_common_job_fails(copy, cli, monkeypatch):
+    run_each = ingest.run_each
+
+    def failing_together(spark, stages, progress):
+        if len(stages) > 1:
+            raise ConnectionError("The executors are gone")
+        return run_each(spark, stages, progress)
+
+    monkeypatch.setattr(ingest, "run_each", failing_together)
+    for seed, day in enumerate(later := ["2019-02-01", "2019-02-02"]):
+        copy.write(f"{day}.csv", reviews(5, seed + 1))
+    printed = cli("run", copy.config).err
+    assert jobs_in(printed) == [f"{job} {day}" for day in later for job in ("ingest", "score")]
