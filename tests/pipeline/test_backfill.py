@@ -102,7 +102,7 @@ def test_days_are_done_one_by_one_if_their_common_job_fails(copy, cli, monkeypat
         return run_each(spark, stages, progress)
 
     monkeypatch.setattr(ingest, "run_each", failing_together)
-    for seed, day in enumerate(later := ["2019-02-01", "2019-02-02"]):
+    for seed, day in enumerate(later := ["2019-02-01", "2019-02-02", "2019-02-03"]):
         copy.write(f"{day}.csv", reviews(5, seed + 1))
-    printed = cli("run", copy.config).err
+    printed = cli("run", copy.config, "--from", later[0], "--to", later[-1]).err
     assert jobs_in(printed) == [f"{job} {day}" for day in later for job in ("ingest", "score")]
