@@ -1,4 +1,4 @@
-"""The compiled kernel against plain numba and a SciPy loop over bags: beer, unigrams, one core."""
+"""The compiled kernel against plain numba, scikit-learn and SciPy: beer, unigrams, one core."""
 
 import runpy
 import time
@@ -9,6 +9,7 @@ from unittest.mock import patch
 import numba
 import numpy as np
 from scipy.special import softmax
+from sklearn.linear_model import SGDRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks import corpora
@@ -43,6 +44,12 @@ def scipy_epoch(bags, targets, batch_size):
             squares += gradient**2
             weights -= 0.1 * gradient / np.sqrt(squares)
     return {"weights": weights}
+
+
+def scikit_learn_epoch(reviews, targets):
+    """Plain SGD on the same non-zeros. It has no attention, and so half the weights to learn."""
+    models = (SGDRegressor(penalty=None).partial_fit(reviews, ratings) for ratings in targets.T)
+    return {"weights": np.array([model.coef_ for model in models])}
 
 
 @numba.njit(inline="always", fastmath=True)
@@ -87,6 +94,7 @@ def main():
     trainer = MirTrainer(ModelSettings(), settings, len(vocabulary), corpus)
     rng, rows = np.random.default_rng(0), bags.matrix(len(vocabulary))
     few = [rows[start:end] for start, end in pairwise(bags.offsets[: LOOP_REVIEWS + 1])]
+    joined = bags.joined().matrix(len(vocabulary))
     whole = Block(bags, targets)  # in blocks, as training reads it
     blocks = [
         whole.take(np.arange(len(bags))[at : at + BLOCK_REVIEWS])
@@ -100,9 +108,13 @@ def main():
     def loop_speed():
         return len(few) / seconds_for(scipy_epoch, few, targets[: len(few)], settings.batch_size)
 
+    def scikit_learn_speed():
+        return len(bags) / seconds_for(scikit_learn_epoch, joined, np.nan_to_num(targets))
+
     programs = {
         "The kernel": partial(kernel_speed, kernel.train_block),
         "Plain numba": partial(kernel_speed, plain_kernel()),
+        "scikit-learn's SGD": scikit_learn_speed,
         "A SciPy loop over bags": loop_speed,
     }
     with threadpool_limits(1):  # in turns, so that a busy moment hits all alike
