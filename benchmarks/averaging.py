@@ -4,7 +4,7 @@ import sys
 import tempfile
 
 import wmil
-from benchmarks import corpora
+from benchmarks import corpora, timing
 
 
 def traffic(training, partitions):
@@ -25,7 +25,7 @@ def main(counts):
     with tempfile.TemporaryDirectory() as folder:
         for count in counts:
             settings = corpora.settings_for("beer") | {"train": {"partitions": count}}
-            corpora.run_wmil("train", settings, folder)
+            timing.run_wmil("train", settings, folder)
             model = f"{folder}/warehouse/model"
             predicted = corpora.predictions(wmil.load(model), test["text"].to_pylist())
             errors.append(corpora.rating_error("beer", predicted, observed))

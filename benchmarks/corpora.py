@@ -1,16 +1,9 @@
-"""The public corpora, and running wmil on them as a user would."""
+"""The public corpora, wmil's settings for them, and the error of predicted ratings."""
 
 import json
-import subprocess
-import sys
-import time
-from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow.parquet as pq
 
 from benchmarks.places import ASPECTS, DATA
@@ -53,41 +46,6 @@ def settings_for(corpus):
         given |= {"item": "item_id", "date": "date"}
     aspects = {a: {"rating": a, "scale": [1, top_of_scale(corpus)]} for a in ASPECTS[corpus]}
     return {"input": given, "aspects": aspects}
-
-
-@dataclass
-class Cost:
-    seconds: float
-    gigabytes: float  # the peak of the resident memory of the process and all below it
-
-
-def measure(command):
-    started, peak = time.monotonic(), 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        root = psutil.Process(process.pid)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [root, *root.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.2)
-    if process.returncode:
-        sys.exit(f"{' '.join(command)} failed")
-    return Cost(time.monotonic() - started, peak / 1e9)
-
-
-def run_wmil(command, settings, folder):
-    """The warehouse is `folder/warehouse`."""
-    config = Path(folder) / "wmil.json"
-    config.write_text(json.dumps(settings))
-    return measure([sys.executable, "-m", "wmil_pipeline", command, str(config)])
-
-
-def stage_seconds(folder):
-    record = json.loads(max(Path(folder, "warehouse/_meta/runs").iterdir()).read_text())
-    seconds = Counter()
-    for stage in record["stages"]:
-        seconds[stage["stage"]] += stage["seconds"]
-    return dict(seconds)
 
 
 def training_of(folder):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 import wmil
-from benchmarks import corpora
+from benchmarks import corpora, timing
 from wmil.evaluation.events import event_figures
 from wmil.evaluation.review_level import RevLr
 from wmil.settings import ModelSpec
@@ -36,7 +36,7 @@ def compare(corpus, train, test, labels, kinds):
         given = {"path": "train.parquet", "text": "text", "id": "review_id"}
         for kind in kinds:
             settings = {"input": given, "aspects": aspects, "model": {"kind": kind}}
-            corpora.run_wmil("train", settings, folder)
+            timing.run_wmil("train", settings, folder)
             model = wmil.load(f"{folder}/warehouse/model")
             report(corpus, kind, truth, corpora.predictions(model, test["text"].to_pylist()))
 

@@ -15,7 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 import wmil
-from benchmarks import corpora
+from benchmarks import corpora, timing
 from wmil.core.bags import Block, TextBags
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
@@ -42,7 +42,7 @@ def polarity_scores(corpus, polarity_of):
 
 def train_and_test(corpus, kind, folder):
     settings = corpora.settings_for(corpus) | {"model": {"kind": kind}}
-    cost, test = corpora.run_wmil("train", settings, folder), corpora.read(f"{corpus}/test")
+    cost, test = timing.run_wmil("train", settings, folder), corpora.read(f"{corpus}/test")
     model = wmil.load(f"{folder}/warehouse/model")
     predicted = corpora.predictions(model, test["text"].to_pylist())
     error = corpora.rating_error(corpus, predicted, corpora.ratings_in(test, model.aspects))

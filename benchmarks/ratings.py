@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 import wmil
-from benchmarks import corpora
+from benchmarks import corpora, timing
 from benchmarks.invariants import violations
 
 RIVALS = {"mllib": "Spark MLlib", "ridge": "scikit-learn ridge"}
@@ -20,7 +20,7 @@ TIMED = ("beer", "hotels")  # the other corpora are run against ridge alone
 
 
 def run_rival(name, corpus, folder):
-    return corpora.measure([sys.executable, "-m", f"benchmarks.rivals.{name}", corpus, folder])
+    return timing.measure([sys.executable, "-m", f"benchmarks.rivals.{name}", corpus, folder])
 
 
 def rival(name, corpus):
@@ -35,7 +35,7 @@ def rival(name, corpus):
 def compare(corpus, folder):
     train, test = corpora.read(f"{corpus}/train"), corpora.read(f"{corpus}/test")
     known, observed = (corpora.ratings_in(t, corpora.ASPECTS[corpus]) for t in (train, test))
-    own = corpora.run_wmil("run", corpora.settings_for(corpus), folder)
+    own = timing.run_wmil("run", corpora.settings_for(corpus), folder)
     if broken := violations(duckdb.connect(), f"{folder}/warehouse", len(train)):
         sys.exit(f"The tables of {corpus} break these rules: {broken}")
     model, texts = wmil.load(f"{folder}/warehouse/model"), test["text"].to_pylist()
@@ -54,7 +54,7 @@ def compare(corpus, folder):
     if corpus in TIMED:
         show("The floor", None, run_rival("floor", corpus, folder))
     mean = corpora.rating_error(corpus, np.nanmean(known, axis=0), observed)
-    stages = corpora.stage_seconds(folder)
+    stages = own.stages
     stages["other"] = own.seconds - sum(stages.values())
     shares = ", ".join(f"{name} {seconds / own.seconds:.0%}" for name, seconds in stages.items())
     print(f"Always the mean {mean:.3f}; analyze {throughput:,.0f} reviews a second; {shares}")

@@ -21,7 +21,7 @@ from sklearn.metrics import average_precision_score, f1_score
 from threadpoolctl import threadpool_limits
 
 import wmil
-from benchmarks import corpora
+from benchmarks import corpora, timing
 from benchmarks.checklist import shares_right
 from wmil.evaluation.sentences import spot_score
 from wmil.models.kinds import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
@@ -45,7 +45,7 @@ RUNS = os.environ.get("WMIL_RUNS") or (_temporary := tempfile.TemporaryDirectory
 def trained(name, way, settings, encoder=ENGLISH_ENCODER):
     model = {"taught": {"teacher": encoder}, "transformer": {"kind": way, "pretrained": encoder}}
     (folder := Path(RUNS, f"{name}-{way}")).mkdir(parents=True, exist_ok=True)
-    cost = corpora.run_wmil("train", settings | {"model": model.get(way, {})}, folder)
+    cost = timing.run_wmil("train", settings | {"model": model.get(way, {})}, folder)
     print(f"\n{name}, {way}: trained in {cost.seconds / 60:.1f} min and {cost.gigabytes:.1f} GB")
     return wmil.load(folder / "warehouse/model")
 

@@ -1,21 +1,23 @@
 """`wmil run` with default settings on recombined reviews.
 
-python -m benchmarks.scale size         160,000 and 1.6 million reviews
+python -m benchmarks.scale size         500,000 and 5 million reviews
+python -m benchmarks.scale release      1.6 million reviews, against the earlier release
 python -m benchmarks.scale skew         one huge item, one huge file, 10,000 tiny files
 python -m benchmarks.scale executors    one against two, on a standalone cluster on this machine
 """
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
-from benchmarks import corpora, recombined
+from benchmarks import corpora, recombined, timing
 
-LARGE, SMALL = 1_600_000, 160_000
+SKEWED = 160_000
 TINY_FILES = 10_000
 
 
@@ -34,50 +36,64 @@ def as_csv_files(count):
     return write
 
 
-def run(name, count, write=as_parquet, items=recombined.ITEMS, first=None, **more):
+def corpus(place, count, write=as_parquet, items=recombined.ITEMS):
+    """Write reviews into a new folder, and return the settings that read them."""
+    folder = Path(tempfile.mkdtemp(dir=place))
+    write(recombined.chunks(count, items), folder)
+    return recombined.settings_for(folder)
+
+
+def run_and_weigh(settings):
+    """Run wmil, and also print its rounds and what it has stored."""
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "reviews")
-        source.mkdir()
-        write(recombined.chunks(count, items), source)
-        cost = corpora.run_wmil("run", recombined.settings_for(source) | more, folder)
-        stages = ", ".join(f"{n} {s:.0f}" for n, s in corpora.stage_seconds(folder).items())
-        sizes = {
-            part: sum(file.stat().st_size for file in Path(folder).glob(files) if file.is_file())
-            for part, files in [
-                ("input", "reviews/*"),
-                ("work", "warehouse/_work/**/*"),
-                ("tables", "warehouse/*/batch=*/*"),
-            ]
-        }
-        training = corpora.training_of(folder)
-    disk = ", ".join(f"{part} {size / 1e9:.2f}" for part, size in sizes.items())
-    print(
-        f"| {name} | {cost.seconds:.0f} s | {cost.seconds / (first or cost).seconds:.2f} "
-        f"| {cost.gigabytes:.1f} GB | {len(training['curve'])} | {stages} | {disk} |",
-        flush=True,
-    )
+        cost = timing.run_wmil("run", settings, folder)
+        for part, pattern in {"_work": "_work/**/*", "tables": "*/batch=*/*"}.items():
+            files = filter(Path.is_file, Path(folder, "warehouse").glob(pattern))
+            print(f"{part}: {sum(file.stat().st_size for file in files) / 1e9:.2f} GB", end=", ")
+        print(
+            f"{len(corpora.training_of(folder)['curve'])} rounds, {cost.seconds:.0f} s", flush=True
+        )
     return cost
 
 
-def size():
-    run(f"{LARGE:,} reviews", LARGE, first=run(f"{SMALL:,} reviews", SMALL))
+def compare(cases, run=timing.run_afresh):
+    timing.side_by_side({name: partial(run, settings) for name, settings in cases.items()})
 
 
-def skew():
-    even = run("Eight files, 20,000 items", SMALL)
-    run("One item", SMALL, items=1, first=even)
-    run("One CSV file", SMALL, as_csv_files(1), first=even)
-    run(f"{TINY_FILES:,} CSV files", SMALL, as_csv_files(TINY_FILES), first=even)
+def size(place):
+    compare({f"{n:,} reviews": corpus(place, n) for n in (500_000, 5_000_000)}, run_and_weigh)
 
 
-def executors():
+def release(place):
+    settings = corpus(place, 1_600_000)
+    with timing.released_code() as code:
+        earlier = partial(timing.run_afresh, settings, code)
+        cases = {f"Release {timing.RELEASE}": earlier, "wmil": partial(run_and_weigh, settings)}
+        timing.side_by_side(cases)
+
+
+def skew(place):
+    compare(
+        {
+            "Eight files, 20,000 items": corpus(place, SKEWED),
+            "One item": corpus(place, SKEWED, items=1),
+            "One CSV file": corpus(place, SKEWED, as_csv_files(1)),
+            f"{TINY_FILES:,} CSV files": corpus(place, SKEWED, as_csv_files(TINY_FILES)),
+        }
+    )
+
+
+def executors(place):
     """On less data, the second JVM's start takes back all that it gains."""
-    one = run("One executor", 3 * SMALL, spark={"master": "local-cluster[1,1,1024]"})
-    run("Two executors", 3 * SMALL, first=one, spark={"master": "local-cluster[2,1,1024]"})
+    settings = corpus(place, 480_000)
+    compare(
+        {
+            name: settings | {"spark": {"master": f"local-cluster[{count},1,1024]"}}
+            for name, count in {"One executor": 1, "Two executors": 2}.items()
+        }
+    )
 
 
 if __name__ == "__main__":
-    print(
-        "| Case | Time | Against the first | Peak memory | Rounds | Seconds by stage | GB on disk |"
-    )
-    {"size": size, "skew": skew, "executors": executors}[sys.argv[1]]()
+    with tempfile.TemporaryDirectory() as scratch:
+        {part.__name__: part for part in (size, release, skew, executors)}[sys.argv[1]](scratch)

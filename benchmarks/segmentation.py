@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 import wmil
-from benchmarks import corpora
+from benchmarks import corpora, timing
 from wmil.core.ragged import owners
 from wmil.evaluation.sentences import segmentation_scores
 from wmil.segment.observations import Observer
@@ -45,7 +45,7 @@ def train(corpus, keywords):
         settings["aspects"] = {name: {"keywords": words} for name, words in keywords.items()}
         settings["aspects"]["overall"] = settings["aspects"].get("overall", {}) | overall
     with tempfile.TemporaryDirectory() as folder:
-        corpora.run_wmil("train", settings, folder)
+        timing.run_wmil("train", settings, folder)
         return wmil.load(f"{folder}/warehouse/model")
 
 

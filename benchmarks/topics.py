@@ -2,7 +2,7 @@
 
     python -m benchmarks.topics PART [ARGUMENT]
 
-The parts are `planted`, `changes`, `lists`, `edits`, `rival` and `speed`. With the argument
+The parts are `planted`, `changes`, `lists`, `edits` and `rival`. With the argument
 `vectors`, `planted` and `lists` also use an encoder's word vectors. `rival` takes the Python of an
 environment that has BERTopic.
 """
@@ -24,7 +24,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 import wmil
-from benchmarks import corpora
+from benchmarks import corpora, timing
 from benchmarks.places import DATA
 from benchmarks.planting import COMPLAINTS, plant
 from wmil.core.bags import Block, TextBags
@@ -227,7 +227,7 @@ def edits():
     settings = corpora.settings_for("restaurants")
     settings["aspects"] |= {name: {"keywords": words} for name, words in KEYWORDS.items()}
     with tempfile.TemporaryDirectory() as folder:
-        corpora.run_wmil("train", settings, folder)
+        timing.run_wmil("train", settings, folder)
         model = wmil.load(Path(folder, "warehouse/model"))
     reviews = corpora.read("edits/train")
     reviews = reviews.filter(reviews["overall"].is_valid())
@@ -306,21 +306,6 @@ def rival(python):
                 print("  " + " / ".join(names[at] for at in top), flush=True)
 
 
-_WITHOUT_TOPICS = """
-import sys, wmil.topics.learning, wmil_pipeline.cli
-wmil.topics.learning.with_topics = lambda model, *_: model
-wmil_pipeline.cli.main(sys.argv[1:])"""
-
-
-def speed(corpus="hotels"):
-    for name, program in (("without", ["-c", _WITHOUT_TOPICS]), ("with", ["-m", "wmil_pipeline"])):
-        with tempfile.TemporaryDirectory() as folder:
-            config = Path(folder, "wmil.json")
-            config.write_text(json.dumps(corpora.settings_for(corpus)))
-            cost = corpora.measure([sys.executable, *program, "run", str(config)])
-            print(f"{name} topics: {cost.seconds:.0f} s", corpora.stage_seconds(folder), flush=True)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (planted, changes, lists, edits, rival, speed)}
+    parts = {part.__name__: part for part in (planted, changes, lists, edits, rival)}
     parts[sys.argv[1]](*sys.argv[2:])
