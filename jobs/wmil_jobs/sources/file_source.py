@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,6 +16,7 @@ import pyarrow as pa
 from wmil.errors import DataError, InputMissingError
 from wmil_jobs.sources.files import Listing, SourceFile, find_days, list_files
 from wmil_jobs.sources.source import TASK_BYTES, Scan
+from wmil_jobs.warehouse.storage import in_parallel
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _INFLATION = 4  # a guess at how much a compressed file grows
 _OPENING_BYTES = 20_000  # opening a file takes about as long as reading this much
-_OPEN_AT_ONCE = 16  # files whose starts or footers the driver waits for
 _MOST_NAMED = 10
 
 
@@ -162,8 +161,7 @@ class FileSource:
 
     def pieces(self) -> list[tuple[FilePart, int]]:
         """Divide the files as far as they can be. Each part has its estimated bytes of text."""
-        with ThreadPoolExecutor(_OPEN_AT_ONCE) as pool:
-            return list(chain.from_iterable(pool.map(_divide, self._listing.files)))
+        return list(chain.from_iterable(in_parallel(_divide, self._listing.files)))
 
     def scan(self, spark: SparkSession) -> Scan:
         files, parts = self._listing.files, self.pieces()
