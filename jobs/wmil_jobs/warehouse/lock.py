@@ -3,7 +3,6 @@
 import fcntl
 import os
 import socket
-import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from wmil.errors import WarehouseBusyError
 from wmil_jobs.warehouse import index
+from wmil_jobs.warehouse.background import repeating
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.publishing import finish_publishing
 from wmil_jobs.warehouse.shifted_sentences import invalidate_shifted_work
@@ -55,7 +55,7 @@ def _lease(warehouse: Warehouse) -> Iterator[None]:
     A run that is paused or cut off past that time may lose the lease to another. So `Location`
     compares the token before every change to the warehouse, the lease's own file included.
     """
-    file, token, stopped = warehouse.root / LEASE_FILE, uuid.uuid4().hex, threading.Event()
+    file, token = warehouse.root / LEASE_FILE, uuid.uuid4().hex
 
     def write() -> None:
         file.write_json({"holder": _holder(), "token": token, "until": time.time() + LEASE_SECONDS})
@@ -65,24 +65,15 @@ def _lease(warehouse: Warehouse) -> Iterator[None]:
         if lease and lease["token"] != token and lease["until"] > time.time():
             raise _busy(warehouse, lease["holder"])
 
-    def keep_renewing() -> None:
-        with suppress(WarehouseBusyError):  # the lease is lost, and the run's next write says so
-            while not stopped.wait(LEASE_SECONDS / 4):
-                with suppress(OSError):  # there are three more chances
-                    write()
-
     refuse_if_taken()
     write()
     time.sleep(SETTLING_SECONDS)  # of two runs that started together, the later writer wins
     refuse_if_taken()
     lease_tokens[warehouse.root.uri] = token
-    renewer = threading.Thread(target=keep_renewing, daemon=True)
-    renewer.start()
     try:
-        yield
+        with repeating(LEASE_SECONDS / 4, write):  # after a failure there are three more chances
+            yield
     finally:
-        stopped.set()
-        renewer.join()
         # A lost lease is the next holder's, and one that cannot be deleted runs out by itself.
         with suppress(WarehouseBusyError, OSError):
             file.delete()

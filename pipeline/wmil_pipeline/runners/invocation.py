@@ -20,11 +20,11 @@ from wmil.core.uris import hide_secrets
 from wmil.errors import SparkError, StorageError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config
 from wmil_jobs.progress import gist
+from wmil_jobs.warehouse.background import repeating
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.storage import Location
 from wmil_pipeline.runners import context
-from wmil_pipeline.runners.background import repeating
 from wmil_pipeline.runners.environment import redact
 from wmil_pipeline.runners.scheduling import build_once
 from wmil_pipeline.terminal.display import TerminalDisplay

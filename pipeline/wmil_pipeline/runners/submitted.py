@@ -25,10 +25,10 @@ from wmil_jobs.mailbox import BEAT_SECONDS, Mailbox
 from wmil_jobs.stages import Stage
 from wmil_jobs.stages.base import MANIFEST
 from wmil_jobs.stages.keys import digest
+from wmil_jobs.warehouse.background import repeating
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.storage import export_access
 from wmil_pipeline.runners import environment
-from wmil_pipeline.runners.background import repeating
 from wmil_pipeline.terminal.display import Display
 
 logger = logging.getLogger("wmil.spark")
