@@ -1,4 +1,4 @@
-"""Vector arithmetic on rows of weights, which numba would not use by itself.
+"""Vector arithmetic and prefetching on rows of weights, which numba would not use by itself.
 
 A row has only a few floats, and numba cannot tell that two matrices do not overlap, so it would
 work on them one at a time. The row functions take C-contiguous float32 matrices, and a tuple as
@@ -82,3 +82,20 @@ def adagrad_step(
         rows.store(0, builder.fsub(rows.load(0), builder.fdiv(step, rows.sqrt(total))))
 
     return types.void(weights, i, squares, j, gradients, k, rates), emit
+
+
+@intrinsic
+def prefetch(_: Any, matrix: Any, i: Any) -> Any:
+    """Start loading both ends of matrix[i] into the cache. The matrix may hold any numbers."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        array, flag = context.make_array(matrix)(context, builder, args[0]), ir.IntType(32)
+        width = builder.extract_value(array.shape, 1)
+        first = builder.mul(context.cast(builder, args[1], i, types.intp), width)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for cell in (first, builder.add(first, builder.sub(width, width.type(1)))):
+            address = builder.bitcast(builder.gep(array.data, [cell]), cgutils.voidptr_t)
+            builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep, data
+
+    return types.void(matrix, i), emit

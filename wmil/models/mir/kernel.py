@@ -10,10 +10,11 @@ import numpy as np
 
 from wmil.core.jit import compiled
 from wmil.core.pooling import TYPICAL_SENTENCES
-from wmil.core.simd import adagrad_step, add_scaled
+from wmil.core.simd import adagrad_step, add_scaled, prefetch
 
 SOFTMAX, SIGMOID, MEAN = range(3)
 SGD, ADAGRAD, ADAM = range(3)
+ROWS_AHEAD = 16  # the weights are too many for the cache, so rows are asked for early
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-3  # large, or a rare word's first tiny gradient would take a full step
 
@@ -93,6 +94,9 @@ def _update(
             add_scaled(gradients, k, weights, touched[k], recipe.l2, rates)
     if recipe.optimizer == ADAGRAD:
         for k in range(len(touched)):
+            later = touched[min(k + ROWS_AHEAD, len(touched) - 1)]
+            prefetch(weights, later)
+            prefetch(squares, later)
             adagrad_step(weights, touched[k], squares, touched[k], gradients, k, rates)
         return
     beta1, beta2 = ADAM_BETAS
@@ -149,6 +153,7 @@ def train_block(
             for j in range(sentences):
                 for cell in range(np.uint64(indptr[first + j]), np.uint64(indptr[first + j + 1])):
                     kept[count], kept_values[count] = indices[cell], values[cell] * boost
+                    prefetch(weights, indices[cell])
                     draw = np.uint32((indices[cell] + 1) * key)
                     count = np.uint32(count + np.uint32(draw >= threshold))
                 kept_offsets[j + 1] = count

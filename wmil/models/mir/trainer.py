@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 from scipy.special import logit
 
@@ -95,7 +96,7 @@ class MirTrainer:
         self, state: State, blocks: Iterable[Block], round_number: int, rng: np.random.Generator
     ) -> State:
         recipe = self.recipe(round_number)
-        result = {name: state[name].copy() for name in state if name != averaging.VELOCITY}
+        result = {name: _aligned_copy(state[name]) for name in state if name != averaging.VELOCITY}
         weights, squares, means = (
             result.get(name, np.zeros(0, np.float32)).reshape(-1, len(recipe.rates))
             for name in ("weights", "squares", "means")
@@ -129,6 +130,13 @@ def compile_kernel(aspects: int) -> None:
     bags = Bags.from_matrix(sparse.csr_array(np.ones((1, 1))), np.arange(2))
     block = Block(bags, np.zeros((1, aspects), np.float32))
     trainer.train(trainer.start([]), [block], 1, np.random.default_rng(0))
+
+
+def _aligned_copy(values: np.ndarray) -> np.ndarray:
+    """Copy into Arrow's memory, which starts on a cache line, so that fewer rows straddle two."""
+    copy = np.frombuffer(pa.allocate_buffer(values.nbytes), values.dtype)
+    copy[:] = values
+    return copy
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
