@@ -6,9 +6,22 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import expit
 
-from wmil.core.ragged import group_sums, owners
+from wmil.core.rows import max_rows, repeat_rows, sum_rows
 
 TYPICAL_SENTENCES = 8
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    """Compute `expit` in single precision, in which NumPy takes many exponentials at once."""
+    return 1 / (1 + np.exp(np.minimum(-log_odds, 80, dtype=np.float32)))
+
+
+def _softmax(attention: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return ψ = softmax(attention) over each group (Eq. 8), and log Σ exp(attention)."""
+    peak = max_rows(attention, offsets)
+    weights = np.exp(attention - repeat_rows(peak, offsets), dtype=np.float32)
+    total = sum_rows(weights, offsets)
+    return weights / repeat_rows(total, offsets), peak + np.log(total)
 
 
 @dataclass(frozen=True)
@@ -23,17 +36,12 @@ class SentenceScores:
     @property
     def evidence(self) -> np.ndarray:
         """The opinion, gated by the attention before that is normalised over a review."""
-        return expit(self.attention) * self.opinion
+        return sigmoid(self.attention) * self.opinion
 
     def merged(self, offsets: np.ndarray) -> "SentenceScores":
         """Make one row of each group of rows, with their total weight and their mean opinion."""
-        peak = np.maximum.reduceat(self.attention, offsets[:-1], axis=0)
-        weights = np.exp(self.attention - peak[owners(offsets)])
-        total, opinions = (
-            np.add.reduceat(terms, offsets[:-1], axis=0)
-            for terms in (weights, weights * self.opinion)
-        )
-        return SentenceScores(peak + np.log(total), opinions / total)
+        weights, attention = _softmax(self.attention, offsets)
+        return SentenceScores(attention, sum_rows(weights * self.opinion, offsets))
 
     def take(self, rows: np.ndarray) -> "SentenceScores":
         return SentenceScores(self.attention[rows], self.opinion[rows])
@@ -50,16 +58,8 @@ class Pooled:
 
     def summed(self, offsets: np.ndarray) -> "Pooled":
         """Make one row of each group of rows, such as the passages of a sentence."""
-        parts = (group_sums(values, offsets) for values in (self.saliency, self.contribution))
+        parts = (sum_rows(values, offsets) for values in (self.saliency, self.contribution))
         return Pooled(self.predicted, *parts)
-
-
-def _saliency(attention: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Normalise the attention over each review: ψ = softmax(attention), Eq. 8."""
-    review = owners(offsets)
-    peak = np.maximum.reduceat(attention, offsets[:-1], axis=0)
-    weights = np.exp(attention - peak[review], dtype=np.float64)
-    return weights / group_sums(weights, offsets)[review]
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,11 @@ class Head:
         return replace(self, mean=self.mean[[column]], bias=self.bias[[column]])
 
     def gain(self, sentences: np.ndarray | int) -> np.ndarray:
-        return np.power(sentences / TYPICAL_SENTENCES, self.length_exponent)
+        return np.power(sentences / TYPICAL_SENTENCES, self.length_exponent, dtype=np.float32)
 
     def sentiment(self, scores: SentenceScores, passages: np.ndarray | int = 1) -> np.ndarray:
         """Predict the rating that each sentence would get if it were a whole review."""
-        return expit(self.bias + self.gain(passages) * scores.opinion)
+        return sigmoid(self.bias.astype(np.float32) + self.gain(passages) * scores.opinion)
 
     def polarity(self, scores: SentenceScores) -> np.ndarray:
         """Gate each opinion by its raw attention, so that the review's length plays no part."""
@@ -96,14 +96,15 @@ class Head:
 
     def pool(self, scores: SentenceScores, offsets: np.ndarray) -> Pooled:
         """Predict each review's rating and split it over the sentences. No review may be empty."""
-        review, saliency = owners(offsets), _saliency(scores.attention, offsets)
-        evidence = saliency * scores.opinion * self.gain(np.diff(offsets))[review, None]
-        shift = group_sums(evidence, offsets)
+        saliency, _ = _softmax(scores.attention, offsets)
+        opinions, gain = saliency * scores.opinion, self.gain(np.diff(offsets))[:, None]
+        shift = gain * sum_rows(opinions, offsets).astype(np.float64)
         predicted = expit(self.bias + shift)
         # The link's secant turns log-odds into parts of the rating; at no shift, its slope.
         slope = np.broadcast_to(self.baseline * (1 - self.baseline), shift.shape).copy()
         secant = np.divide(predicted - self.baseline, shift, out=slope, where=abs(shift) > 1e-7)
-        return Pooled(predicted, saliency, evidence * secant[review])
+        factor = (gain * secant).astype(np.float32)
+        return Pooled(predicted, saliency, opinions * repeat_rows(factor, offsets))
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,6 @@ class AveragingHead(Head):
         return np.cbrt(expit(scores.attention)) * (2 * self.sentiment(scores) - 1)
 
     def pool(self, scores: SentenceScores, offsets: np.ndarray) -> Pooled:
-        saliency = _saliency(scores.attention, offsets)
+        saliency, _ = _softmax(scores.attention, offsets)
         contribution = saliency * (self.sentiment(scores) - self.baseline)
-        return Pooled(self.baseline + group_sums(contribution, offsets), saliency, contribution)
+        return Pooled(self.baseline + sum_rows(contribution, offsets), saliency, contribution)

@@ -6,17 +6,19 @@ from numpy.typing import ArrayLike
 
 
 def offsets_of(sizes: ArrayLike) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    offsets = np.zeros(np.size(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, out=offsets[1:], dtype=np.int64)
+    return offsets
 
 
 def owners(offsets: np.ndarray) -> np.ndarray:
     """Return the number of the group that each element is in."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
 def positions(offsets: np.ndarray) -> np.ndarray:
     """Return each element's position in its group."""
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+    return np.arange(offsets[-1]) - offsets[:-1].repeat(offsets[1:] - offsets[:-1])
 
 
 def members(offsets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +45,9 @@ def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def unnest(lists: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """Return the flat values and the offsets of an Arrow list column. A null list is empty."""
     lists = contiguous(lists)
-    return lists.flatten(), offsets_of(lists.value_lengths().fill_null(0).to_numpy())
+    sizes = lists.value_lengths()
+    sizes = sizes.fill_null(0) if sizes.null_count else sizes
+    return lists.flatten(), offsets_of(sizes.to_numpy())
 
 
 def nest(values: pa.Array | np.ndarray, offsets: np.ndarray) -> pa.ListArray:

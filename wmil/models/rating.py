@@ -87,12 +87,14 @@ class Rater:
         if self.student:
             own = self.student.joined_with(own, passages)
         pooled = head.pool(own, (passages if is_by_passage else text).offsets)
-        scores, sentiment, contribution = own, head.sentiment(own), pooled.contribution
+        scores, contribution = own, pooled.contribution
         if is_by_passage:
             groups = text.passages.offsets
             scores = own.merged(groups)
             sentiment = head.sentiment(scores, np.diff(groups)[:, None])
             pooled = pooled.summed(groups)
+        else:
+            sentiment = head.sentiment(scores)
         if not self.rule:
             polarity = head.of_aspect(column).polarity(scores.of_aspect(column))[:, 0]
             return Rated(text, scores, pooled, sentiment, polarity)

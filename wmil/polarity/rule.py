@@ -15,6 +15,7 @@ from wmil.core.arrays import Arrays
 from wmil.core.bags import TextBags
 from wmil.core.pooling import SentenceScores
 from wmil.core.ragged import group_sums, owners
+from wmil.core.rows import repeat_rows
 from wmil.polarity.lexicon import Lexicon, english_lexicon
 
 NEUTRAL = (-0.25, 0.3)  # the polarities that are labelled neutral
@@ -49,8 +50,8 @@ class Opinions:
 
     def polarity(self, columns: np.ndarray | int, groups: np.ndarray | None = None) -> np.ndarray:
         """Judge each passage by a rated aspect's column. With offsets, judge groups of them."""
-        rows = np.arange(len(self.own))
-        own, context = self.own[rows, columns], self.context[rows, columns]
+        cells = np.arange(0, self.own.size, self.own.shape[1]) + columns
+        own, context = self.own.take(cells), self.context.take(cells)
         if groups is not None:
             own, context = group_sums(own, groups) / np.sqrt(np.diff(groups)), context[groups[:-1]]
         # The mood settles doubtful cases. It never hides a complaint in a happy review.
@@ -95,7 +96,7 @@ class PolarityRule:
         weights = Weights(*both.T[:, has_lexicon.astype(np.intp), None])
         own = weights.valence * valence[:, None] + weights.evidence * evidence
         own += weights.tone * tone[:, None]
-        mood = (2 * predicted - 1).astype(np.float32)[review]
+        mood = repeat_rows((2 * predicted - 1).astype(np.float32), passages.offsets)
         return Opinions(np.where(own < 0, weights.complaint * own, own), weights.context * mood)
 
     def to_arrays(self) -> Arrays:

@@ -54,7 +54,8 @@ class Detector:
 
     def embed(self, words: sparse.csr_array) -> np.ndarray:
         sums = words @ self._table
-        return sums / np.sqrt(np.einsum("ij,ij->i", sums, sums)).clip(1e-6)[:, None]
+        sums /= np.sqrt(np.einsum("ij,ij->i", sums, sums)).clip(1e-6)[:, None]
+        return sums
 
     def log_odds(self, words: sparse.csr_array) -> np.ndarray:
         return self.embed(words) @ self.weights + self.intercepts

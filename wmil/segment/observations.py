@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wmil.core.jit import compiled
 from wmil.core.ragged import group_sums, owners, positions
+from wmil.core.rows import repeat_rows
 from wmil.models.rating import Rated
 from wmil.segment.chain import row_max
 from wmil.segment.crf import Observations
@@ -17,7 +19,8 @@ from wmil.settings import MirFeature
 def relative_saliency(rated: Rated) -> np.ndarray:
     """Return log ψ against an even share, less what several aspects have in common."""
     offsets = rated.text.offsets
-    logs = np.log(rated.pooled.saliency * np.diff(offsets)[owners(offsets), None] + 1e-4)
+    sizes = repeat_rows(np.diff(offsets).astype(np.float32), offsets)
+    logs = np.log(rated.pooled.saliency * sizes[:, None] + 1e-4)
     return logs - logs.mean(axis=1, keepdims=True) if logs.shape[1] > 1 else logs / 2
 
 
@@ -45,22 +48,33 @@ def mir_features(rated: Rated, names: tuple[MirFeature, ...]) -> list[np.ndarray
     return [makers[name]() for name in names]
 
 
+@compiled
+def _covered(topics: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Sum each topic over the earlier sentences of a review, and over the later ones, up to 1."""
+    width = topics.shape[1]
+    covered = np.zeros((len(topics), 2 * width), np.float32)
+    for review in range(len(offsets) - 1):
+        first, last = offsets[review], offsets[review + 1] - 1
+        for step in range(last - first):
+            up, down = first + step, last - step
+            for k in range(width):
+                covered[up + 1, k] = min(covered[up, k] + topics[up, k], 1)
+                covered[down - 1, width + k] = min(covered[down, width + k] + topics[down, k], 1)
+    return covered
+
+
 def context_features(text: SentenceWords, hmm: Hmm) -> list[np.ndarray]:
     """Describe each sentence by the HMM's view of it and its review, and by its position."""
     offsets, review = text.offsets, owners(text.offsets)
     scores = hmm.scores(text)
     topics = hmm.fold(np.exp(scores - row_max(scores)[:, None]))
     topics /= topics.sum(axis=1, keepdims=True)
-    running = np.vstack([np.zeros(topics.shape[1]), np.cumsum(topics, axis=0, dtype=np.float64)])
-    before = running[:-1] - running[offsets[review]]
-    after = running[offsets[review + 1]] - running[1:]
     place = (positions(offsets) + 0.5) / np.diff(offsets)[review] - 0.5
     length = np.log1p(np.diff(text.words.indptr)) - 2.5
     return [
         topics,
         np.log(topics + 5e-5) / 5 + 1,
-        np.minimum(before, 1),  # a topic that is covered elsewhere is less likely here
-        np.minimum(after, 1),
+        _covered(topics, offsets),  # a topic that is covered elsewhere is less likely here
         text.keywords,
         np.column_stack([place, 4 * place**2, length]),
     ]

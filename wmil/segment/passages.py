@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
+from wmil.core.pooling import sigmoid
 from wmil.core.ragged import owners, positions
 from wmil.segment.assignment import NONE
 
@@ -36,7 +36,7 @@ class Support:
     def of(
         cls, log_odds: np.ndarray, floors: np.ndarray, keywords: np.ndarray, offsets: np.ndarray
     ) -> "Support":
-        found = expit(log_odds) * (log_odds >= floors)
+        found = sigmoid(log_odds) * (log_odds >= floors)
         named = KEYWORD_SUPPORT + (1 - KEYWORD_SUPPORT) * found
         return cls(np.where(keywords, named, found), keywords, offsets)
 

@@ -50,6 +50,10 @@ class WordReader:
         phrases = pa.array([phrase for group in self.keywords.groups for phrase in group])
         return np.isin(self.vocabulary.counts["hash"].to_numpy(), tokenise(phrases).hashes)
 
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return inverse_frequency(self.vocabulary.reviews, self.reviews).astype(np.float32)
+
     def read(self, text: TextBags) -> SentenceWords:
         tokens, width = text.tokens, len(self.vocabulary)
         counts, indices, indptr = count_rows(
@@ -61,6 +65,5 @@ class WordReader:
     def weighted(self, words: sparse.csr_array) -> sparse.csr_array:
         """Weigh the words by IDF, and scale each row to unit length."""
         rows = words.copy()
-        weights = inverse_frequency(self.vocabulary.reviews, self.reviews).astype(np.float32)
-        weigh_rows(rows.data, rows.indices, rows.indptr.astype(np.int64), weights, 0.0)
+        weigh_rows(rows.data, rows.indices, rows.indptr.astype(np.int64), self._weights, 0.0)
         return rows

@@ -35,5 +35,6 @@ def mentions_table(finder: TopicFinder, passages: pa.Table, tokens: Tokens) -> p
         "topic": ids.take(topic),
         "polarity_label": POLARITY_LABELS.take(sides[passage] - COMPLAINT),
     }
-    copied = {n: passages[n].take(passage) for n in schemas.MENTIONS.names if n not in own}
-    return pa.table(own | copied, schema=schemas.MENTIONS)
+    copied = passages.select([n for n in schemas.MENTIONS.names if n not in own]).take(passage)
+    columns = dict(zip(copied.column_names, copied.columns, strict=True))
+    return pa.table(own | columns, schema=schemas.MENTIONS)

@@ -16,7 +16,8 @@ _OF_SENTENCE = ["review_id", "item_id", "date", "position", "aspect", "confidenc
 
 
 def labels_of(polarity: np.ndarray, neutral: tuple[float, float]) -> pa.Array:
-    return POLARITY_LABELS.take(np.digitize(polarity, neutral))
+    low, high = np.array(neutral)
+    return POLARITY_LABELS.take(np.add(polarity >= low, polarity >= high, dtype=np.int8))
 
 
 def passages_table(

@@ -31,14 +31,16 @@ _ADDRESS = re.compile(
 _GAP = re.compile(r"[\s\0]")
 _LONGEST_ADDRESS = 100
 
-_THAI, _INDIC = "\u0e01-\u0e4e", "\u0900-\u0aff"
+_THAI, _INDIC, _HAN = "\u0e01-\u0e4e", "\u0900-\u0aff", "\u4e00-\u9fff"
 # Thai has no full stop, but spaces; it also puts them around names and after its repetition mark.
 # Hindi is often typed with a bar for its danda. Chinese ends with a wave or dots; Japanese
 # lengthens vowels with a wave.
 _IN_ASIAN_SCRIPTS = re.compile(
-    rf"(?<=[{_THAI}]{{10}})(?<![ๆฯ]) +(?=[{_THAI}]{{8}})"
-    rf"|(?<=[{_INDIC}]) ?\|+"
-    rf"|(?<=[\u4e00-\u9fff])(?:[~～]+|…{{2,}})(?=\s*[\u4e00-\u9fff])"
+    rf" (?<=[{_THAI}]{{10}} )(?<![ๆฯ] ) *(?=[{_THAI}]{{8}})"
+    rf"|\|(?:(?<=[{_INDIC}]\|)|(?<=[{_INDIC}] \|))\|*"
+    rf"|~(?<=[{_HAN}]~)[~～]*(?=\s*[{_HAN}])"
+    rf"|～(?<=[{_HAN}]～)[~～]*(?=\s*[{_HAN}])"
+    rf"|…(?<=[{_HAN}]…)…+(?=\s*[{_HAN}])"
 )
 
 _NUMBER_AND_STOP = re.compile(

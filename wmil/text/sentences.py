@@ -277,7 +277,11 @@ def _byte_positions(
     found = np.empty(len(edges), np.int64)
     for review in range(len(offsets) - 1):
         at, end, chars = bounds[review], bounds[review + 1], 0
-        for edge in range(offsets[review], offsets[review + 1]):
+        first, stop = offsets[review], offsets[review + 1]
+        is_ascii = stop > first and edges[stop - 1] == end - at  # as many characters as bytes
+        for edge in range(first, stop):
+            if is_ascii:
+                at, chars = bounds[review] + edges[edge], edges[edge]
             while at < end and (chars < edges[edge] or data[at] & 0xC0 == 0x80):
                 chars += data[at] & 0xC0 != 0x80  # all but UTF-8's continuation bytes
                 at += 1

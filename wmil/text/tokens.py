@@ -6,7 +6,7 @@ written without spaces. Pairs of such characters then play the part of words.
 
 import unicodedata
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -140,8 +140,10 @@ class Tokens:
 
     def terms(self, ngrams: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the hashes and offsets of the words, and with `ngrams` = 2 of their pairs too."""
-        if ngrams == 1:
-            return self.hashes, self.offsets
+        return (self.hashes, self.offsets) if ngrams == 1 else self._words_and_pairs
+
+    @cached_property
+    def _words_and_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         offsets = offsets_of(np.maximum(2 * np.diff(self.offsets) - 1, 0))
         return _with_pairs(self.hashes, self.offsets, np.empty(offsets[-1], np.uint64)), offsets
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from wmil.core.jit import compiled
 from wmil.features.words import count_rows
 from wmil.text.hashing import HashIndex
 from wmil.text.tokens import Tokens, tokenise
@@ -21,6 +22,15 @@ NO_TERM = -1
 ENGLISH_SHARE = 0.25  # of the words, that the English list must know for its rules to apply
 STEM_LETTERS = 6  # in other languages, words that share so many first letters are one term
 _UNSPECIFIC = ""
+
+
+@compiled
+def _hide_words_of_pairs(entries: np.ndarray, offsets: np.ndarray) -> None:
+    """A passage's words and pairs alternate, and it starts and ends with a word."""
+    for passage in range(len(offsets) - 1):
+        for pair in range(offsets[passage] + 1, offsets[passage + 1], 2):
+            if entries[pair] >= 0:
+                entries[pair - 1] = entries[pair + 1] = -1
 
 
 @dataclass(frozen=True)
@@ -45,18 +55,15 @@ class Terms:
         """Find the entry of each word and pair, or -1, and return the passages' offsets too."""
         hashes, offsets = tokens.terms(2)
         entries = self._index.find(hashes)
-        # A passage's words and pairs alternate, and it starts and ends with a word.
-        found = np.flatnonzero(entries >= 0)
-        starts = offsets[np.searchsorted(offsets, found, side="right") - 1]
-        pairs = found[(found - starts) % 2 == 1]
-        entries[pairs - 1] = entries[pairs + 1] = -1
+        _hide_words_of_pairs(entries, offsets)
         return entries, offsets
 
     def read(self, tokens: Tokens) -> sparse.csr_array:
         """Return a row per passage, with 1 for each term that it holds."""
         entries, offsets = self.entries(tokens)
-        numbers = np.append(self.numbers, NO_TERM).astype(np.int32)[entries]
-        counts, terms, indptr = count_rows(numbers, offsets, self.count)
+        found = np.flatnonzero(entries >= 0)
+        numbers = self.numbers[entries[found]].astype(np.int32)
+        counts, terms, indptr = count_rows(numbers, np.searchsorted(found, offsets), self.count)
         shape = len(offsets) - 1, self.count
         return sparse.csr_array((np.ones_like(counts), terms, indptr.astype(np.int32)), shape)
 

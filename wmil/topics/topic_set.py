@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from wmil.core import ragged
 from wmil.core.arrays import Arrays
 from wmil.core.jit import compiled
 from wmil.text.tokens import Tokens
@@ -135,6 +136,11 @@ class TopicSet:
         return sparse.csr_array((np.ones(len(self.cores), bool), tuple(self.cores.T)), shape)
 
     @cached_property
+    def _keys_of_term(self) -> np.ndarray:
+        """Each term's offsets into `keys`, which are in the order of their terms."""
+        return ragged.offsets_of(np.bincount(self.keys[:, 0], minlength=len(self.vectors)))
+
+    @cached_property
     def _penalties(self) -> np.ndarray:
         """What a passage of each side loses in its similarity to each prototype."""
         penalties = OTHER_SIDE_PENALTY * (self.sides != np.c_[[COMPLAINT, NEUTRAL, PRAISE]])
@@ -160,7 +166,8 @@ class TopicSet:
         )
         prototypes = self.prototypes, self._penalties, self.owners
         _match(rows, sides.astype(np.int64), self.vectors, anchored, *prototypes, is_about)
-        passage, key = held[:, self.keys[:, 0]].nonzero()
+        key, bounds = ragged.members(self._keys_of_term, held.indices)
+        passage = ragged.owners(bounds[held.indptr])
         _, topic, is_general = self.keys[key].T
         is_own = (sides[passage] == COMPLAINT) & (is_general == 0)
         is_about[passage[is_own], topic[is_own]] = True
