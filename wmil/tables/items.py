@@ -21,21 +21,27 @@ QUOTES = 3
 CANDIDATES = 10  # kept per item, aspect and side, since near-repeats go only at the end
 MIN_STRENGTH = 0.15
 
-# A tally as one table. To merge rows with equal keys, add up the sums and join the lists.
+# The totals of a tally. To merge rows with equal keys, add up the sums.
 KEYS = ["item_id", "aspect"]
 SUMS = ["reviews", "mentions", "predicted", "predicted_count", "observed", "observed_count"]
-LISTS = {"praise": True, "complaints": False}  # whether each holds praise
-_CANDIDATE = pa.struct([*schemas.QUOTE, ("strength", pa.float32())])
-TALLY_ROWS = pa.schema(
+TOTALS = pa.schema(
     [
         *((name, pa.string()) for name in KEYS),
         *(
             (name, pa.float64() if name in {"predicted", "observed"} else pa.int64())
             for name in SUMS
         ),
-        *((name, pa.list_(_CANDIDATE)) for name in LISTS),
     ]
 )
+CANDIDATE_ROWS = pa.schema(
+    [
+        *((name, pa.string()) for name in KEYS),
+        *schemas.QUOTE,
+        ("strength", pa.float32()),
+        *((name, pa.uint64()) for name in ("group", "wording", "tie")),
+    ]
+)
+_LISTS = {"praise": True, "complaints": False}  # whether each holds praise
 
 
 def _strongest(quotes: pa.Table) -> pa.Table:
@@ -66,7 +72,7 @@ def merge_quotes(lists: pa.Array | pa.ChunkedArray) -> pa.ListArray:
 
 def _summed(totals: pa.Table) -> pa.Table:
     sums = totals.group_by(KEYS, use_threads=False).aggregate([(name, "sum") for name in SUMS])
-    return sums.rename_columns([name.removesuffix("_sum") for name in sums.column_names])
+    return sums.select([*KEYS, *(f"{name}_sum" for name in SUMS)]).rename_columns(TOTALS.names)
 
 
 def _groups(rows: pa.Table, is_praise: np.ndarray | bool) -> np.ndarray:
@@ -81,17 +87,16 @@ def _with_hashes(quotes: pa.Table) -> pa.Table:
         "wording": hash_rows(pc.ascii_lower(quotes["text"])),
         "tie": hash_rows(quotes["review_id"], quotes["position"]),
     }
-    for name, values in hashes.items():
-        quotes = quotes.append_column(name, pa.array(values))
-    return quotes
+    columns = dict(zip(quotes.column_names, quotes.columns, strict=True))
+    return pa.table(columns | hashes, schema=CANDIDATE_ROWS)
 
 
-def _beside(totals: pa.Table, quotes: pa.Table, form: pa.StructType) -> dict[str, pa.Array]:
+def _beside(totals: pa.Table, quotes: pa.Table) -> dict[str, pa.Array]:
     """Return the totals' columns, and each row's lists of quotes, which must be in group order."""
     group = quotes["group"].to_numpy()
-    structs = contiguous(quotes.select(form.names).to_struct_array())
+    structs = contiguous(quotes.select(schemas.QUOTE.names).to_struct_array())
     columns = dict(zip(totals.column_names, totals.columns, strict=True))
-    for name, is_praise in LISTS.items():
+    for name, is_praise in _LISTS.items():
         wanted = _groups(totals, is_praise)
         starts, ends = (np.searchsorted(group, wanted, side) for side in ("left", "right"))
         offsets = offsets_of(ends - starts)
@@ -130,18 +135,7 @@ class Tally:
             & pc.field("aspect").is_valid()
             & (pc.field("polarity_label") != "neutral")
         )
-        quotes = quotes.drop_columns(["polarity_label", "confidence"])
         return cls(_summed(totals), _with_hashes(quotes))
-
-    @classmethod
-    def from_rows(cls, rows: pa.Table) -> "Tally":
-        """Read a table of the form `TALLY_ROWS`."""
-        sides = []
-        for name in LISTS:
-            quotes, offsets = unnest(rows[name])
-            keys = rows.select(KEYS).take(owners(offsets))
-            sides.append(pa.table([*keys.columns, *quotes.flatten()], [*KEYS, *_CANDIDATE.names]))
-        return cls(rows.select([*KEYS, *SUMS]), _with_hashes(pa.concat_tables(sides)))
 
     @classmethod
     def join(cls, tallies: list["Tally"]) -> "Tally":
@@ -154,15 +148,10 @@ class Tally:
         """Keep one row of totals for each item and aspect, and only its best candidates."""
         return Tally(_summed(self.totals), _strongest(self.quotes))
 
-    def to_rows(self) -> pa.Table:
-        """Lay the tally out as one table of the form `TALLY_ROWS`."""
-        reduced = self.reduced()
-        return pa.table(_beside(reduced.totals, reduced.quotes, _CANDIDATE), schema=TALLY_ROWS)
-
     def to_items(self, model_id: str) -> pa.Table:
         reduced = self.reduced()
         totals = reduced.totals.sort_by([(key, "ascending") for key in KEYS])
-        columns = _beside(totals, _picked(reduced.quotes), schemas.QUOTE)
+        columns = _beside(totals, _picked(reduced.quotes))
         for name in ("predicted", "observed"):
             count = totals[f"{name}_count"]
             columns[name] = pc.divide(totals[name], pc.if_else(pc.equal(count, 0), None, count))

@@ -54,10 +54,14 @@ def _joined(batches: tasks.Batches) -> Iterator[tuple[int, int, bytes]]:
         yield bucket, sender, b"".join(row["piece"] for row in own)
 
 
-def _serialised(table: pa.Table) -> memoryview:
+def serialised(table: pa.Table) -> memoryview:
     with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
         writer.write_table(table)
     return memoryview(sink.getvalue())
+
+
+def deserialised(data: bytes) -> pa.Table:
+    return pa.ipc.open_stream(data).read_all()
 
 
 def regroup(
@@ -80,7 +84,7 @@ def regroup(
             for bucket, table in enumerate(tables):
                 rows += len(table)
                 if len(table):
-                    yield _rows(route[bucket], bucket, sender, _serialised(table))
+                    yield _rows(route[bucket], bucket, sender, serialised(table))
             yield _rows(route[sender % buckets], _REPORT, sender, pickle.dumps((result, rows)))
 
     def receiving(batches: tasks.Batches) -> tasks.Batches:
@@ -89,7 +93,7 @@ def regroup(
                 for _, sender, data in own:
                     yield tasks.result_row(sender, (True, *pickle.loads(data)))
             else:
-                tables = [pa.ipc.open_stream(data).read_all() for *_, data in own]
+                tables = [deserialised(data) for *_, data in own]
                 report = False, receive(bucket, tables), sum(map(len, tables))
                 yield tasks.result_row(bucket, report)
 
