@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +13,11 @@ from numpy.typing import ArrayLike
 from wmil.errors import DataError
 from wmil.models.rating import Rater
 from wmil.segment.segmenters import Segmenter
-from wmil.tables.analysis import Analysis, analyse
+from wmil.tables.analysis import Analysis, analyse_unrated, in_blocks
 from wmil.text.languages import unknown_language_warning
-from wmil.text.reviews import prepare_reviews
+from wmil.text.reviews import accept_reviews, with_spans
 from wmil.topics.finder import TopicFinder
 from wmil.topics.topic_set import TopicSet
-
-_REVIEWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,26 +69,19 @@ class Model:
         language = language or self.rater.spec.text.language
         if warning := unknown_language_warning([language]):
             warnings.warn(warning, stacklevel=2)
-        table = self._prepare(reviews, language)
+        split = partial(
+            with_spans, language=language, clauses=self.rater.spec.text.unit == "clause"
+        )
+        table = _numbered(accept_reviews(reviews))
         if vectors is not None:
-            table = self._with_vectors(table, vectors)
-        parts = []
-        for start in range(0, len(table), _REVIEWS_AT_ONCE):
-            block = table.slice(start, _REVIEWS_AT_ONCE)
-            observed = np.full((len(block), len(self.aspects)), np.nan)
-            is_seen = np.zeros(len(block), bool)
-            parts.append(
-                analyse(
-                    self.rater,
-                    self.segmenter,
-                    self.model_id,
-                    block,
-                    observed,
-                    is_seen,
-                    self.topic_finder,
-                )
+            table = self._with_vectors(split(table), vectors)
+
+        def analyse(block: pa.Table) -> Analysis:
+            return analyse_unrated(
+                self.rater, self.segmenter, self.model_id, split(block), self.topic_finder
             )
-        return Analysis.concatenate(parts)
+
+        return Analysis.concatenate(in_blocks(self.rater, analyse, table))
 
     def _with_vectors(self, table: pa.Table, vectors: Sequence[ArrayLike]) -> pa.Table:
         features, matrices = self.rater.spec.features, [np.asarray(m, np.float32) for m in vectors]
@@ -102,14 +93,15 @@ class Model:
         flat = pa.array([matrix.ravel() for matrix in matrices], pa.list_(pa.float32()))
         return table.append_column(features.vector_column, flat)
 
-    def _prepare(self, reviews: Iterable[str | Sequence[str]], language: str) -> pa.Table:
-        split = prepare_reviews(reviews, language, self.rater.spec.text.unit == "clause")
-        return pa.table(
-            {
-                "review_id": pa.array(np.arange(len(split))).cast(pa.string()),
-                "item_id": pa.nulls(len(split), pa.string()),
-                "date": pa.nulls(len(split), pa.date32()),
-                "text": split["text"],
-                "spans": split["spans"],
-            }
-        )
+
+def _numbered(reviews: pa.Table) -> pa.Table:
+    """Give each review its position as its id, and neither an item nor a date."""
+    return pa.table(
+        {
+            "review_id": pa.array(np.arange(len(reviews))).cast(pa.string()),
+            "item_id": pa.nulls(len(reviews), pa.string()),
+            "date": pa.nulls(len(reviews), pa.date32()),
+            "text": reviews["text"],
+            "spans": reviews["spans"],
+        }
+    )

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 import wmil
-from tests.helpers import FIXTURE, reviews
-from wmil.tables import schemas
+from tests.helpers import FIXTURE, KEYS, assert_same_rows, reviews
+from wmil.tables import analysis, schemas
 from wmil.tables.items import CANDIDATES, Tally
 
 REVIEW = "We arrived on a Friday in June. The staff was rude. The coffee was delicious."
@@ -48,6 +48,18 @@ def test_a_keyword_aspect_is_rated_from_its_own_sentences_or_not_at_all(model):
     assert [
         "breakfast" in dict(entries) for entries in result.sentences["sentiment"].to_pylist()[:3]
     ] == [False, False, True]
+
+
+def test_blocks_in_threads_give_what_one_block_gives(model, monkeypatch):
+    texts = [review["text"] for review in reviews(100)]
+    texts[40] = ["Already split.", "The staff was rude"]
+    whole = model.analyze(texts)
+    monkeypatch.setattr(analysis, "BLOCK_REVIEWS", 7)
+    monkeypatch.setattr(pa, "cpu_count", lambda: 3)
+    blocks = model.analyze(texts)
+    assert blocks.ratings["review_id"] == whole.ratings["review_id"]
+    for name in ("ratings", "sentences", "summaries"):
+        assert_same_rows(getattr(blocks, name), getattr(whole, name), KEYS[name])
 
 
 def test_split_and_unsplit_reviews_mix(model):
@@ -123,7 +135,7 @@ def test_items_are_the_same_however_reviews_are_grouped_and_stay_small(model):
             t.filter(t["review_id"].cast(pa.int64()).to_numpy() % 3 == remainder)
             for t in vars(whole).values()
         )
-        return Tally.from_rows(Tally.of(wmil.Analysis(*tables)).to_rows())
+        return Tally.of(wmil.Analysis(*tables)).reduced()
 
     merged = Tally.join([part(remainder) for remainder in (2, 0, 1)]).reduced()
     assert len(merged.quotes) <= 2 * CANDIDATES * len(model.aspects)

@@ -1,14 +1,15 @@
 """Lay a model's results out as the tables `ratings`, `sentences` and `summaries`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from wmil.core.bags import TextBags
 from wmil.core.ragged import offsets_of, owners, positions, unnest
+from wmil.core.threads import in_threads
 from wmil.models.rating import Rater
 from wmil.segment.assignment import NONE, best_of_own, one_for_every_aspect
 from wmil.segment.segmenters import Segmenter
@@ -17,6 +18,9 @@ from wmil.tables.explanation import explain, judge
 from wmil.tables.mentions import mentions_table
 from wmil.tables.passages import labels_of, passages_table
 from wmil.topics.finder import TopicFinder
+
+BLOCK_REVIEWS = 2048
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,9 @@ def _by_aspect(values: np.ndarray, names: pa.Array) -> list[pa.MapArray]:
     """Each of the matrices as a map per row. They all have NaN, for no entry, in the same cells."""
     is_entry = ~np.isnan(values[0])
     offsets = pa.array(offsets_of(is_entry.sum(axis=1)), pa.int32())
-    keys = names.take(np.nonzero(is_entry)[1])
-    return [pa.MapArray.from_arrays(offsets, keys, matrix[is_entry]) for matrix in values]
+    cells = is_entry.ravel()
+    keys = names.take(np.tile(np.arange(len(names)), len(is_entry))[cells])
+    return [pa.MapArray.from_arrays(offsets, keys, matrix.ravel()[cells]) for matrix in values]
 
 
 def analyse(
@@ -137,7 +142,23 @@ def analyse(
     return BlockAnalysis(ratings, sentences, summaries, mentions, passages=passages)
 
 
-def read_passages(rater: Rater, segmenter: Segmenter, reviews: pa.Table) -> pa.Table:
-    """Return a row for each passage of the reviews, with its aspect and its polarity."""
+def analyse_unrated(
+    rater: Rater,
+    segmenter: Segmenter,
+    model_id: str,
+    reviews: pa.Table,
+    topics: TopicFinder | None = None,
+) -> BlockAnalysis:
+    """Analyse reviews that have no ratings, and that the model has not trained on."""
     unrated = np.full((len(reviews), len(rater.spec.aspects)), np.nan)
-    return analyse(rater, segmenter, "", reviews, unrated, np.zeros(len(reviews), bool)).passages
+    return analyse(
+        rater, segmenter, model_id, reviews, unrated, np.zeros(len(reviews), bool), topics
+    )
+
+
+def in_blocks(rater: Rater, work: Callable[[pa.Table], T], reviews: pa.Table) -> list[T]:
+    """Do the work on a block of reviews at a time, which bounds its memory."""
+    blocks = [reviews.slice(at, BLOCK_REVIEWS) for at in range(0, len(reviews), BLOCK_REVIEWS)]
+    # PyTorch and ONNX Runtime use all the cores by themselves.
+    has_own_threads = rater.spec.model.traits.extra or rater.spec.features.space == "encoder"
+    return list(map(work, blocks)) if has_own_threads else in_threads(work, blocks)

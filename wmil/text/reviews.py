@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wmil.core.ragged import nest, unnest
+from wmil.core.ragged import contiguous, nest, unnest
 from wmil.errors import DataError
 from wmil.text.markup import clean_text
 from wmil.text.sentences import SPAN, join_sentences, split_sentences
@@ -80,8 +80,8 @@ def _plain_reviews(reviews: Iterable[object]) -> Iterator[str | list[str]]:
     return (_plain_review(review, position) for position, review in enumerate(reviews))
 
 
-def prepare_reviews(reviews: Iterable[object], language: str, clauses: bool) -> pa.Table:
-    """Clean and split the reviews given to `Model.analyze` into the columns `text` and `spans`.
+def accept_reviews(reviews: Iterable[object]) -> pa.Table:
+    """Clean the reviews given to `Model.analyze` into the columns `text` and `spans`.
 
     Where ingestion would reject a review, this raises an error that gives its position.
     """
@@ -102,7 +102,19 @@ def prepare_reviews(reviews: Iterable[object], language: str, clauses: bool) -> 
             fault = f"over {MAX_REVIEW_CHARS:,} characters" if is_long[bad[0]] else "no text"
             raise DataError(f"Review {count + bad[0]} has {fault}; leave it out.")
         texts.append(text)
-        spans.append(complete_spans(text, given, [language] * len(text), clauses))
+        spans.append(given)
         count += len(text)
     columns = pa.chunked_array(texts, pa.string()), pa.chunked_array(spans, pa.list_(SPAN))
     return pa.table(columns, names=["text", "spans"])
+
+
+def with_spans(reviews: pa.Table, language: str, clauses: bool) -> pa.Table:
+    """Split those of the reviews that were not given as sentences."""
+    texts, spans = (contiguous(reviews[name]) for name in ("text", "spans"))
+    spans = complete_spans(texts, spans, [language] * len(texts), clauses)
+    return reviews.set_column(reviews.column_names.index("spans"), "spans", spans)
+
+
+def prepare_reviews(reviews: Iterable[object], language: str, clauses: bool) -> pa.Table:
+    """Clean and split reviews into the columns `text` and `spans`."""
+    return with_spans(accept_reviews(reviews), language, clauses)

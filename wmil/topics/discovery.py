@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
 from wmil.core.ragged import owners, positions
+from wmil.core.threads import in_threads
 from wmil.features.word_vectors import WordVectors
 from wmil.text.tokens import Tokens, tokenise
 from wmil.topics import clusters
@@ -259,9 +260,8 @@ def find_topics(
     is_ominous = _sure_drops(sample, neutral, residuals) > OMINOUS_DROP
     sample = replace(sample, sides=with_ominous(given_sides, held, is_ominous))
     vectors = learn_vectors(spelled, held, sample.sides == COMPLAINT, pretrained)
-    learned = {
-        side: _learn_side(sample, spelled, vectors, held, residuals, side) for side in MAX_TOPICS
-    }
+    learn = partial(_learn_side, sample, spelled, vectors, held, residuals)
+    learned = dict(zip(MAX_TOPICS, in_threads(learn, list(MAX_TOPICS)), strict=True))
     found = replace(TopicSet.empty(), terms=spelled.terms, vectors=vectors, is_ominous=is_ominous)
     namer = Namer(tokens, spelled, held, np.linalg.norm(vectors, axis=1))
     found = _named(_with_unnamed_topics(found, learned), sample, namer)

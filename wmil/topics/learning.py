@@ -8,7 +8,7 @@ import pyarrow as pa
 from wmil.core.ragged import contiguous
 from wmil.model import Model
 from wmil.settings import primary
-from wmil.tables.analysis import read_passages
+from wmil.tables.analysis import analyse_unrated, in_blocks
 from wmil.tables.mentions import sides_of
 from wmil.topics.discovery import Sample, find_topics
 from wmil.topics.topic_set import TopicSet
@@ -18,7 +18,11 @@ SAMPLE_REVIEWS = 24_000
 
 def sample_of(model: Model, reviews: pa.Table, ratings: np.ndarray) -> Sample:
     """Cut reviews into passages, each with its side and its aspect."""
-    passages = read_passages(model.rater, model.segmenter, reviews)
+
+    def read(block: pa.Table) -> pa.Table:
+        return analyse_unrated(model.rater, model.segmenter, "", block).passages
+
+    passages = pa.concat_tables(in_blocks(model.rater, read, reviews))
     ids = contiguous(passages["review_id"]).dictionary_encode().indices.to_numpy()
     offsets = np.searchsorted(ids, np.arange(len(reviews) + 1))
     aspects = passages["aspect"] if len(model.aspects) > 1 else pa.nulls(len(ids), pa.string())

@@ -201,6 +201,7 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
     # The matrices are too small to share among threads, which would only wait for each other.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as meanwhile:
         segmenter, report = _learn(spark, stage, corpus, rater, sample, progress, meanwhile)
+        recorded = meanwhile.submit(_record_trained, spark, stage, corpus)
         progress.step("finding topics")
         model = _with_topics(Model(stage.key, rater, segmenter), stage, corpus)
     result = SegmentResult(
@@ -211,4 +212,4 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
     card = result.model_dump(exclude={"trained_slices"}, exclude_none=True)
     for name, data in model_folder.to_files(model, card).items():
         (stage.folder / f"model/{name}").write_bytes(data)
-    return Output(result, _record_trained(spark, stage, corpus))
+    return Output(result, recorded.result())
