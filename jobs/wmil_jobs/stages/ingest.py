@@ -98,10 +98,10 @@ class Ingest(Stage[IngestResult]):
             yield from reversed(source_of(self.config, address).parts())
 
     def check_settings(self) -> None:
-        # Imported late, here and below, since a run with nothing to do needs no readers.
-        from wmil_jobs.sources.pretrained import fetch_encoder
-
         if self.config.features.space == "encoder":
+            # Imported late, here and below, since most runs need not wait for it.
+            from wmil_jobs.sources.pretrained import fetch_encoder
+
             fetch_encoder(str(self.config.features.source))
         self.config.model.traits.require_installed()
 

@@ -8,9 +8,9 @@ from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wmil.core.arrays import unpack
+from wmil.core.ragged import nest, unnest
 from wmil.features.encoder import SentenceEncoder
 from wmil_jobs.config import Config
 from wmil_jobs.sources.records.acceptance import accept
@@ -42,18 +42,21 @@ def _read_encoder(file: Location) -> SentenceEncoder:
     return SentenceEncoder.from_arrays(unpack(file.read_bytes()))
 
 
-def _with_lists(table: pa.Table, change: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> pa.Table:
+def _with_lists(table: pa.Table, change: Callable[[pa.ChunkedArray], pa.Array]) -> pa.Table:
     columns = [change(cells) if pa.types.is_list(cells.type) else cells for cells in table.columns]
     return pa.table(columns, schema=table.schema)
 
 
-def _null_as_empty(lists: pa.ChunkedArray) -> pa.ChunkedArray:
+def _null_as_empty(lists: pa.ChunkedArray) -> pa.Array:
     """Spark 4 hands a run of null lists to Python in quadratic time, so they travel as empty."""
-    return lists.fill_null(pa.scalar([], lists.type))
+    values, offsets = unnest(lists)
+    return nest(values, offsets).cast(lists.type)
 
 
-def _empty_as_null(lists: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.if_else(pc.equal(pc.list_value_length(lists), 0), None, lists)
+def _empty_as_null(lists: pa.ChunkedArray) -> pa.Array:
+    values, offsets = unnest(lists)
+    is_empty = pa.array(np.diff(offsets) == 0)
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), values, lists.type, mask=is_empty)
 
 
 def _candidates_in(batches: tasks.Batches, receipts: list[int]) -> Iterator[pa.Table]:
