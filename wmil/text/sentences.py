@@ -8,7 +8,7 @@ line breaks, so it sees a copy with those marks blanked, and line breaks are cut
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -201,12 +201,12 @@ def _span_lists(starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) -> pa
 
 
 def _sentence_ends(text: str, language: str) -> list[int]:
-    """Return the positions at which sentencex ends the sentences of one review.
-
-    Its offsets are used, and not the lengths of its sentences, because it leaves some line breaks
-    out of a long text.
-    """
+    """Return the positions at which sentencex ends the sentences of one review."""
     if len(text) <= _WINDOW_CHARS:
+        ends = list(accumulate(map(len, sentencex.segment(language, text)), initial=0))
+        if ends[-1] == len(text):
+            return ends[1:]
+        # It has left out some line breaks. Its offsets are always right, but take twice as long.
         return [found["end_index"] for found in sentencex.get_sentence_boundaries(language, text)]
     ends, step = [], _WINDOW_CHARS - 2 * _MARGIN_CHARS
     for first in range(0, len(text), step):
