@@ -12,6 +12,8 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+ROWS_AHEAD = 16  # a row is prefetched so many turns of a loop before it is used
+
 # Untyped, because callers do not pass the first argument, which numba supplies.
 intrinsic: Any = extending.intrinsic
 

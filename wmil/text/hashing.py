@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from wmil.core.jit import compiled
 from wmil.core.ragged import utf8_bytes
+from wmil.core.simd import ROWS_AHEAD, prefetch
 
 FNV_START = np.uint64(0xCBF29CE484222325)
 FNV_PRIME = np.uint64(0x100000001B3)
@@ -59,6 +60,12 @@ def find_slot(index: np.ndarray, value: np.uint64) -> np.uint64:
     return slot
 
 
+@compiled(inline="always")
+def look_ahead(index: np.ndarray, hashes: np.ndarray, at: int) -> None:
+    """Start loading the row that a later hash will need."""
+    prefetch(index, hashes[min(at + ROWS_AHEAD, len(hashes) - 1)] & np.uint64(len(index) - 1))
+
+
 @compiled
 def _fill(index: np.ndarray, hashes: np.ndarray) -> None:
     for number in range(len(hashes)):
@@ -70,6 +77,7 @@ def _fill(index: np.ndarray, hashes: np.ndarray) -> None:
 @compiled
 def _look_up(index: np.ndarray, hashes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     for at in range(len(hashes)):
+        look_ahead(index, hashes, at)
         numbers[at] = np.int64(index[find_slot(index, hashes[at]), 1]) - 1
     return numbers
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from wmil.core.jit import compiled
 from wmil.core.ragged import contiguous
-from wmil.text.hashing import HashIndex, empty_index, find_slot
+from wmil.text.hashing import HashIndex, empty_index, find_slot, look_ahead
 from wmil.text.tokens import Tokens
 
 COUNTS = pa.schema([("hash", pa.uint64()), ("reviews", pa.int64()), ("word", pa.string())])
@@ -30,6 +30,7 @@ def _count_groups(
     distinct = 0
     for group in range(len(offsets) - 1):
         for at in range(offsets[group], offsets[group + 1]):
+            look_ahead(index, hashes, at)
             slot = find_slot(index, hashes[at])
             if index[slot, 1] == 0:
                 seen[distinct] = at, 0, -1

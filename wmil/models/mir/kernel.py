@@ -1,7 +1,8 @@
 """Minibatch SGD for weighted MIR (Eq. 8 and 9, Algorithm 1), for all aspects in one pass.
 
 A feature's row of weights is [Φ of each aspect, O of each aspect], so one memory access serves
-every aspect. A minibatch updates only the rows that it touched, L2 penalty included.
+every aspect. A minibatch updates only the rows that it touched, L2 penalty included. The weights
+are too many for the cache, so rows are prefetched.
 """
 
 from typing import NamedTuple
@@ -10,11 +11,10 @@ import numpy as np
 
 from wmil.core.jit import compiled
 from wmil.core.pooling import TYPICAL_SENTENCES
-from wmil.core.simd import adagrad_step, add_scaled, prefetch
+from wmil.core.simd import ROWS_AHEAD, adagrad_step, add_scaled, prefetch
 
 SOFTMAX, SIGMOID, MEAN = range(3)
 SGD, ADAGRAD, ADAM = range(3)
-ROWS_AHEAD = 16  # the weights are too many for the cache, so rows are asked for early
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-3  # large, or a rare word's first tiny gradient would take a full step
 
