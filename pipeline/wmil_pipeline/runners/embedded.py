@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -48,12 +48,27 @@ def _cause_of(error: Exception) -> str:
     return " ".join(own[:2])[:600]
 
 
-def _warm_up(spec: ModelSpec) -> None:
-    """Import the jobs and compile their kernels, while this process waits for the JVM anyway."""
+def _import_jobs() -> None:
     for stage in STAGES.values():
         job_module(stage)
     import_module("scipy.optimize")
-    spec.model.traits.load().warm_up(spec)
+
+
+@contextmanager
+def _warming_up(spec: ModelSpec | None) -> Iterator[None]:
+    """Import the jobs while this process waits for the JVM anyway, and then compile the kernels.
+
+    The compiling is not waited for, since only training needs it.
+    """
+    meanwhile, imports = ThreadPoolExecutor(1), []
+    if spec:
+        imports = [meanwhile.submit(_import_jobs), meanwhile.submit(spec.model.traits.load)]
+        meanwhile.submit(lambda: spec.model.traits.load().warm_up(spec))
+    meanwhile.shutdown(wait=False)
+    try:
+        yield
+    finally:
+        wait(imports)
 
 
 class EmbeddedRunner:
@@ -80,9 +95,7 @@ class EmbeddedRunner:
         builder = builder.config(map=dict(environment.launch_conf(self._settings)))
         interrupt = signal.getsignal(signal.SIGINT)
         try:
-            with _output_to(self._log), ThreadPoolExecutor(1) as meanwhile:
-                if spec:
-                    meanwhile.submit(_warm_up, spec)
+            with _output_to(self._log), _warming_up(spec):
                 return builder.getOrCreate()
         except Exception as error:
             raise SparkError(
