@@ -22,6 +22,7 @@ from wmil_pipeline.commands.demo.synthetic import synthetic_reviews
 from wmil_pipeline.runners import environment
 
 FIXTURE = Path(__file__).parent / "fixtures/format_1"
+FORMAT_2 = FIXTURE.with_name("format_2")
 QUICK_START = f"{environment.QUICK_START} -XX:+UseSerialGC"  # for a cluster's JVMs too
 KEYS = {
     "reviews": ["review_id"],

@@ -10,7 +10,7 @@ from pyspark.ml.feature import SQLTransformer
 from pyspark.ml.linalg import Vectors
 
 import wmil
-from tests.helpers import FIXTURE, reviews
+from tests.helpers import FIXTURE, FORMAT_2, reviews
 from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil_jobs.ml import Wmil, WmilModel
 
@@ -45,6 +45,18 @@ def rated(spark):
 @pytest.fixture
 def stored():
     return WmilModel.fromFolder(FIXTURE / "warehouse/model")
+
+
+@pytest.mark.usefixtures("spark")
+def test_a_model_saved_by_a_release_loads_whole(tmp_path):
+    loaded = WmilModel.load(str(FORMAT_2 / "spark_ml"))
+    assert loaded.getOrDefault(loaded.textCol) == "review"
+    loaded.toFolder(tmp_path / "model")
+    found, expected = (
+        {file.name: file.read_bytes() for file in folder.iterdir()}
+        for folder in (tmp_path / "model", FORMAT_2 / "warehouse/model")
+    )
+    assert found == expected
 
 
 def test_a_pipeline_fits_saves_and_loads_and_gives_what_analyze_gives(spark, rated, tmp_path):

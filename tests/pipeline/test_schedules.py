@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import wmil
-from tests.helpers import FIXTURE, KEYS, Project, assert_same_rows, reviews
+from tests.helpers import FIXTURE, FORMAT_2, KEYS, Project, assert_same_rows, reviews
 from wmil_pipeline.tasks import Tables
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -196,20 +196,19 @@ def test_a_users_task_can_depend_on_the_tables(daily):
     assert (daily.folder / "count").read_text() == "40"
 
 
-def test_a_warehouse_of_format_1_opens_and_carries_on(tmp_path, cli):
-    project = Project(shutil.copytree(FIXTURE, tmp_path / "old"))
+@pytest.mark.parametrize(
+    ("fixture", "tables"), [(FIXTURE, ["sentences"]), (FORMAT_2, ["sentences", "mentions"])]
+)
+def test_a_released_warehouse_opens_and_carries_on(tmp_path, cli, fixture, tables):
+    project = Project(shutil.copytree(fixture, tmp_path / "old"))
     stored, model = project.table("reviews", day(1)), wmil.load(project.warehouse / "model")
-    sentences = model.analyze(stored["text"].to_pylist()).sentences
-    sentences = sentences.set_column(
-        0, "review_id", stored["review_id"].take(sentences["review_id"].cast("int64"))
-    )
-    assert_same_rows(
-        *(
-            t.drop_columns(["item_id", "date"])
-            for t in (sentences, project.table("sentences", day(1)))
-        ),
-        KEYS["sentences"],
-    )
+    analysis = model.analyze(stored["text"].to_pylist())
+    for name in tables:
+        found = getattr(analysis, name)
+        ids = stored["review_id"].take(found["review_id"].cast("int64"))
+        both = found.set_column(0, "review_id", ids), project.table(name, day(1))
+        assert len(found)
+        assert_same_rows(*(t.drop_columns(["item_id", "date"]) for t in both), KEYS[name])
     assert json.loads(cli("status", project.config, "--json").out)["up_to_date"]
 
     arrive(project, 2)

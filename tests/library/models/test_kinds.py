@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import wmil
-from tests.helpers import FIXTURE, reviews
+from tests.helpers import FIXTURE, FORMAT_2, reviews
 from wmil import model_folder
 from wmil.core.bags import Block, TextBags
 from wmil.core.interfaces import Corpus
@@ -111,6 +111,19 @@ def test_a_network_of_format_1_opens_and_scores_as_it_did(kind):
     found = result.ratings["predicted"].to_pylist() + result.sentences["polarity"].to_pylist()
     expected = json.loads((FIXTURE / "networks/expected.json").read_text())
     assert found == pytest.approx(expected[kind], abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["dense", "gru", "hsan", "taught", "transformer"])
+def test_a_model_of_format_2_opens_and_scores_as_it_did(kind):
+    review = (
+        "The staff was rude, but the coffee was delicious. We arrived on a Friday. "
+        "The room was spotless!"
+    )
+    result = wmil.load(FORMAT_2 / "kinds" / kind).analyze([review])
+    found = result.ratings["predicted"].to_pylist() + result.sentences["polarity"].to_pylist()
+    expected = json.loads((FORMAT_2 / "kinds/expected.json").read_text())
+    # A transformer computes in bfloat16 on processors that have it.
+    assert found == pytest.approx(expected[kind], abs=0.03 if kind == "transformer" else 1e-4)
 
 
 def test_without_pytorch_the_message_names_the_extra(tmp_path, monkeypatch, corpus, project, cli):
