@@ -23,7 +23,7 @@ def _reduce(matrix: np.ndarray, offsets: np.ndarray, is_maximum: bool, reduced: 
 def _reduced(matrix: np.ndarray, offsets: np.ndarray, is_maximum: bool) -> np.ndarray:
     reduced = np.empty((len(offsets) - 1, matrix.shape[1]), np.float32)
     # One type of array for each, so that the loop is compiled once.
-    given = np.require(matrix, np.float32, "CW"), np.require(offsets, np.int64, "CW")
+    given = np.require(matrix, np.float32, ["C", "W"]), np.require(offsets, np.int64, ["C", "W"])
     _reduce(*given, is_maximum, reduced)
     return reduced
 

@@ -57,7 +57,7 @@ def _cues() -> tuple[Trie, np.ndarray]:
 def _ends_in_idiom(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     last_bytes = np.maximum(ends[:, None] + np.arange(-_IDIOMS.itemsize, 0), starts[:, None])
     in_lower_case = data[last_bytes] | 0x20
-    return np.strings.endswith(in_lower_case.view(_IDIOMS.dtype), _IDIOMS).any(axis=1)
+    return np.any(np.strings.endswith(in_lower_case.view(_IDIOMS.dtype), _IDIOMS), axis=1)
 
 
 def cut_passages(sentences: pa.Array) -> Passages:

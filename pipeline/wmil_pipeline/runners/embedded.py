@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -60,7 +60,8 @@ def _warming_up(spec: ModelSpec | None) -> Iterator[None]:
 
     The compiling is not waited for, since only training needs it.
     """
-    meanwhile, imports = ThreadPoolExecutor(1), []
+    meanwhile = ThreadPoolExecutor(1)
+    imports: list[Future[object]] = []
     if spec:
         imports = [meanwhile.submit(_import_jobs), meanwhile.submit(spec.model.traits.load)]
         meanwhile.submit(lambda: spec.model.traits.load().warm_up(spec))
