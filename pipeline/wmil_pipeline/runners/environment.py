@@ -13,7 +13,7 @@ from wmil_jobs.config import SparkSettings
 from wmil_jobs.spark.runtime.versions import require_supported_spark
 
 # The JVM only schedules and shuffles, so a quick start is worth more than its best compiler.
-# `benchmarks.startup` measures what each option gains.
+# `benchmarks.startup` measures the gain.
 QUICK_START = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"
 _PYTHON = "spark.pyspark.python"
 _WAITING = {
@@ -50,13 +50,7 @@ def is_on_this_machine(settings: SparkSettings) -> bool:
 
 def session_conf(settings: SparkSettings) -> dict[str, str]:
     """Choose the settings that a session which is already running also accepts."""
-    conf = {
-        "spark.sql.execution.arrow.maxRecordsPerBatch": "4096",
-        # The plans are fixed and simple; these would only add to each job's start.
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.codegen.wholeStage": "false",
-    }
-    return conf | settings.conf
+    return {"spark.sql.execution.arrow.maxRecordsPerBatch": "4096"} | settings.conf
 
 
 def launch_conf(settings: SparkSettings) -> dict[str, str]:
