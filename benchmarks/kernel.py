@@ -1,4 +1,4 @@
-"""The compiled kernel against plain numba, scikit-learn and SciPy: beer, unigrams, one core."""
+"""The compiled kernel against plain numba, scikit-learn and SciPy: beer, one core."""
 
 import runpy
 import time
@@ -23,7 +23,7 @@ from wmil.text.vocabulary import Vocabulary, commonest, count_terms
 from wmil.training.in_process import BLOCK_REVIEWS
 
 REPEATS = 5
-LOOP_REVIEWS = 4000  # the loop would take minutes over all of them
+LOOP_REVIEWS = 200  # the loop would take minutes over all of them
 
 
 def scipy_epoch(bags, targets, batch_size):
@@ -66,10 +66,15 @@ def adagrad_step(weights, i, squares, j, gradients, k, rates):
         weights[i, column] -= rates[column] * gradient / np.sqrt(squares[j, column])
 
 
-def plain_kernel():
-    """Compile the kernel afresh, with the loops above in the place of `wmil.core.simd`."""
+@numba.njit(inline="always")
+def no_prefetch(matrix, i):
+    pass
+
+
+def kernel_with(**replacements):
+    """Compile the kernel afresh, with these functions in the place of `wmil.core.simd`'s."""
     with (
-        patch.multiple("wmil.core.simd", add_scaled=add_scaled, adagrad_step=adagrad_step),
+        patch.multiple("wmil.core.simd", **replacements),
         patch("wmil.core.jit.compiled", numba.njit),
     ):
         return runpy.run_path(kernel.__file__, run_name=kernel.__name__)["train_block"]
@@ -85,8 +90,8 @@ def seconds_for(work, *arguments):
 def main():
     train = corpora.read("beer/train")
     text = corpora.split(train["text"])
-    vocabulary = Vocabulary(commonest(count_terms(text.tokens, text.offsets, 1), 5, 200_000))
-    bags = WordFeaturiser(FeatureSettings(ngrams=1), vocabulary, len(text)).transform(text)
+    vocabulary = Vocabulary(commonest(count_terms(text.tokens, text.offsets, 2), 5, 200_000))
+    bags = WordFeaturiser(FeatureSettings(), vocabulary, len(text)).transform(text)
     targets = ((corpora.ratings_in(train, corpora.ASPECTS["beer"]) - 1) / 4).astype(np.float32)
 
     settings = TrainSettings()
@@ -113,7 +118,10 @@ def main():
 
     programs = {
         "The kernel": partial(kernel_speed, kernel.train_block),
-        "Plain numba": partial(kernel_speed, plain_kernel()),
+        "No prefetching": partial(kernel_speed, kernel_with(prefetch=no_prefetch)),
+        "No vector arithmetic": partial(
+            kernel_speed, kernel_with(add_scaled=add_scaled, adagrad_step=adagrad_step)
+        ),
         "scikit-learn's SGD": scikit_learn_speed,
         "A SciPy loop over bags": loop_speed,
     }
