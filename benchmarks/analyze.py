@@ -1,4 +1,4 @@
-"""`Model.analyze` on one core, against the earlier release. Each trains its own model on hotels."""
+"""`Model.analyze` against the earlier release. Each trains its own model on hotels."""
 
 import json
 import sys
@@ -20,12 +20,12 @@ def seconds(reviews):
 
 folder, source = sys.argv[1:]
 model, texts = wmil.load(folder + "/warehouse/model"), pq.read_table(source)["text"][:50_000]
+texts = texts.to_pylist()
+times = [statistics.median(seconds([text]) for text in texts[:300]), seconds(texts)]
 pa.set_cpu_count(1)
 threadpoolctl.threadpool_limits(1)
-texts = texts.to_pylist()
-one = statistics.median(seconds([text]) for text in texts[:500])
 with open(folder + "/times.json", "w") as file:
-    json.dump([one, seconds(texts)], file)
+    json.dump([*times, seconds(texts)], file)
 """
 
 
@@ -45,10 +45,10 @@ def main():
         for folder, code in cases.values():
             timing.run_wmil("train", corpora.settings_for("hotels"), folder, code=code)
         rounds = [[times(*case) for case in cases.values()] for _ in range(timing.REPEATS)]
-    print("| Code | One review | 50,000 reviews |")
+    print("| Code | One review | 50,000 reviews | The same on one core |")
     for name, own in zip(cases, zip(*rounds, strict=True), strict=True):
-        one, many = map(median, zip(*own, strict=True))
-        print(f"| {name} | {1000 * one:.1f} ms | {many:.1f} s |")
+        one, many, on_one_core = map(median, zip(*own, strict=True))
+        print(f"| {name} | {1000 * one:.1f} ms | {many:.1f} s | {on_one_core:.1f} s |")
 
 
 if __name__ == "__main__":

@@ -49,10 +49,10 @@ def run_and_weigh(settings):
         cost = timing.run_wmil("run", settings, folder)
         for part, pattern in {"_work": "_work/**/*", "tables": "*/batch=*/*"}.items():
             files = filter(Path.is_file, Path(folder, "warehouse").glob(pattern))
-            print(f"{part}: {sum(file.stat().st_size for file in files) / 1e9:.2f} GB", end=", ")
-        print(
-            f"{len(corpora.training_of(folder)['curve'])} rounds, {cost.seconds:.0f} s", flush=True
-        )
+            sizes = [file.stat().st_size for file in files]
+            print(f"{part}: {sum(sizes) / 1e9:.2f} GB in {len(sizes):,} files", end=", ")
+        rounds = len(corpora.training_of(folder)["curve"])
+        print(f"{rounds} rounds, {cost.seconds:.0f} s", flush=True)
     return cost
 
 

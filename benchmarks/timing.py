@@ -53,6 +53,7 @@ def run_wmil(command, settings, folder, *options, code=None):
     cost.stages = Counter()
     for stage in record["stages"]:
         cost.stages[stage["stage"]] += stage["seconds"]
+    cost.stages["other"] = cost.seconds - cost.stages.total()  # imports, checks and publishing
     return cost
 
 
@@ -67,6 +68,9 @@ def released_code():
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parents[1])
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extractall(folder, filter="data")
+        # Its report drew the charts with a library that wmil no longer installs.
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder]
+        subprocess.run([*install, "leather"], check=True)
         measure([sys.executable, "-m", "wmil_pipeline", "demo"], folder)
         yield folder
 
