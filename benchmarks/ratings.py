@@ -1,11 +1,15 @@
 """Whole processes on the same corpus: `wmil run` with default settings, against its rivals.
 
-python -m benchmarks.ratings [CORPUS ...]
+python -m benchmarks.ratings compare CORPUS [RIVAL ...]   times, and errors on `test`
+python -m benchmarks.ratings tune CORPUS [RIVAL ...]      rivals' errors on a tenth of `train`
+
+A rival is `mllib`, `mllib-pairs` or `ridge`.
 """
 
 import sys
 import tempfile
-import time
+from functools import partial
+from itertools import product
 
 import duckdb
 import numpy as np
@@ -15,53 +19,85 @@ import wmil
 from benchmarks import corpora, timing
 from benchmarks.invariants import violations
 
-RIVALS = {"mllib": "Spark MLlib", "ridge": "scikit-learn ridge"}
-TIMED = ("beer", "hotels")  # the other corpora are run against ridge alone
+COMMANDS = {
+    "mllib": ["benchmarks.rivals.mllib", "--bits=16"],
+    "mllib-pairs": ["benchmarks.rivals.mllib", "--bits=20", "--pairs"],
+    "ridge": ["benchmarks.rivals.ridge"],
+}
+TRIED = {
+    "mllib": {"penalty": [1, 4, 16], "iterations": [3, 5, 10, 20]},
+    "mllib-pairs": {"penalty": [0.5, 2, 8], "iterations": [10, 20]},
+    "ridge": {"penalty": [0.5, 1, 2, 4]},
+}
+# From `tune`. Plain `mllib` stands for speed: it has the fewest iterations that come within 1% of
+# its lowest error. The others have their lowest error.
+CHOSEN = {
+    ("hotels", "mllib"): {"penalty": 1, "iterations": 5},
+    ("hotels", "ridge"): {"penalty": 2},
+    ("beer", "ridge"): {"penalty": 1},
+    ("restaurants", "ridge"): {"penalty": 2},
+    ("movies", "ridge"): {"penalty": 1},
+}
 
 
-def run_rival(name, corpus, folder):
-    return timing.measure([sys.executable, "-m", f"benchmarks.rivals.{name}", corpus, folder])
-
-
-def rival(name, corpus):
+def run_rival(name, corpus, files, aspects, settings):
+    """Return the cost, and the error on the second file for each combination of the settings."""
+    options = [word for key, values in settings.items() for word in (f"--{key}", *map(str, values))]
+    module, *fixed = COMMANDS[name]
     with tempfile.TemporaryDirectory() as folder:
-        cost, table = run_rival(name, corpus, folder), pq.read_table(f"{folder}/test")
-    aspects = corpora.ASPECTS[corpus]
-    predicted = corpora.ratings_in(table, [f"predicted_{aspect}" for aspect in aspects])
-    clipped = predicted.clip(1, corpora.top_of_scale(corpus))
-    return corpora.rating_error(corpus, clipped, corpora.ratings_in(table, aspects)), cost
+        arguments = [*files, folder, *fixed, *options, "--aspects", *aspects]
+        cost = timing.measure([sys.executable, "-m", module, *arguments])
+        table = pq.read_table(f"{folder}/test")
+    errors, observed = {}, corpora.ratings_in(table, aspects)
+    for number, values in enumerate(product(*settings.values())):
+        predicted = corpora.ratings_in(table, [f"{aspect}_{number}" for aspect in aspects])
+        clipped = predicted.clip(1, corpora.top_of_scale(corpus))
+        errors[values] = corpora.rating_error(corpus, clipped, observed)
+    return cost, errors
 
 
-def compare(corpus, folder):
-    train, test = corpora.read(f"{corpus}/train"), corpora.read(f"{corpus}/test")
-    known, observed = (corpora.ratings_in(t, corpora.ASPECTS[corpus]) for t in (train, test))
-    own = timing.run_wmil("run", corpora.settings_for(corpus), folder)
-    if broken := violations(duckdb.connect(), f"{folder}/warehouse", len(train)):
-        sys.exit(f"The tables of {corpus} break these rules: {broken}")
-    model, texts = wmil.load(f"{folder}/warehouse/model"), test["text"].to_pylist()
-    model.analyze(texts[:10])  # loads the kernels
-    started = time.monotonic()
-    predicted = corpora.predictions(model, texts)
-    throughput = len(texts) / (time.monotonic() - started)
+def tune(corpus, rivals):
+    """Only `overall` is fitted, since the aspects of a corpus are much alike."""
+    reviews = corpora.read(f"{corpus}/train")
+    is_held_out = np.random.default_rng(0).random(len(reviews)) < 0.1
+    with tempfile.TemporaryDirectory() as folder:
+        files = [f"{folder}/train.parquet", f"{folder}/validation.parquet"]
+        for file, chosen in zip(files, (~is_held_out, is_held_out), strict=True):
+            pq.write_table(reviews.filter(chosen), file, row_group_size=10_000)
+        for name in rivals:
+            print(f"| Corpus | Rival | {', '.join(TRIED[name])} | Validation error |")
+            _, errors = run_rival(name, corpus, files, ["overall"], TRIED[name])
+            for values, error in errors.items():
+                print(f"| {corpus} | {name} | {values} | {error:.3f} |", flush=True)
 
-    def show(name, error, cost):
-        spent = f"{cost.seconds:.0f} s | {own.seconds / cost.seconds:.2f} | {cost.gigabytes:.1f} GB"
-        print(f"| {corpus} | {name} | {f'{error:.3f}' if error else ''} | {spent} |", flush=True)
 
-    show("wmil", corpora.rating_error(corpus, predicted, observed), own)
-    for name in RIVALS if corpus in TIMED else ["ridge"]:
-        show(RIVALS[name], *rival(name, corpus))
-    if corpus in TIMED:
-        show("The floor", None, run_rival("floor", corpus, folder))
-    mean = corpora.rating_error(corpus, np.nanmean(known, axis=0), observed)
-    stages = own.stages
-    stages["other"] = own.seconds - sum(stages.values())
-    shares = ", ".join(f"{name} {seconds / own.seconds:.0%}" for name, seconds in stages.items())
-    print(f"Always the mean {mean:.3f}; analyze {throughput:,.0f} reviews a second; {shares}")
+def compare(corpus, rivals):
+    aspects, test = corpora.ASPECTS[corpus], corpora.read(f"{corpus}/test")
+    files = [f"{corpora.DATA}/{corpus}/{split}.parquet" for split in ("train", "test")]
+    errors = {}
+
+    def own():
+        with tempfile.TemporaryDirectory() as folder:
+            cost = timing.run_wmil("run", corpora.settings_for(corpus), folder)
+            if "wmil" in errors:
+                return cost
+            reviews = pq.read_metadata(files[0]).num_rows
+            if broken := violations(duckdb.connect(), f"{folder}/warehouse", reviews):
+                sys.exit(f"The tables of {corpus} break these rules: {broken}")
+            predicted = corpora.predictions(wmil.load(f"{folder}/warehouse/model"), test["text"])
+        errors["wmil"] = corpora.rating_error(corpus, predicted, corpora.ratings_in(test, aspects))
+        return cost
+
+    def rival(name):
+        settings = {key: [value] for key, value in CHOSEN[corpus, name].items()}
+        cost, found = run_rival(name, corpus, files, aspects, settings)
+        (errors[name],) = found.values()
+        return cost
+
+    timing.side_by_side({name: partial(rival, name) for name in rivals} | {"wmil": own})
+    print("Errors:", ", ".join(f"{name} {error:.3f}" for name, error in errors.items()))
 
 
 if __name__ == "__main__":
-    print("| Corpus | Program | Error | Time | wmil's time / this | Peak memory |")
-    for name in sys.argv[1:] or corpora.ASPECTS:
-        with tempfile.TemporaryDirectory() as place:
-            compare(name, place)
+    part, corpus, *named = sys.argv[1:]
+    {"compare": compare, "tune": tune}[part](corpus, named or list(COMMANDS))

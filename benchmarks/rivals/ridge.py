@@ -1,21 +1,21 @@
 """scikit-learn: TF-IDF of words and pairs, and a ridge regression per aspect."""
 
-import sys
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
-from benchmarks.places import ASPECTS, DATA
+from benchmarks.rivals.options import parser
 
-corpus, folder = sys.argv[1:]
-train, test = (pd.read_parquet(f"{DATA}/{corpus}/{name}.parquet") for name in ("train", "test"))
+given = parser().parse_args()
+train, test = map(pd.read_parquet, (given.train, given.test))
 words = TfidfVectorizer(ngram_range=(1, 2), min_df=5, sublinear_tf=True)
 seen, unseen = words.fit_transform(train.pop("text")), words.transform(test.pop("text"))
-for aspect in ASPECTS[corpus]:
+for aspect, (number, penalty) in product(given.aspects, enumerate(given.penalty)):
     rated = train[aspect].notna().to_numpy()
-    model = Ridge(alpha=2).fit(seen[rated], train[aspect][rated])
-    train[f"predicted_{aspect}"], test[f"predicted_{aspect}"] = map(model.predict, (seen, unseen))
+    model = Ridge(alpha=penalty).fit(seen[rated], train[aspect][rated])
+    train[f"{aspect}_{number}"], test[f"{aspect}_{number}"] = map(model.predict, (seen, unseen))
 for name, rows in (("train", train), ("test", test)):
-    rows.to_parquet(Path(folder, name))
+    rows.to_parquet(Path(given.folder, name))
