@@ -60,7 +60,7 @@ def test_rows_lost_in_the_shuffle_fail_the_run(fresh, cli, disturb, kept, messag
 
 def test_tallies_lost_in_the_shuffle_fail_the_run(fresh, cli, disturb):
     def losing_a_tally(function, rows):
-        if "praise" in rows.column_names:
+        if "quotes" in rows.column_names:
             rows = rows.sort_by("item_id")[1:]
         return function(iter(rows.to_batches()))
 

@@ -86,10 +86,8 @@ def with_maps_as_columns(table):
 
 
 def test_the_splitter_sees_a_long_review_in_short_windows(monkeypatch):
-    lengths, split = [], sentencex.get_sentence_boundaries
-    monkeypatch.setattr(
-        sentencex, "get_sentence_boundaries", lambda *a: lengths.append(len(a[1])) or split(*a)
-    )
+    lengths, split = [], sentencex.segment
+    monkeypatch.setattr(sentencex, "segment", lambda *a: lengths.append(len(a[1])) or split(*a))
     sentences = [
         f"Dr. Lee paid ${number}.50 for {'tea ' * (number % 9)}." for number in range(3000)
     ]
