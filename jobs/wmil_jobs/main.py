@@ -26,6 +26,7 @@ from wmil_jobs.mailbox import Mailbox
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources import address_of
 from wmil_jobs.spark.runtime.versions import require_supported_spark
+from wmil_jobs.spark_errors import unforeseen
 from wmil_jobs.stages import STAGES, Stage
 from wmil_jobs.stages.base import MANIFEST, JobArguments
 from wmil_jobs.stages.ingest import UNDATED
@@ -141,7 +142,7 @@ def _reporting_errors(send: Callable[[str], None]) -> Iterator[None]:
             error = StorageError.of(raised)
         else:
             send(progress.encode("log", traceback.format_exc()))
-            error = SparkError(progress.gist(raised))
+            error = SparkError(unforeseen(raised))
         send(progress.encode(type(error).__name__, str(error)))
         sys.exit(error.exit_status)
 

@@ -62,16 +62,6 @@ def as_error(kind: str, text: str) -> errors.WmilError:
     return getattr(errors, kind, errors.WmilError)(text)
 
 
-def gist(error: BaseException) -> str:
-    """Describe an unforeseen error in a line."""
-    if "DirectByteBuffer.<init>(long, int) not available" in str(error):
-        return "The Arrow of Spark 3.5 does not work on Java 21. Point JAVA_HOME to Java 17."
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
-    # A Python task's error is at the end of its trace, and the JVM's at the start.
-    said = lines[-1] if type(error).__name__ == "PythonException" else " ".join(lines[:2])
-    return f"{type(error).__name__}: {said[:400]}"
-
-
 @dataclass(frozen=True)
 class SentProgress:
     """Sends progress as events, from a submitted job to the pipeline."""

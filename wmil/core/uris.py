@@ -88,7 +88,8 @@ def _set_secrets_aside(scheme: str, rest: str) -> str:
 
 
 def hide_secrets(text: str) -> str:
-    """Remove the login and the options from every URI in a message."""
+    """Remove the login and the options from every URI in a message, and any JDBC password."""
+    text = re.sub(r"(?i)(password=)[^;&\s]+", r"\1[redacted]", text)
     text = re.sub(f"://{_LOGIN}", "://", text)
     return re.sub(rf"(://[^\s?]*){_OPTIONS}", r"\1", text)
 

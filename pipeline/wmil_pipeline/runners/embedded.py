@@ -17,6 +17,7 @@ from wmil.settings import ModelSpec
 from wmil_jobs.config import SparkSettings
 from wmil_jobs.main import job_module, run_job
 from wmil_jobs.spark.runtime.versions import require_supported_spark
+from wmil_jobs.spark_errors import gist
 from wmil_jobs.stages import STAGES, Stage
 from wmil_pipeline.runners import environment
 from wmil_pipeline.terminal.display import Display
@@ -39,13 +40,6 @@ def _output_to(log: Path | None) -> Iterator[None]:
         for stream, original in saved.items():
             os.dup2(original, stream)
             os.close(original)
-
-
-def _cause_of(error: Exception) -> str:
-    """Quote the JVM's own message, where py4j's first line only names the call that failed."""
-    lines = [line for line in str(error).splitlines() if line and not line.startswith("\tat ")]
-    own = [line.lstrip(": ") for line in lines if not line.startswith("An error occurred while")]
-    return " ".join(own[:2])[:600]
 
 
 def _import_jobs() -> None:
@@ -100,7 +94,7 @@ class EmbeddedRunner:
                 return builder.getOrCreate()
         except Exception as error:
             raise SparkError(
-                f"Spark did not start: {_cause_of(error)}\nCheck the [spark] settings, the "
+                f"Spark did not start: {gist(error, lines=2)}.\nCheck the [spark] settings, the "
                 "cluster's own log, and that Java is version 17 or 21."
             ) from error
         finally:

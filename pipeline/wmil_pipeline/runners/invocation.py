@@ -19,7 +19,7 @@ import luigi
 from wmil.core.uris import hide_secrets
 from wmil.errors import SparkError, StorageError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config
-from wmil_jobs.progress import gist
+from wmil_jobs.spark_errors import unforeseen
 from wmil_jobs.warehouse.background import repeating
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
@@ -79,7 +79,7 @@ def explained(error: BaseException, config: Config, log: Path | None) -> BaseExc
         return error
     if isinstance(error, OSError) and not isinstance(error, ConnectionError):
         return StorageError.of(error)
-    return WmilError(redact(f"{gist(error)}\nThe log is {log}.", config.spark))
+    return WmilError(redact(f"{unforeseen(error)}\nThe log is {log}.", config.spark))
 
 
 class _Redacting(logging.Formatter):

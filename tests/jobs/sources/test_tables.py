@@ -9,7 +9,7 @@ from wmil_jobs.config import parse_config
 from wmil_jobs.sources import address_of, source_of
 from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.sources.files import path_on
-from wmil_jobs.sources.tables.table import Table, gist
+from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.spark import census as job
 from wmil_jobs.stages.census import TakeCensus
 from wmil_pipeline.terminal.display import Display
@@ -144,8 +144,3 @@ def test_the_metastore_is_asked_only_for_names_that_need_it(configure):
     assert not implementation("ice.db.reviews", conf={"spark.sql.catalog.ice": "x"})
     assert not implementation("parquet.`/a/folder`")
     assert not implementation("db.reviews", master="sc://127.0.0.1")
-
-
-def test_a_database_password_stays_out_of_messages():
-    error = Exception("An error occurred in o1.\n: SQLException: jdbc:x://h?password=hunter2&a=1")
-    assert gist(error) == "SQLException: jdbc:x://h?password=[redacted]&a=1"

@@ -13,6 +13,7 @@ from wmil.errors import InputMissingError, SettingsError, SparkError, WmilError
 from wmil_jobs import progress
 from wmil_jobs.config import TABLE_PREFIX
 from wmil_jobs.sources.files import path_on
+from wmil_jobs.spark_errors import gist
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -37,14 +38,6 @@ NOT_FOUND = re.compile(
 def quoted(name: str) -> str:
     """Quote a column's name, or one part of a table's, for Spark SQL."""
     return "`" + name.replace("`", "``") + "`"
-
-
-def gist(error: Exception) -> str:
-    """Take the sentence that matters from an error of Spark's, without any JDBC password."""
-    lines = [line.strip(": \t") for line in str(error).splitlines() if line.strip()] or [""]
-    first = lines[1] if lines[0].startswith("An error occurred") and lines[1:] else lines[0]
-    first = re.sub(r" ?SQLSTATE: \w+|; line \d+ pos \d+", "", first)[:400].rstrip(".;")
-    return re.sub(r"(?i)(password=)[^;&\s]+", r"\1[redacted]", first)
 
 
 @contextmanager

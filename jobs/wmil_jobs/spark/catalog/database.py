@@ -10,7 +10,8 @@ from pyspark.sql.pandas.types import from_arrow_type
 
 from wmil.errors import SettingsError
 from wmil.tables.comments import TABLE_COMMENTS, column_comment
-from wmil_jobs.sources.tables.table import MANUAL, NOT_FOUND, description, gist, quoted
+from wmil_jobs.sources.tables.table import MANUAL, NOT_FOUND, description, quoted
+from wmil_jobs.spark_errors import gist
 
 BATCH = "batch"
 _MARK = "wmil.format_version"  # a property by which wmil knows the tables that it may overwrite
