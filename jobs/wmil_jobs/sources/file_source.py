@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from wmil.errors import DataError, InputMissingError
 from wmil_jobs.sources.files import Listing, SourceFile, find_days, list_files
-from wmil_jobs.sources.source import TASK_BYTES, Scan
+from wmil_jobs.sources.source import TASK_BYTES, Scan, fill_tasks
 from wmil_jobs.warehouse.storage import in_parallel
 
 if TYPE_CHECKING:
@@ -92,18 +92,6 @@ def _divide(file: SourceFile) -> list[tuple[FilePart, int]]:
     return [(whole, file.size * (1 if container == "text" else _INFLATION))]
 
 
-def _group_into_tasks(parts: list[tuple[FilePart, int]]) -> list[list[FilePart]]:
-    tasks: list[list[FilePart]] = [[]]
-    filled = 0
-    for part, size in parts:
-        if filled and filled + size > TASK_BYTES:
-            tasks.append([])
-            filled = 0
-        tasks[-1].append(part)
-        filled += size + _OPENING_BYTES
-    return tasks
-
-
 def _parts_in(
     tasks: list[list[FilePart]], batches: Iterator[pa.RecordBatch]
 ) -> Iterator[tuple[int, list[FilePart]]]:
@@ -165,7 +153,7 @@ class FileSource:
 
     def scan(self, spark: SparkSession) -> Scan:
         files, parts = self._listing.files, self.pieces()
-        tasks = _group_into_tasks(parts)
+        tasks = fill_tasks(parts, TASK_BYTES, _OPENING_BYTES)
         return Scan(
             rows=spark.range(len(tasks), numPartitions=len(tasks)),
             parts_in=partial(_parts_in, tasks),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import pyarrow as pa
 
@@ -17,6 +17,24 @@ if TYPE_CHECKING:  # a run with nothing to do imports neither Spark nor the read
     from wmil_jobs.sources.readers.batch import RawBatch, Request
 
 TASK_BYTES = 24_000_000  # the amount of text that one task should handle
+
+T = TypeVar("T")
+
+
+def fill_tasks(files: Iterable[tuple[T, int]], limit: int, opening: int) -> list[list[T]]:
+    """Deal files, each given with its bytes, in order into tasks of at most `limit` bytes.
+
+    Opening a file counts as `opening` bytes, and a file above the limit gets a task of its own.
+    """
+    tasks: list[list[T]] = [[]]
+    filled = 0
+    for file, size in files:
+        if filled and filled + size > limit:
+            tasks.append([])
+            filled = 0
+        tasks[-1].append(file)
+        filled += size + opening
+    return tasks
 
 
 class Part(Hashable, Protocol):

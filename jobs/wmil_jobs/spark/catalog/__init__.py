@@ -15,6 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from wmil.tables.schemas import TABLES
 from wmil_jobs.progress import Progress
+from wmil_jobs.sources.source import fill_tasks
 from wmil_jobs.sources.tables.table import explaining, quoted
 from wmil_jobs.spark.catalog.database import BATCH, Database
 from wmil_jobs.spark.runtime import tasks
@@ -66,19 +67,6 @@ def _schema(table: str, due: dict[str, Delivery]) -> pa.Schema:
     return pa.unify_schemas([fixed, *map(pa.schema, plain)])
 
 
-def _shares(due: dict[str, Delivery]) -> list[_Share]:
-    shares: list[_Share] = [[]]
-    filled = 0
-    for batch, delivery in due.items():
-        for file, size in delivery.files.items():
-            if filled and filled + size > TASK_BYTES:
-                shares.append([])
-                filled = 0
-            shares[-1].append((batch, file))
-            filled += size + _OPENING_BYTES
-    return shares
-
-
 def _read(shares: list[_Share], schema: pa.Schema, numbers: tasks.Batches) -> tasks.Batches:
     for batch, file in (each for number in tasks.numbers_in(numbers) for each in shares[number]):
         with must_exist(file), file.open() as stream:
@@ -90,7 +78,9 @@ def _read(shares: list[_Share], schema: pa.Schema, numbers: tasks.Batches) -> ta
 
 
 def _rows(spark: SparkSession, due: dict[str, Delivery], schema: pa.Schema) -> DataFrame:
-    shares, schema = _shares(due), schema.append(pa.field(BATCH, pa.string()))
+    files = (((batch, file), size) for batch in due for file, size in due[batch].files.items())
+    shares = fill_tasks(files, TASK_BYTES, _OPENING_BYTES)
+    schema = schema.append(pa.field(BATCH, pa.string()))
     read = tasks.on_executors(partial(_read, shares, schema))
     return tasks.numbered(spark, len(shares)).mapInArrow(read, from_arrow_schema(schema))
 
