@@ -3,7 +3,8 @@
 python -m benchmarks.ratings compare CORPUS [RIVAL ...]   times, and errors on `test`
 python -m benchmarks.ratings tune CORPUS [RIVAL ...]      rivals' errors on a tenth of `train`
 
-A rival is `mllib`, `mllib-pairs` or `ridge`.
+A rival is `mllib`, `mllib-pairs` or `ridge`. With none named, `compare` runs all that have been
+tuned on the corpus.
 """
 
 import sys
@@ -33,7 +34,10 @@ TRIED = {
 # its lowest error. The others have their lowest error.
 CHOSEN = {
     ("hotels", "mllib"): {"penalty": 1, "iterations": 5},
+    ("hotels", "mllib-pairs"): {"penalty": 2, "iterations": 20},
     ("hotels", "ridge"): {"penalty": 2},
+    ("beer", "mllib"): {"penalty": 1, "iterations": 10},
+    ("beer", "mllib-pairs"): {"penalty": 0.5, "iterations": 10},
     ("beer", "ridge"): {"penalty": 1},
     ("restaurants", "ridge"): {"penalty": 2},
     ("movies", "ridge"): {"penalty": 1},
@@ -56,7 +60,7 @@ def run_rival(name, corpus, files, aspects, settings):
     return cost, errors
 
 
-def tune(corpus, rivals):
+def tune(corpus, *rivals):
     """Only `overall` is fitted, since the aspects of a corpus are much alike."""
     reviews = corpora.read(f"{corpus}/train")
     is_held_out = np.random.default_rng(0).random(len(reviews)) < 0.1
@@ -64,14 +68,15 @@ def tune(corpus, rivals):
         files = [f"{folder}/train.parquet", f"{folder}/validation.parquet"]
         for file, chosen in zip(files, (~is_held_out, is_held_out), strict=True):
             pq.write_table(reviews.filter(chosen), file, row_group_size=10_000)
-        for name in rivals:
+        for name in rivals or TRIED:
             print(f"| Corpus | Rival | {', '.join(TRIED[name])} | Validation error |")
             _, errors = run_rival(name, corpus, files, ["overall"], TRIED[name])
             for values, error in errors.items():
                 print(f"| {corpus} | {name} | {values} | {error:.3f} |", flush=True)
 
 
-def compare(corpus, rivals):
+def compare(corpus, *rivals):
+    rivals = rivals or [name for tuned_on, name in CHOSEN if tuned_on == corpus]
     aspects, test = corpora.ASPECTS[corpus], corpora.read(f"{corpus}/test")
     files = [f"{corpora.DATA}/{corpus}/{split}.parquet" for split in ("train", "test")]
     errors = {}
@@ -99,5 +104,4 @@ def compare(corpus, rivals):
 
 
 if __name__ == "__main__":
-    part, corpus, *named = sys.argv[1:]
-    {"compare": compare, "tune": tune}[part](corpus, named or list(COMMANDS))
+    {"compare": compare, "tune": tune}[sys.argv[1]](*sys.argv[2:])
