@@ -1,6 +1,7 @@
 """Run one job: in a session that is given, or as the program that spark-submit starts."""
 
 import argparse
+import ctypes
 import datetime as dt
 import os
 import socket
@@ -16,6 +17,7 @@ from pathlib import Path
 from types import ModuleType
 from urllib.parse import unquote
 
+import pyarrow as pa
 import pyspark
 from pyspark.sql import SparkSession
 
@@ -48,6 +50,13 @@ def _clear(stage: Stage) -> None:
         stage.folder.delete()
 
 
+def _return_freed_memory() -> None:
+    """Shrink the driver, which would keep what a job's sample took through all the later jobs."""
+    pa.default_memory_pool().release_unused()
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def run_job(spark: SparkSession, stages: Sequence[Stage], progress: Progress) -> None:
     """Run stages of one kind, and commit them. Each starts afresh, unless it can resume."""
     job = job_module(type(stages[0]))
@@ -57,6 +66,7 @@ def run_job(spark: SparkSession, stages: Sequence[Stage], progress: Progress) ->
     else:
         outputs = [job.run(spark, stage, progress) for stage in stages]
     in_parallel(lambda done: done[0].commit(done[1]), zip(stages, outputs, strict=True))
+    _return_freed_memory()
 
 
 def _stages_from(arguments: list[str] | None) -> list[Stage]:
