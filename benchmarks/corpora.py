@@ -11,6 +11,15 @@ from wmil.core.bags import TextBags
 from wmil.text.markup import clean_text
 from wmil.text.sentences import sentence_texts, split_sentences
 
+RESTAURANT_KEYWORDS = {
+    "overall": ["overall", "recommend", "back", "place"],
+    "food": ["food", "delicious", "dish", "menu"],
+    "service": ["service", "waiter", "staff", "rude"],
+    "ambience": ["ambience", "atmosphere", "decor", "music"],
+    "noise": ["noise", "noisy", "loud", "quiet"],
+    "price": ["price", "prices", "expensive", "cheap"],
+}
+
 
 def read(name):
     return pq.read_table(DATA / f"{name}.parquet")

@@ -28,14 +28,6 @@ from wmil.models.kinds import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from wmil_jobs.sources.labels import POLARITIES
 
 WAYS = ("words", "taught", "transformer")
-KEYWORDS = {
-    "overall": "overall recommend back place",
-    "food": "food delicious dish menu",
-    "service": "service waiter staff rude",
-    "ambience": "ambience atmosphere decor music",
-    "noise": "noise noisy loud quiet",
-    "price": "price prices expensive cheap",
-}
 JUDGED = ("food", "service", "ambience", "noise")
 SLOW_TEST_REVIEWS = 2000  # the transformer would take minutes over all of them
 FEW_REVIEWS = 2000
@@ -107,8 +99,8 @@ def print_reading(model, is_slow):
 
 def restaurant_settings():
     settings = corpora.settings_for("restaurants")
-    for name, words in KEYWORDS.items():
-        settings["aspects"].setdefault(name, {})["keywords"] = words.split()
+    for name, words in corpora.RESTAURANT_KEYWORDS.items():
+        settings["aspects"].setdefault(name, {})["keywords"] = words
     return settings
 
 

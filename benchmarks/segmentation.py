@@ -17,11 +17,8 @@ from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.warehouse.storage import Location
 
 RESTAURANT_KEYWORDS = {
-    "food": ["food", "delicious", "dish", "menu"],
-    "service": ["service", "waiter", "staff", "rude"],
-    "ambience": ["ambience", "atmosphere", "decor", "music"],
-    "price": ["price", "prices", "expensive", "cheap"],
-    "overall": ["overall", "recommend", "back", "place"],
+    name: corpora.RESTAURANT_KEYWORDS[name]
+    for name in ("food", "service", "ambience", "price", "overall")
 }
 HOTEL_KEYWORDS = {
     "value": ["price", "money", "worth"],

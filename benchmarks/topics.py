@@ -44,13 +44,7 @@ from wmil_pipeline.drivers.unpublished import tables_of, views_of
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 SHARE = 0.02
-KEYWORDS = {
-    "food": ["food", "delicious", "dish", "menu"],
-    "service": ["service", "waiter", "staff", "rude"],
-    "ambience": ["ambience", "atmosphere", "decor", "music"],
-    "noise": ["noise", "noisy", "loud", "quiet"],
-    "price": ["price", "prices", "expensive", "cheap"],
-}
+KEYWORDS = {name: words for name, words in corpora.RESTAURANT_KEYWORDS.items() if name != "overall"}
 
 
 def draw(corpus, count, seed=0):
