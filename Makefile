@@ -4,6 +4,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The release that the tests are run with. Left open, pip takes the newest CUDA build.
 TORCH ?= torch==2.13.0
+INSTALL ?= $(BIN)/pip install --quiet
+# The tests start hundreds of processes, and each would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test check wheel-test servers server-test
 
@@ -19,18 +22,18 @@ check: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-test: .venv/installed
+wheel-test: .venv/installed-dev
 	sh .ci/try-wheel
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]' $(TORCH)
+	$(INSTALL) --editable '.[dev]' $(TORCH)
 	touch $@ .venv/installed
 
 # Servers and older Sparks are fetched into .servers. The tests start them, on 127.0.0.1.
