@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
+from wmil.core.extras import install_command
 from wmil.errors import SparkError, WmilError
 from wmil.settings import ModelSpec
 from wmil_jobs.config import SparkSettings
@@ -79,7 +80,9 @@ class EmbeddedRunner:
             builder = SparkSession.builder.remote(self._settings.master)
             spark = builder.config(map=dict(environment.session_conf(self._settings))).create()
         except ImportError as error:
-            raise WmilError("Spark Connect needs its extra: install wmil[connect].") from error
+            raise WmilError(
+                f"Spark Connect needs wmil's extra `connect`: {install_command('connect')}"
+            ) from error
         require_supported_spark(spark.version)  # the server's
         return spark
 

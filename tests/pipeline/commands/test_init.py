@@ -72,7 +72,7 @@ def test_without_the_extra_it_says_how_to_get_it(init, tmp_path, monkeypatch):
     monkeypatch.setattr(pretrained, "has_extra", lambda _: False)
     settings, printed = init(write_csv(tmp_path / "a.csv", reviews(30)))
     assert "model" not in settings
-    assert "wmil[transformer]" in printed.out
+    assert "'torch>=2.6'" in printed.out and "wmil[" not in printed.out
 
 
 def test_ambiguous_dates_are_left_for_the_user(init, tmp_path):

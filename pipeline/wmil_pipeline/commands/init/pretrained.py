@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wmil.core.extras import has_extra
+from wmil.core.extras import has_extra, install_command
 from wmil.models.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER, TEACHER_KIND
 
 SMALL_CORPUS = 5000  # reviews; with more, a student rates as well and scores far sooner
@@ -39,7 +39,7 @@ def advise(
     )
     if may_download and has_extra("transformer"):
         return Advice(["", *lines], f"{cost} To do without, delete [model].")
-    install = "" if has_extra("transformer") else "run `pip install 'wmil[transformer]'` and "
+    install = "" if has_extra("transformer") else f"run `{install_command('transformer')}` and "
     return Advice(
         ["", *(f"# {line}" for line in lines)],
         f"A pretrained model reads sentences better. To use one, {install}uncomment [model].",
