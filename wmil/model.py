@@ -31,6 +31,7 @@ class Model:
     rater: Rater
     segmenter: Segmenter
     topics: TopicSet | None = None  # a model of format 1 has none
+    filler: tuple[str, ...] = ()  # the patterns of `input.remove`
 
     def __repr__(self) -> str:
         return f"<wmil.Model {self.model_id}: {', '.join(self.aspects)}>"
@@ -72,7 +73,7 @@ class Model:
         split = partial(
             with_spans, language=language, clauses=self.rater.spec.text.unit == "clause"
         )
-        table = _numbered(accept_reviews(reviews))
+        table = _numbered(accept_reviews(reviews, self.filler))
         if vectors is not None:
             table = self._with_vectors(split(table), vectors)
 

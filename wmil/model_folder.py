@@ -90,9 +90,8 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
             f"The model in {where} is damaged ({error}). "
             "Copy it again, or let `wmil run` restore the warehouse's own."
         ) from error
-    return Model(
-        card["model_id"], Rater(spec, featuriser, scorer, rule, student), segmenter, topics
-    )
+    rater = Rater(spec, featuriser, scorer, rule, student)
+    return Model(card["model_id"], rater, segmenter, topics, tuple(card.get("remove", ())))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

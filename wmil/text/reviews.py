@@ -17,6 +17,17 @@ from wmil.text.sentences import SPAN, join_sentences, split_sentences
 MAX_REVIEW_CHARS = 500_000
 
 
+def without_filler(texts: pa.Array, patterns: Sequence[str]) -> pa.Array:
+    """Remove what the patterns of `input.remove` match, in turn, from strings or lists of them."""
+    if patterns and pa.types.is_list(texts.type):
+        sentences, offsets = unnest(texts)
+        lists = nest(without_filler(sentences, patterns), offsets)
+        return pc.if_else(texts.is_valid(), lists, None)
+    for pattern in patterns:
+        texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), pattern, "")
+    return texts
+
+
 def clean_reviews(raw: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Clean reviews that are strings, or lists of sentences, and return their texts and spans.
 
@@ -80,9 +91,10 @@ def _plain_reviews(reviews: Iterable[object]) -> Iterator[str | list[str]]:
     return (_plain_review(review, position) for position, review in enumerate(reviews))
 
 
-def accept_reviews(reviews: Iterable[object]) -> pa.Table:
+def accept_reviews(reviews: Iterable[object], filler: Sequence[str] = ()) -> pa.Table:
     """Clean the reviews given to `Model.analyze` into the columns `text` and `spans`.
 
+    `filler` has the patterns of `input.remove`.
     Where ingestion would reject a review, this raises an error that gives its position.
     """
     texts, spans = list[pa.Array](), list[pa.Array]()
@@ -96,7 +108,7 @@ def accept_reviews(reviews: Iterable[object]) -> pa.Table:
             raise DataError(
                 f"Review {count + at} is not valid Unicode ({error.reason}); leave it out."
             ) from None
-        text, given = clean_reviews(raw)
+        text, given = clean_reviews(without_filler(raw, filler))
         is_long = pc.utf8_length(text).to_numpy() > MAX_REVIEW_CHARS
         if len(bad := np.flatnonzero(is_blank(text) | is_long)):
             fault = f"over {MAX_REVIEW_CHARS:,} characters" if is_long[bad[0]] else "no text"

@@ -19,7 +19,7 @@ from wmil.errors import DataError, SettingsError
 from wmil.model import Model
 from wmil.settings import suggestion
 from wmil.tables.schemas import TABLES
-from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, is_blank
+from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, is_blank, without_filler
 from wmil_jobs.frames.model_files import ModelFiles
 from wmil_jobs.sources.tables.table import quoted
 
@@ -54,7 +54,7 @@ def analyse_rows(
 ) -> dict[str, list[object]]:
     """Return a cell of each table for each text. Texts that ingestion rejects get empty ones."""
     is_list = pa.types.is_list(texts.type)
-    cleaned, _ = clean_reviews(texts.fill_null([] if is_list else ""))
+    cleaned, _ = clean_reviews(without_filler(texts.fill_null([] if is_list else ""), model.filler))
     is_usable = ~is_blank(cleaned) & (pc.utf8_length(cleaned).to_numpy() <= MAX_REVIEW_CHARS)
     cells: dict[str, list[object]] = {
         table: [None if table == "ratings" else []] * len(texts) for table in tables

@@ -19,7 +19,7 @@ import wmil
 from benchmarks import corpora
 from benchmarks.corpora import DATA
 from benchmarks.invariants import violations
-from tests.helpers import KEYS, assert_same_rows, assert_same_tables, reviews
+from tests.helpers import FORMAT_2, KEYS, assert_same_rows, assert_same_tables, reviews
 from wmil.core.bags import Block
 from wmil.training import in_process
 from wmil_jobs import stages
@@ -316,3 +316,28 @@ def test_the_demo_says_that_it_is_synthetic_and_keeps_a_users_settings(project, 
     assert "construction work at Cobalt Inn rose" in printed
     assert "service    Sadly the receptionist was rude." in printed
     cli("demo", project.folder, status=2)
+
+
+def test_analyze_explain_and_spark_ml_follow_the_settings_as_the_job_does(project, cli, spark):
+    from wmil_jobs.ml import WmilModel
+
+    shutil.copytree(FORMAT_2 / "warehouse", project.warehouse)
+    text = "Verified stay | The staff was rude; the coffee was cold. Verified stay |"
+    project.write("2019-01-02.csv", [reviews(1)[0] | {"text": text}])
+    given = {"path": "{date}.csv", "remove": [r"Verified stay \|"], "unit": "clause"}
+    project.configure(input=given, **{"topics.cold": {"phrases": ["cold"]}})
+    cli("run", project.config, "--date", "2019-01-02")
+    sentences = project.table("sentences", "2019-01-02")["text"].to_pylist()
+    assert sentences == ["The staff was rude;", "the coffee was cold."]
+
+    analysis = wmil.load(project.warehouse / "model").analyze([text])
+    assert analysis.sentences["text"].to_pylist() == sentences
+    explained = json.loads(cli("explain", project.config, text, "--json").out)
+    assert [row["text"] for row in explained["sentences"]] == sentences
+    assert "cold" in [row["topic"] for row in explained["mentions"]]
+    frame = spark.createDataFrame([(text,), ("Verified stay |",)], "text string")
+    whole, only_filler = (
+        WmilModel.fromFolder(project.warehouse / "model").transform(frame).collect()
+    )
+    assert [row.text for row in whole.sentences] == sentences
+    assert only_filler.ratings is None

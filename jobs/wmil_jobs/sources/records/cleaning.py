@@ -1,7 +1,7 @@
 """Raw records to candidate reviews. A candidate with a `reason` is a reject."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wmil.core.ragged import nest, offsets_of, owners, unnest
 from wmil.settings import rated
-from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, is_blank
+from wmil.text.reviews import MAX_REVIEW_CHARS, clean_reviews, is_blank, without_filler
 from wmil_jobs.config import Config, InputSettings
 from wmil_jobs.sources.readers.arrow import as_strings, is_day_or_time, is_number
 from wmil_jobs.sources.readers.batch import RawBatch, as_text, strings_and_lists
@@ -44,17 +44,6 @@ def _all_sentences(columns: list[tuple[pa.Array, pa.Array]]) -> pa.Array:
     row = np.concatenate(rows)
     sentences = pa.concat_arrays(flat).take(np.argsort(row, kind="stable"))
     return nest(sentences, offsets_of(np.bincount(row, minlength=len(columns[0][0]))))
-
-
-def without_filler(texts: pa.Array, patterns: Sequence[str]) -> pa.Array:
-    """Remove what the patterns of `input.remove` match, in turn, from strings or lists of them."""
-    if patterns and pa.types.is_list(texts.type):
-        sentences, offsets = unnest(texts)
-        lists = nest(without_filler(sentences, patterns), offsets)
-        return pc.if_else(texts.is_valid(), lists, None)
-    for pattern in patterns:
-        texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), pattern, "")
-    return texts
 
 
 def _text_and_spans(batch: RawBatch, given: InputSettings) -> tuple[pa.Array, pa.Array]:

@@ -11,9 +11,12 @@ CARD = "model.json"
 
 
 def served_card(config: Config, stored: Location) -> bytes:
-    """Give the card today's summary and topic settings, so that `analyze` matches the tables."""
+    """Give the card the settings that apply when scoring, so that `analyze` matches the job."""
     card = (stored / "model" / CARD).read_json()
     card["settings"]["summaries"] = config.summaries.model_dump()
+    card["settings"]["text"] = config.spec.text.model_dump()
+    if config.input.remove:
+        card["remove"] = config.input.remove
     if config.topics:
         card["settings"]["topics"] = config.model_dump(mode="json")["topics"]
     return json.dumps(card, indent=2).encode()

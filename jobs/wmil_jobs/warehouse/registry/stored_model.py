@@ -15,18 +15,26 @@ from wmil_jobs.stages.segment import SegmentResult
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.registry.ledger import Ledger
+from wmil_jobs.warehouse.registry.published_model import CARD, served_card
 from wmil_jobs.warehouse.storage import Location
 
 
 def load_model(stored: Location) -> Model:
     """Load the folder `model` within `stored`."""
-    return _load(stored / "model", (stored / "model/model.json").read_bytes())
+    return _load(stored / "model", (stored / "model" / CARD).read_bytes())
+
+
+def load_as_served(config: Config, stored: Location) -> Model:
+    """Load a model so that its `analyze` gives what a job with these settings would."""
+    return _load(stored / "model", served_card(config, stored))
 
 
 @lru_cache(maxsize=2)  # Python workers are reused from task to task
-def _load(folder: Location, _card: bytes) -> Model:
-    """Load a model once per process. `_card` is in the cache's key, in case the folder changes."""
-    return model_folder.from_files(lambda name: (folder / name).read_bytes(), str(folder))
+def _load(folder: Location, card: bytes) -> Model:
+    """Load a model with this card, once per process."""
+    return model_folder.from_files(
+        lambda name: card if name == CARD else (folder / name).read_bytes(), str(folder)
+    )
 
 
 def serving_topics(config: Config) -> TopicSet | None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wmil.core.ragged import contiguous
-from wmil_jobs.sources.records.cleaning import without_filler
+from wmil.text.reviews import without_filler
 from wmil_pipeline.commands.init.column import Column
 from wmil_pipeline.commands.init.words import UNSPACED, WORDS
 
