@@ -62,6 +62,10 @@ class ObjectStore(fs.FileSystemHandler):
 
         return pa.PythonFile(Upload(), "w")
 
+    def put_if_absent(self, path, data):
+        with self._for_writing(path).open("xb") as file:
+            file.write(data)
+
     def copy_file(self, source, target):
         shutil.copy(self.folder / source.lstrip("/"), self._for_writing(target))
 

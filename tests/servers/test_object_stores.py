@@ -2,11 +2,20 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Barrier
 
 import pytest
 
 from tests.helpers import assert_same_tables
+from tests.servers.conftest import KEY, SECRET, s3_at
 from tests.servers.remote import RemoteProject
+from wmil.core import uris
+from wmil.errors import WarehouseBusyError
+from wmil_jobs.warehouse.conditional import put_if_absent
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.lock import locked
+from wmil_jobs.warehouse.storage import locate
 
 
 @pytest.fixture(params=["s3", "gs", "abfss"])
@@ -57,3 +66,33 @@ def test_a_file_that_is_being_replaced_is_never_empty(remote):
         while not writing.done():
             seen.add(file.info().size)
     assert seen == {5} and len(writing.result()) == 10
+
+
+# Google's emulator ignores the condition.
+@pytest.mark.parametrize("remote", ["s3", "abfss"], indirect=True)
+def test_of_runs_that_start_together_one_gets_the_lease(remote):
+    start, end = Barrier(4), Barrier(4)
+
+    def run(_):
+        start.wait()
+        with suppress(WarehouseBusyError), locked(Warehouse(remote.root)):
+            end.wait()
+            return True
+        end.wait()
+        return False
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(run, range(4))) == 1
+    for data in (b"first", b"second"):
+        put_if_absent(remote.root / "file", data)
+    assert (remote.root / "file").read_bytes() == b"first"
+
+
+def test_the_conditional_put_finds_an_aws_profile(minio_port, tmp_path, monkeypatch):
+    profiles = tmp_path / "credentials"
+    profiles.write_text(f"[work]\naws_access_key_id={KEY}\naws_secret_access_key={SECRET}\n")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(profiles))
+    monkeypatch.setenv("AWS_PROFILE", "work")
+    monkeypatch.setattr(uris, "secrets", {})
+    put_if_absent(locate(f"s3://bucket/profile{s3_at(minio_port)[1]}", "/"), b"written")
+    assert locate("/profile".join(s3_at(minio_port)), "/").read_bytes() == b"written"

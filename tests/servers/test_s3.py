@@ -13,7 +13,7 @@ from tests.helpers import Project, assert_same_tables, reviews
 from tests.servers.conftest import SECRET, s3_at
 from tests.servers.remote import RemoteProject
 from tests.serving import EXECUTORS, finish, standalone_cluster
-from wmil_jobs.warehouse.storage import LEASE_FILE, in_parallel
+from wmil_jobs.warehouse.storage import LEASES, in_parallel
 
 # Every task that is still running is started again on the other worker.
 SPECULATION = {
@@ -36,7 +36,7 @@ def test_speculation_a_killed_run_and_killed_executors(s3, finished, tmp_path):
         assert not project.read("_meta/runs")
         with project.start() as run:
             assert "is busy" in finish(project, run, status=4)
-        (project.root / f"w/{LEASE_FILE}").delete()  # rather than wait for it to run out
+        (project.root / f"w/{LEASES}").delete()  # rather than wait for it to run out
         with project.start() as run:
             project.wait_for_log(run, "stage segment")
             executors = [executor for worker in workers for executor in worker.children()]

@@ -111,6 +111,12 @@ class Hdfs(fs.FileSystemHandler):
     def open_output_stream(self, path: str, _metadata: object) -> pa.NativeFile:
         return pa.PythonFile(_Output(self._client.create(path, WriteOptions(overwrite=True))), "w")
 
+    @_with_os_errors
+    def put_if_absent(self, path: str, data: bytes) -> None:
+        """Write a new file. The name node refuses if there is one already."""
+        with self._client.create(path, WriteOptions(overwrite=False)) as file:
+            file.write(data)
+
     def _unused(self, *_arguments: object) -> NoReturn:
         raise NotImplementedError
 

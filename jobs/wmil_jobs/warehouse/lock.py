@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from wmil.errors import WarehouseBusyError
@@ -15,11 +16,12 @@ from wmil_jobs.warehouse.background import repeating
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.publishing import finish_publishing
 from wmil_jobs.warehouse.shifted_sentences import invalidate_shifted_work
-from wmil_jobs.warehouse.storage import LEASE_FILE, Location, lease_tokens
+from wmil_jobs.warehouse.storage import LEASES, Location, as_json, lease_numbers, lease_tokens
 
 LEASE_SECONDS = 90
-SETTLING_SECONDS = 1.0
-_held: set[tuple[int, Location]] = set()
+SETTLING_SECONDS = 5.0
+# By context, so that a run's own `in_parallel` may enter again, but no other thread.
+_held: ContextVar[frozenset[tuple[int, Location]]] = ContextVar("held", default=frozenset())
 
 
 def _holder() -> str:
@@ -48,35 +50,54 @@ def _file_lock(warehouse: Warehouse) -> Iterator[None]:
         yield
 
 
+def _refuse_if_held(warehouse: Warehouse, file: Location) -> None:
+    # One that cannot be read is being written, or was left so by a kill.
+    modified = (file.info().mtime_ns or 0) / 1e9
+    lease = read_manifest(file) or {"holder": "", "until": modified + LEASE_SECONDS}
+    if lease["until"] > time.time():
+        raise _busy(warehouse, lease["holder"])
+    if lease["until"]:  # it was not given up, so a write of its holder may still be on its way
+        time.sleep(SETTLING_SECONDS)
+
+
 @contextmanager
 def _lease(warehouse: Warehouse) -> Iterator[None]:
-    """Hold a lease: a file with this run's token and an expiry time, which a thread keeps renewing.
+    """Hold a lease: a numbered file with an expiry time, which a thread keeps renewing.
 
-    A run that is paused or cut off past that time may lose the lease to another. So `Location`
-    compares the token before every change to the warehouse, the lease's own file included.
+    A run takes the number after the highest, by a conditional put that only one run can win. It
+    never writes another number's file, so a write of its own that comes late evicts nobody. A run
+    that is paused past the expiry may lose its lease. So `Location` checks, before every change to
+    the warehouse, that this run's number is still the highest.
     """
-    file, token = warehouse.root / LEASE_FILE, uuid.uuid4().hex
+    from wmil_jobs.warehouse.conditional import put_if_absent  # a local run does not need it
 
-    def write() -> None:
-        file.write_json({"holder": _holder(), "token": token, "until": time.time() + LEASE_SECONDS})
+    def file_of(number: int) -> Location:
+        return warehouse.root / f"{LEASES}/{number}.json"
 
-    def refuse_if_taken() -> None:
-        lease = read_manifest(file)
-        if lease and lease["token"] != token and lease["until"] > time.time():
-            raise _busy(warehouse, lease["holder"])
+    def lease(until: float) -> bytes:
+        return as_json({"holder": _holder(), "token": token, "until": until})
 
-    refuse_if_taken()
-    write()
-    time.sleep(SETTLING_SECONDS)  # of two runs that started together, the later writer wins
-    refuse_if_taken()
-    lease_tokens[warehouse.root.uri] = token
+    token, earlier = uuid.uuid4().hex, lease_numbers(warehouse.root)
+    if earlier:
+        _refuse_if_held(warehouse, file_of(earlier[-1]))
+    file = file_of(number := max(earlier, default=0) + 1)
+    put_if_absent(file, lease(time.time() + LEASE_SECONDS))
+    winner = read_manifest(file) or {}
+    if winner.get("token") != token or lease_numbers(warehouse.root)[-1] != number:
+        raise _busy(warehouse, winner.get("holder", ""))
+    lease_tokens[warehouse.root.uri] = number
     try:
-        with repeating(LEASE_SECONDS / 4, write):  # after a failure there are three more chances
+        for old in earlier:
+            file_of(old).delete()
+        # After a failure there are three more chances.
+        with repeating(
+            LEASE_SECONDS / 4, lambda: file.write_bytes(lease(time.time() + LEASE_SECONDS))
+        ):
             yield
     finally:
-        # A lost lease is the next holder's, and one that cannot be deleted runs out by itself.
+        # The file stays, so that no number is used twice. If this fails, it runs out by itself.
         with suppress(WarehouseBusyError, OSError):
-            file.delete()
+            file.write_bytes(lease(until=0))
         del lease_tokens[warehouse.root.uri]
 
 
@@ -84,11 +105,11 @@ def _lease(warehouse: Warehouse) -> Iterator[None]:
 def locked(warehouse: Warehouse, wait: bool = False) -> Iterator[None]:
     """Hold the warehouse, and first complete what a stopped run was publishing.
 
-    A process that already holds it may enter again. If another does, this raises
+    A run that already holds it may enter again. If another does, this raises
     `WarehouseBusyError`, or with `wait` tries until it is free.
     """
     key = (os.getpid(), warehouse.root)
-    if key in _held:
+    if key in _held.get():
         finish_publishing(warehouse)  # an earlier task of this run may have failed half-way
         yield
         return
@@ -102,8 +123,7 @@ def locked(warehouse: Warehouse, wait: bool = False) -> Iterator[None]:
                 if not wait:
                     raise
                 time.sleep(1)
-        _held.add(key)
-        stack.callback(_held.discard, key)
+        stack.callback(_held.reset, _held.set(_held.get() | {key}))
         warehouse.create()
         finish_publishing(warehouse)
         invalidate_shifted_work(warehouse)

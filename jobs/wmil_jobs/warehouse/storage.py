@@ -23,9 +23,9 @@ from wmil_jobs.warehouse import memory
 if TYPE_CHECKING:
     from pyarrow.dataset import Dataset
 
-LEASE_FILE = "_meta/lease.json"
-# The token of each lease that this run has taken, by the URI of the warehouse. See lock.py.
-lease_tokens: dict[str, str] = {}
+LEASES = "_meta/leases"
+# The number of each lease that this run has taken, by the URI of the warehouse. See lock.py.
+lease_tokens: dict[str, int] = {}
 REQUESTS_AT_ONCE = 32  # a request to an object store mostly waits
 
 T = TypeVar("T")
@@ -76,9 +76,10 @@ class Location:
         """Forget what was listed, and refuse if the warehouse's lease has passed to another run."""
         memory.current().forget()
         for root, token in list(lease_tokens.items()):
-            # A second look, since a read can fail while the holder itself renews the lease.
-            looks = (lease_token(Location(root)) for _ in range(2))
-            if self.uri.startswith(f"{root}/") and token not in looks:
+            if (
+                self.uri.startswith(f"{root}/")
+                and max(lease_numbers(Location(root)), default=0) != token
+            ):
                 raise WarehouseBusyError(
                     f"This run has lost its lease on {root} to another run, probably while it "
                     "was paused or cut off, and has stopped writing. Run again when the other "
@@ -239,13 +240,12 @@ def as_json(value: object) -> bytes:
     return json.dumps(value, indent=1, default=str).encode()
 
 
-def lease_token(root: Location) -> str | None:
-    """Read the token of the run that holds the lease on a warehouse, if any does."""
-    try:
-        with (root / LEASE_FILE).open() as file:
-            return str(json.load(file)["token"])
-    except (FileNotFoundError, ValueError):
-        return None
+def lease_numbers(root: Location) -> list[int]:
+    """List the numbers of a warehouse's leases as they are now. Only the highest counts."""
+    system, path = (root / LEASES)._resolve()
+    found = system.get_file_info(fs.FileSelector(path, allow_not_found=True))
+    names = (info.base_name.removesuffix(".json") for info in found)
+    return sorted(int(name) for name in names if name.isdecimal())
 
 
 def export_access() -> str:
