@@ -1,5 +1,6 @@
 """Learn a CRF segmenter: from the corpus alone, and then from sentence labels if there are any."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -133,15 +134,23 @@ def with_detector(
 
 
 def telling_words(
-    reader: WordReader, text: TextBags, aspects: np.ndarray, limit: int = 12
+    reader: WordReader,
+    text: TextBags,
+    aspects: np.ndarray,
+    names: Container[str] = (),
+    limit: int = 12,
 ) -> list[list[str]]:
-    """List the words that are both frequent in each aspect's sentences and particular to them."""
+    """List the words that are both frequent in each aspect's sentences and particular to them.
+
+    Those in `names` are left out, unless they are keywords.
+    """
     words = reader.read(text).words
     states = len(reader.keywords.groups) + 1
     counts = words.T @ np.eye(states, dtype=np.float32)[aspects]
     expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / max(counts.sum(), 1)
     tellingness = (counts * np.log((counts + 1) / (expected + 1)).clip(0) ** 3)[:, :NONE]
     spelled = reader.vocabulary.words.to_pylist()
+    tellingness[np.array([word in names for word in spelled]) & ~reader.is_keyword] = 0
     return [
         [spelled[word] for word in np.argsort(-column, kind="stable")[:limit] if column[word] > 0]
         for column in tellingness.T

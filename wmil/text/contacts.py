@@ -1,9 +1,11 @@
-"""Hide e-mail addresses and phone numbers in the reviews that are quoted."""
+"""Hide contact details, in the reviews that are quoted and in those that a model learns from."""
 
 import re
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from wmil.core.ragged import contiguous
 
 MASK = "•"
 
@@ -11,7 +13,10 @@ _AT = r" ?(?:@|＠|[(\[]at[)\]]) ?"
 _ADDRESS = rf"(?<![\w.%+-])[\w.%+-]+{_AT}(?:[\w-]{{1,63}}\.){{1,5}}[^\W\d_]{{2,}}"
 _GAP = "[ \u00a0./–-]"
 _NUMBER = rf"(?:\+ ?)?\(?\d(?:{_GAP}{{0,3}}\(?\d\)?){{6,}}"
-_CONTACT = re.compile(rf"(?P<address>{_ADDRESS})|(?<![\d$€£]){_NUMBER}")
+# A handle, or a link with a path, which may lead to a person's page.
+_PROFILE = r"(?<![\w@])@[^\W\d]\w+(?:\.\w+)*"
+_PROFILE += r"|(?<![\w.-])(?:https?://)?(?:[\w-]{1,63}\.){1,5}(?:com|net|org|me|io)/\S*\w"
+_CONTACT = re.compile(rf"(?P<address>{_ADDRESS}|{_PROFILE})|(?<![\d$€£]){_NUMBER}")
 # Long runs of digits that are something else.
 _DATE = r"\d{4}[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./]\d\d(?:\d\d)?"
 _YEAR = r"(?:19|20)\d\d"
@@ -23,6 +28,7 @@ _HARMLESS = re.compile(
 )
 # Arrow finds the few texts that are worth Python's time.
 _SUSPECT = r"@|＠|[(\[]at[)\]]|[0-9](?:[ ()./\x{a0}–-]{0,5}[0-9]){6}|[٠-٩۰-۹०-९０-９]{3}"
+_SUSPECT += r"|\.(?:com|net|org|me|io)/"
 
 
 def _hidden(found: re.Match[str]) -> str:
@@ -35,3 +41,9 @@ def masked(texts: pa.Array) -> pa.Array:
     is_suspect = pc.match_substring_regex(texts, _SUSPECT)
     changed = [_CONTACT.sub(_hidden, text) for text in texts.filter(is_suspect).to_pylist()]
     return pc.replace_with_mask(texts, is_suspect, pa.array(changed, texts.type))
+
+
+def without_contacts(reviews: pa.Table) -> pa.Table:
+    """Mask the column `text`. Its `spans` still hold, and a mask makes no token."""
+    text = masked(contiguous(reviews["text"]))
+    return reviews.set_column(reviews.column_names.index("text"), "text", text)

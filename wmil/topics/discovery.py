@@ -1,8 +1,10 @@
 """Learn a model's topics from a sample of passages. docs/topics.md describes the method."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,7 @@ from scipy import sparse
 from wmil.core.ragged import owners, positions
 from wmil.core.threads import in_threads
 from wmil.features.word_vectors import WordVectors
+from wmil.text.names import find_names
 from wmil.text.tokens import Tokens, tokenise
 from wmil.topics import clusters
 from wmil.topics.names import Namer, inherit_ids, new_id
@@ -240,7 +243,10 @@ def _with_keys(found: TopicSet, complaints: sparse.csr_array, spelled: SpelledTe
 
 
 def find_topics(
-    sample: Sample, earlier: TopicSet | None = None, pretrained: WordVectors | None = None
+    sample: Sample,
+    earlier: TopicSet | None = None,
+    pretrained: WordVectors | None = None,
+    language: str = "en",
 ) -> TopicSet:
     """Find the specific matters of complaint and of praise. Too little text gives none.
 
@@ -250,9 +256,12 @@ def find_topics(
         The topics of the model before. Those that are found again keep their ids and names.
     pretrained
         Word vectors that know synonyms which the sample is too small to show.
+    language
+        That of the reviews, by which names are told from words. No name becomes a topic.
     """
     tokens, given_sides = sample.tokens, sample.sides
-    spelled = choose_terms(sample.texts, tokens, sample.offsets)
+    names = find_names(sample.texts, tokens, language)
+    spelled = choose_terms(tokens, sample.offsets, names)
     held = spelled.terms.read(tokens)
     if np.sum(held.sum(axis=0) >= MIN_PASSAGES) < MIN_TERMS:
         return TopicSet.empty()
@@ -266,7 +275,13 @@ def find_topics(
     namer = Namer(tokens, spelled, held, np.linalg.norm(vectors, axis=1))
     found = _named(_with_unnamed_topics(found, learned), sample, namer)
     found = _with_keys(found, held[sample.sides == COMPLAINT], spelled)
-    if not (found.topics and earlier and earlier.topics):
+    # A topic of an earlier model may have been named after a person.
+    may_pass_on = [
+        names.isdisjoint(re.findall(r"[^ ,]+", topic.name))
+        for topic in (earlier.topics if earlier else ())
+    ]
+    if not (found.topics and earlier and any(may_pass_on)):
         return found
     new, old = (topics.find(tokens, given_sides).is_about for topics in (found, earlier))
-    return replace(found, topics=inherit_ids(found.topics, new, earlier.topics, old))
+    ancestors = list(compress(earlier.topics, may_pass_on))
+    return replace(found, topics=inherit_ids(found.topics, new, ancestors, old[:, may_pass_on]))

@@ -50,4 +50,5 @@ def with_topics(
         return replace(model, topics=TopicSet.empty())
     sample = sample_of(model, reviews, ratings)
     pretrained = model.rater.student.pretrained if model.rater.student else None
-    return replace(model, topics=find_topics(sample, earlier, pretrained))
+    language = model.rater.spec.text.language
+    return replace(model, topics=find_topics(sample, earlier, pretrained, language))

@@ -127,17 +127,6 @@ def _bases(word: str) -> list[str]:
     return [f"{stem}e", stem, *([stem[:-1]] if stem[-1] == stem[-2] else [])]
 
 
-def _proper_names(texts: pa.Array) -> set[str]:
-    """Find the words that mostly have a capital inside a sentence: places, brands and people."""
-    inner = pc.list_slice(pc.utf8_split_whitespace(texts[:50_000]), 1).flatten()
-    inner = pc.utf8_trim(inner, '.,:;!?()"')
-    uses = pa.table({"word": pc.utf8_lower(inner), "capital": pc.utf8_is_title(inner)})
-    if (pc.mean(uses["capital"]).as_py() or 0) > 0.15:  # as in German, where all nouns have one
-        return set()
-    shares = uses.group_by("word").aggregate([("capital", "mean")])
-    return set(map(_plain, shares.filter(pc.field("capital_mean") > 0.55)["word"].to_pylist()))
-
-
 def _english_groups(vocabulary: Vocabulary, least: int, proper: set[str]) -> dict[str, str]:
     """Give each spelling its group. A listed word counts however rare it is."""
     english, spelled = _English.load(), vocabulary.words.to_pylist()
@@ -146,7 +135,7 @@ def _english_groups(vocabulary: Vocabulary, least: int, proper: set[str]) -> dic
     for word in spelled:
         plain = _plain(word)
         group = english.group_of(plain, known)
-        if plain in english.groups or not {plain, group} & proper:
+        if plain in english.groups or not {word, group} & proper:
             groups[word] = group
     kept = {group for word, group in groups.items() if _plain(word) in known} - {_UNSPECIFIC}
     kept |= set(english.groups.values()) - {_UNSPECIFIC}
@@ -163,13 +152,13 @@ def _other_groups(vocabulary: Vocabulary, reviews: int, proper: set[str]) -> dic
     }
 
 
-def choose_terms(texts: pa.Array, tokens: Tokens, offsets: np.ndarray) -> SpelledTerms:
-    """Choose the terms of some passages. Review i has those from `offsets[i]`."""
+def choose_terms(tokens: Tokens, offsets: np.ndarray, proper: set[str]) -> SpelledTerms:
+    """Choose the terms of passages, without `proper` names. Review i starts at `offsets[i]`."""
     counts, reviews = count_terms(tokens, offsets, ngrams=1), len(offsets) - 1
     counts = counts.filter(
         pc.match_substring_regex(counts["word"], r"^(\pL[\pL\pM'’]+|\p{Lo}\pM*)$")
     )
-    least, english, proper = max(4, reviews // 2000), _English.load(), _proper_names(texts)
+    least, english = max(4, reviews // 2000), _English.load()
     frequent = Vocabulary(commonest(counts, least, MAX_WORDS))
     is_listed = [_plain(word) in english.groups for word in frequent.words.to_pylist()]
     is_english = bool(frequent.reviews @ is_listed > ENGLISH_SHARE * frequent.reviews.sum())

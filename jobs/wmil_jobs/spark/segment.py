@@ -26,6 +26,8 @@ from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
 from wmil.segment.words import WordReader
 from wmil.settings import ModelSpec, SummarySettings, primary
+from wmil.text.contacts import without_contacts
+from wmil.text.names import find_names
 from wmil.topics.learning import SAMPLE_REVIEWS, with_topics
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.labels import read_labels
@@ -169,7 +171,8 @@ def _learn(
         has_labels = bool(label_files)
         segmenter = learning.with_detector(segmenter, spec, vectors.result(), examples, has_labels)
     aspects = segmenter.segment(examples).aspects
-    words = learning.telling_words(reader, examples.text, aspects)
+    names = find_names(sample.sentences, sample.tokens, spec.text.language)
+    words = learning.telling_words(reader, examples.text, aspects, names)
     profiles = {
         name: AspectProfile(share=float(np.mean(aspects == at)), words=words[at])
         for at, name in enumerate(spec.aspects)
@@ -180,9 +183,8 @@ def _learn(
 
 
 def _with_topics(model: Model, stage: Segment, corpus: TrainingSet) -> Model:
-    sample = corpus.sample(
-        stage.config.model.traits.affordable(SAMPLE_REVIEWS), ("item_id", "date")
-    )
+    size = stage.config.model.traits.affordable(SAMPLE_REVIEWS)
+    sample = without_contacts(corpus.sample(size, ("item_id", "date")))
     ratings = ratings_of(sample, [primary(corpus.aspects)])[:, 0]
     return with_topics(model, sample, ratings, serving_topics(stage.config))
 

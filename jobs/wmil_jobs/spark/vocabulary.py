@@ -6,6 +6,7 @@ from pyspark.sql import SparkSession
 
 from wmil.core.bags import TextBags
 from wmil.errors import DataError
+from wmil.text.contacts import without_contacts
 from wmil.text.vocabulary import COUNTS, commonest, count_terms, merge_counts
 from wmil_jobs.progress import Progress
 from wmil_jobs.spark.runtime.gathering import training_set
@@ -30,7 +31,7 @@ def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[Vo
     def count(index: int) -> tuple[int, list[pa.Table]]:
         if not (reviews := corpus.read(KeyRange(index, corpus.slices()))):
             return 0, []
-        text = TextBags.from_reviews(reviews)
+        text = TextBags.from_reviews(without_contacts(reviews))
         counts = count_terms(text.tokens, text.offsets, settings.ngrams)
         return len(reviews), split(counts, counts["hash"].to_numpy() % np.uint64(buckets), buckets)
 

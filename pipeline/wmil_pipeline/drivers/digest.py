@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-VERSION = 2
+VERSION = 3
 TOP = 12
 
 

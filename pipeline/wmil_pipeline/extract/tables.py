@@ -19,9 +19,9 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from wmil.text.contacts import masked
 from wmil_pipeline.extract import folding
 from wmil_pipeline.extract.folding import KEPT, LONGEST_REVIEW, Subjects
-from wmil_pipeline.extract.masking import masked
 
 Row = dict[str, Any]
 

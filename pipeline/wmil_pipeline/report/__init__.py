@@ -11,7 +11,7 @@ from wmil_jobs.stages.keys import digest
 from wmil_jobs.warehouse.layout import read_manifest
 from wmil_jobs.warehouse.snapshot import Snapshot
 
-VERSION = 2  # of the page; a run replaces a report of another version
+VERSION = 3  # of the page; a run replaces a report of another version
 
 
 def _stamp(snapshot: Snapshot, config: Config, size: int | None) -> dict[str, object]:

@@ -3,13 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmil_pipeline.extract.masking import MASK, masked
+from wmil.text.contacts import MASK, masked
 
 CONTACTS = [
     "jo.ann+trips@mail.example.co.uk",
     "zoë@exämple.de",
     "sam(at)example.com",
     "sam @ example.com",
+    "@jo_ann.k",
+    "https://www.example.com/people/jo-ann",
     "(312) 555-0142",
     "312.555.0142",
     "1-800-555-0142",

@@ -97,7 +97,7 @@ def test_a_neutral_remark_that_goes_with_low_ratings_is_a_complaint():
 def test_forms_and_synonyms_are_one_term_and_a_known_pair_hides_its_words():
     texts = ["the lift", "the elevators", "a kettle", "the kettles", "a card", "a credit card"]
     passages = pa.array([*texts, "it was terrible"] * 5)
-    terms = choose_terms(passages, tokenise(passages), np.arange(36)).terms
+    terms = choose_terms(tokenise(passages), np.arange(36), set()).terms
     held = terms.read(tokenise(passages[:7])).tolil().rows
     assert held[0] == held[1] != held[2] == held[3]
     assert held[4] != held[5]
@@ -108,7 +108,7 @@ def test_pretrained_vectors_bring_together_words_that_never_meet():
     pairs = ["kettle limescale", "urn furred", "blind cord", "pond algae"]
     passages = pa.array([f"the {words}" for words in pairs] * 5)
     tokens = tokenise(passages)
-    spelled = choose_terms(passages, tokens, np.arange(21))
+    spelled = choose_terms(tokens, np.arange(21), set())
     held, given = spelled.terms.read(tokens), np.eye(3).repeat([6, 3, 3], axis=0)
     similarities = []
     for pretrained in (None, WordVectors(tokens.hashes[:12], given)):
@@ -168,3 +168,14 @@ def test_topics_are_saved_with_a_model_and_one_of_format_1_has_none(found, model
     (tmp_path / "topics.npz").unlink()
     with pytest.raises(wmil.WmilError, match="damaged"):
         wmil.load(tmp_path)
+
+
+def test_a_name_in_lower_case_is_no_topic_and_is_not_inherited_as_one(found):
+    given = sample(0)
+    texts = pc.replace_substring_regex(given.texts, "The (wifi|internet)", "priyanka")
+    earlier = [
+        replace(topic, topic=f"t{at}", name="priyanka") for at, topic in enumerate(found.topics)
+    ]
+    later = find_topics(replace(given, texts=texts), replace(found, topics=earlier))
+    assert "parking" in [topic.name for topic in later.topics]
+    assert "priyanka" not in str(later.topics)

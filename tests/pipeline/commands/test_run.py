@@ -341,3 +341,21 @@ def test_analyze_explain_and_spark_ml_follow_the_settings_as_the_job_does(projec
     )
     assert [row.text for row in whole.sentences] == sentences
     assert only_filler.ratings is None
+
+
+def test_a_model_holds_no_contact_and_shows_no_name_that_is_not_listed(project, cli):
+    rows = reviews(600)
+    for row in rows[:40]:
+        row["text"] += " Mail jo.quellbrook@example.com or ring 0207 946 8312."
+    for row, name in zip(rows[40:200], ["marisol", "Thaddeus", "priyanka"] * 60, strict=False):
+        row["text"] += f" The receptionist {name} was rude."
+    project.write("reviews.csv", rows)
+    cli("run", project.configure(**{"aspects.service": {"keywords": ["staff", "priyanka"]}}).config)
+    stored = b"".join(file.read_bytes() for file in (project.warehouse / "model").iterdir())
+    assert b"receptionist" in stored and b"quellbrook" not in stored and b"\n8312\n" not in stored
+    shown = (project.warehouse / "model/model.json").read_text() + str(
+        project.table("topics").to_pylist()
+    )
+    assert "marisol" not in shown and "thaddeus" not in shown
+    card = json.loads((project.warehouse / "model/model.json").read_text())
+    assert "priyanka" in card["training"]["segmentation"]["aspects"]["service"]["words"]

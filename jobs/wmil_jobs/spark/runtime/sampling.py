@@ -5,6 +5,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from wmil.core.bags import TextBags
+from wmil.text.contacts import without_contacts
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.warehouse.bags import KeyRange
 from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
@@ -23,4 +24,4 @@ def balanced_reviews(
 
     parts = (part for part in run_tasks(spark, slices, draw) if part is not None)
     reviews = pa.concat_tables(parts)
-    return TextBags.from_reviews(reviews), targets_of(reviews, corpus.aspects)
+    return TextBags.from_reviews(without_contacts(reviews)), targets_of(reviews, corpus.aspects)
