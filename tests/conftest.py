@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from types import SimpleNamespace
@@ -7,7 +8,7 @@ from hypothesis import settings
 from pyarrow import fs
 
 import wmil
-from tests.helpers import FIXTURE, QUICK_START, Project, reviews
+from tests.helpers import FIXTURE, FORMAT_2, QUICK_START, Project, reviews
 from tests.object_store import ObjectStore
 from wmil.core import uris
 from wmil_jobs.config import SparkSettings
@@ -90,6 +91,24 @@ def rerun(finished, tmp_path, cli):
     project = Project(shutil.copytree(finished.folder, tmp_path / "rerun"))
     cli("run", project.config)
     return project
+
+
+@pytest.fixture
+def released(spark, project):
+    """A dated project with a model and one day of 30 reviews, as an earlier release left it."""
+    shutil.copytree(FORMAT_2 / "warehouse", project.warehouse)
+    return project.configure(input={"path": "days/{date}.csv"})
+
+
+@pytest.fixture
+def ask(cli):
+    """Runs a query, and gives its rows as tuples."""
+
+    def query(project, sql):
+        rows = json.loads(cli("query", project.config, sql, "--format", "json").out)
+        return [tuple(row.values()) for row in rows]
+
+    return query
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -163,3 +164,27 @@ def assert_same_tables(one, other, batch="all"):
         if name == "rejects":  # the source's path differs between projects
             tables = [table.drop_columns("source") for table in tables]
         assert_same_rows(*tables, keys)
+
+
+def contents(folder):
+    """Every file below a folder, with its bytes."""
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def files_holding(folder, marker):
+    """The files in which the marker can be read, also inside Parquet."""
+
+    def text_of(file):
+        if file.suffix == ".parquet":
+            return str(pq.ParquetFile(file).read().to_pylist()).encode()
+        return file.read_bytes()
+
+    return [file for file in contents(folder) if marker.encode() in text_of(file)]
+
+
+def zero(file, keep_time=False):
+    """Damage a file without changing its size."""
+    times = file.stat()
+    file.write_bytes(bytes(times.st_size))
+    if keep_time:
+        os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))

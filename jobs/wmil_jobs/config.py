@@ -95,6 +95,7 @@ class InputSettings(TextSettings):
     remove: Strings = ()
     max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     history: str | None = None
+    overlap: bool | None = None
 
     @field_validator("path", "where")
     @classmethod
@@ -183,6 +184,7 @@ class SegmentConfig(SegmentSettings):
 
 class ScheduleSettings(Section):
     retrain_days: PositiveInt | None = None
+    retrain_growth: Annotated[float, Field(gt=1)] | Literal[False] = 3.0
     window_days: PositiveInt | None = None
     first_training: dt.date | None = None
     max_regression: NonNegativeFloat = 0.1

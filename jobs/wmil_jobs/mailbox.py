@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from wmil.errors import WmilError
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.ownership import remove
 from wmil_jobs.warehouse.storage import Location
 
 BEAT_SECONDS = 1.0
@@ -29,7 +30,7 @@ class Mailbox:
     @classmethod
     def open(cls, warehouse: Warehouse) -> "Mailbox":
         """Make a mailbox. Earlier ones are removed, which stops any driver of a killed run."""
-        (warehouse.work / "mailbox").delete()
+        remove(warehouse, warehouse.work / "mailbox")
         mailbox = cls(warehouse.work / "mailbox" / uuid.uuid4().hex)
         mailbox.beat()
         return mailbox

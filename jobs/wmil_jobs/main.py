@@ -27,12 +27,14 @@ from wmil_jobs.config import load_config
 from wmil_jobs.mailbox import Mailbox
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources import address_of
+from wmil_jobs.spark.runtime.checksums import checksums
 from wmil_jobs.spark.runtime.versions import require_supported_spark
 from wmil_jobs.spark_errors import unforeseen
 from wmil_jobs.stages import STAGES, Stage
-from wmil_jobs.stages.base import MANIFEST, JobArguments
+from wmil_jobs.stages.base import JobArguments
 from wmil_jobs.stages.ingest import UNDATED
-from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.layout import MANIFEST, Warehouse
+from wmil_jobs.warehouse.ownership import remove, require_usable
 from wmil_jobs.warehouse.storage import Location, import_access, in_parallel, locate
 
 
@@ -47,7 +49,7 @@ def job_module(stage: type[Stage]) -> ModuleType:
 
 def _clear(stage: Stage) -> None:
     if not stage.can_resume or (stage.folder / MANIFEST).exists():
-        stage.folder.delete()
+        remove(Warehouse.of(stage.config), stage.folder)
 
 
 def _return_freed_memory() -> None:
@@ -65,7 +67,8 @@ def run_job(spark: SparkSession, stages: Sequence[Stage], progress: Progress) ->
         outputs = job.run_each(spark, stages, progress)
     else:
         outputs = [job.run(spark, stage, progress) for stage in stages]
-    in_parallel(lambda done: done[0].commit(done[1]), zip(stages, outputs, strict=True))
+    finished = zip(stages, outputs, strict=True)
+    in_parallel(lambda done: done[0].commit(done[1], partial(checksums, spark)), finished)
     _return_freed_memory()
 
 
@@ -90,7 +93,10 @@ def _stages_from(arguments: list[str] | None) -> list[Stage]:
         return values[at % len(values)] if values else None
 
     config = load_config(given.config)
-    Warehouse.of(config).check_format()
+    warehouse = Warehouse.of(config)
+    warehouse.check_format()
+    require_usable(warehouse)
+    warehouse.create()
     here, stages = str(Path.cwd()), []
     for at, batch in enumerate(batches):
         path, model = of_batch(given.input, at), of_batch(given.model, at)

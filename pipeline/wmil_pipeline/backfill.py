@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import dropwhile
 
 from wmil_jobs.config import Config
 from wmil_jobs.stages import Ingest, Score
@@ -12,7 +13,7 @@ from wmil_jobs.warehouse import publishing
 from wmil_jobs.warehouse.memory import remembering
 from wmil_jobs.warehouse.registry.serving import Serving
 from wmil_jobs.warehouse.survey import surveyed
-from wmil_pipeline.making import make_the_sound_ones
+from wmil_pipeline.making import check_overlap, make_the_sound_ones
 from wmil_pipeline.tasks import Tables
 
 SURVEYED_FROM = 8  # for fewer days, asking about each takes fewer requests than listing them all
@@ -42,10 +43,17 @@ class Backfill:
             if waiting and serving.is_published():
                 while waiting and not serving.retraining_due(waiting[0].date):
                     stretch.append(waiting.popleft())
-                yield from self._do_together(serving, stretch)
+                undone, later = self._do_together(serving, stretch)
+                waiting.extendleft(reversed(later))
+                yield from undone
 
-    def _do_together(self, serving: Serving, tasks: list[Tables]) -> list[Tables]:
-        """Ingest, score and publish the outdated days, and return those that are still not done."""
+    def _do_together(
+        self, serving: Serving, tasks: list[Tables]
+    ) -> tuple[list[Tables], list[Tables]]:
+        """Ingest, score and publish the outdated days.
+
+        Return those that failed, and those from the day on which the reviews outgrow the model.
+        """
         is_whole = cache(is_intact)
 
         def scoring(task: Tables) -> Score:
@@ -59,15 +67,22 @@ class Backfill:
                 if not (is_whole(stage.model) and publishing.is_published(stage))
             }
         if len(outdated) < 2:
-            return list(outdated)
+            return list(outdated), []
         make_the_sound_ones([stage.ingest for stage in outdated.values()])
         ready = [s for s in outdated.values() if is_whole(s.model) and s.ingest.is_done()]
+        incoming = {stage.batch_name: stage.ingest.result.reviews for stage in ready}
+        later = list(
+            dropwhile(lambda task: not serving.retraining_due(task.date, incoming), outdated)
+        )
+        postponed = {task.batch for task in later}
+        ready = [stage for stage in ready if stage.batch_name not in postponed]
         # New files may have turned out to hold the reviews that are published already.
         changed = [stage for stage in ready if not publishing.is_published(stage)]
+        check_overlap([stage.ingest for stage in changed])
         make_the_sound_ones(changed)
         scored = [stage for stage in changed if stage.is_committed()]
         serving.assign_days({stage.batch_name: stage.model_id for stage in scored})
         publishing.publish_batch(*scored)
         self.has_worked = True
         done = (_names(ready) - _names(changed)) | _names(scored)
-        return [task for task, stage in outdated.items() if stage.batch_name not in done]
+        return [task for task in outdated if task.batch not in done | postponed], later

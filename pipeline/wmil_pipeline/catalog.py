@@ -4,6 +4,7 @@ from wmil_jobs.config import Config
 from wmil_jobs.stages.catalog import Deliver
 from wmil_jobs.warehouse import catalog
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.ownership import remove
 from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline.runners import context
 from wmil_pipeline.runners.invocation import explained
@@ -40,7 +41,7 @@ def _write_findings(snapshot: Snapshot) -> None:
     from wmil_pipeline.drivers.views import Views
     from wmil_pipeline.extract.updating import extract_of
 
-    catalog.findings_folder(snapshot.warehouse).delete()
+    remove(snapshot.warehouse, catalog.findings_folder(snapshot.warehouse))
     with extract_of(snapshot, save=True) as extract:
         views = Views(Counts(extract))
         for name, file in files.items():

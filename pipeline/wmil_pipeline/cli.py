@@ -23,6 +23,7 @@ ConfigFile = Annotated[str, typer.Argument(metavar="CONFIG", help="The settings 
 Input = Annotated[
     str, typer.Argument(metavar="INPUT", help="A file, folder or glob of reviews, or table:NAME.")
 ]
+Verify = Annotated[bool, typer.Option("--verify", help="Check the content of every stored file.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the log as well.")]
 
 
@@ -67,13 +68,14 @@ def run(
     rescore: Annotated[
         bool, typer.Option("--rescore", help="Give old days the current model.")
     ] = False,
+    verify: Verify = False,
     verbose: Verbose = False,
 ) -> None:
     """Do everything that is out of date, and nothing else."""
     from wmil_pipeline.commands import run
     from wmil_pipeline.days import Days
 
-    run.run(config, Days.from_options(date, first, last), rescore, verbose)
+    run.run(config, Days.from_options(date, first, last), rescore, verify, verbose)
 
 
 @app.command()
@@ -100,12 +102,15 @@ def score(
     output: Annotated[
         str | None, typer.Option(metavar="DIR", help="Instead of output.path.")
     ] = None,
+    in_findings: Annotated[
+        bool, typer.Option("--in-findings", help="Count them among your own reviews.")
+    ] = False,
     verbose: Verbose = False,
 ) -> None:
     """Score new reviews with the current model. They need no ratings."""
     from wmil_pipeline.commands import score
 
-    score.score(config, source, batch, output, verbose)
+    score.score(config, source, batch, output, in_findings, verbose)
 
 
 @app.command()
@@ -237,11 +242,12 @@ def label(
 def status(
     config: ConfigFile,
     as_json: Annotated[bool, typer.Option("--json", help="For monitors.")] = False,
+    verify: Verify = False,
 ) -> None:
     """Show what is done, stale or missing, and the current model."""
     from wmil_pipeline.commands.status import print_status
 
-    print_status(config, as_json)
+    print_status(config, as_json, verify)
 
 
 @app.command()
@@ -253,6 +259,31 @@ def clean(
     from wmil_pipeline.commands.clean import clean_warehouse
 
     clean_warehouse(config, dry_run)
+
+
+@app.command()
+def forget(
+    config: ConfigFile,
+    ids: Annotated[list[str], typer.Option("--id", metavar="ID", help="A review's review_id.")],
+    more: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="More ids.")] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Erase reviews from the warehouse, for good."""
+    from wmil_pipeline.commands import removal
+
+    removal.forget(config, [*ids, *(more or ())], verbose)
+
+
+@app.command()
+def drop(
+    config: ConfigFile,
+    batches: Annotated[list[str], typer.Argument(metavar="BATCH...", help="As status names them.")],
+    verbose: Verbose = False,
+) -> None:
+    """Remove batches whose input is gone, or that `wmil score` wrote."""
+    from wmil_pipeline.commands import removal
+
+    removal.drop(config, batches, verbose)
 
 
 @app.command()

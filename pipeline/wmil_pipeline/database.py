@@ -1,5 +1,6 @@
 """The warehouse as a DuckDB database: its tables by name, and views over all batches."""
 
+import datetime as dt
 import glob
 import json
 import re
@@ -16,7 +17,8 @@ from duckdb.func import PythonUDFType
 
 from wmil.errors import FormatError, InputMissingError
 from wmil.tables.schemas import TABLES
-from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_jobs.stages.ingest import day_of
+from wmil_jobs.warehouse.snapshot import PublishedBatch, Snapshot
 from wmil_jobs.warehouse.storage import Location, arrow_dataset
 from wmil_pipeline.drivers.schemas import VIEWS
 
@@ -28,10 +30,10 @@ _READS_THE_CATALOGUE = (
     r'"show_type":"SHOW_|_name":"(information_schema|duckdb_|pg_|pragma_|sqlite_|query)'
 )
 
+# A version without a date takes that of its batch.
 _VERSIONS = """
-    SELECT review_id, arg_max(batch, age) AS batch
+    SELECT review_id, arg_max(batch, (coalesce(date, day, '-infinity'), age)) AS batch
     FROM reviews JOIN _batches USING (batch) GROUP BY review_id"""
-
 _ALL_ITEMS = """
     WITH quotes AS (
         SELECT item_id, aspect, batch, unnest(praise || complaints) AS quote FROM items
@@ -89,14 +91,21 @@ def _pick_quotes(candidates: pa.ChunkedArray) -> pa.ListArray:
     return merge_quotes(candidates)
 
 
-def _create_views(db: Connection, batches: list[str], names: Collection[str]) -> None:
+def batch_order(batches: list[PublishedBatch]) -> pa.Table:
+    """List each `batch` with its `age`, from 0 for the oldest, and the `day` that it stands for."""
+    days = [day_of(batch.name) if batch.is_scheduled else dt.date.max for batch in batches]
+    names = [batch.name for batch in batches]
+    return pa.table({"batch": names, "age": range(len(names)), "day": pa.array(days, pa.date32())})
+
+
+def _create_views(db: Connection, snapshot: Snapshot, names: Collection[str]) -> None:
     latest = [name for name in _LATEST if name in names]
-    if len(batches) == 1:  # nothing to choose between
+    if len(snapshot.batches) == 1:  # nothing to choose between
         views = {name: f"FROM {_LATEST[name]}" for name in latest}
         if "all_items" in names:
             views["all_items"] = "SELECT * EXCLUDE (model_id, batch) FROM items"
     else:
-        db.register("_batches", pa.table({"batch": batches, "age": range(len(batches))}))
+        db.register("_batches", batch_order(snapshot.counted))
         views = {"_versions": _VERSIONS} if latest else {}
         for name in latest:
             views[name] = f"FROM {_LATEST[name]} SEMI JOIN _versions USING (review_id, batch)"
@@ -149,18 +158,14 @@ class _ComputedView:
 
 def require_whole_batches(snapshot: Snapshot) -> None:
     """Warn of each batch that is left out, and raise if that leaves none."""
-    faults = [
-        f"The batch {batch.name} is damaged: {batch.damage}. `wmil run` writes it again"
-        for batch in snapshot.damaged
-    ]
-    if not snapshot.batches:
-        if faults:
-            raise FormatError(f"{faults[0]}.")
+    if not snapshot.counted:
+        if snapshot.damaged:
+            raise FormatError(snapshot.damaged[0].fault)
         raise InputMissingError(
             f"{snapshot.warehouse.root} has no tables yet. Run `wmil run` first."
         )
-    for fault in faults:
-        print(f"Warning: {fault}; until then it is left out.", file=sys.stderr)
+    for batch in snapshot.damaged:
+        print(f"Warning: {batch.fault}", file=sys.stderr)
 
 
 @contextmanager
@@ -180,10 +185,11 @@ def _open(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Connec
                     columns = pa.schema([*TABLES[table].schema, ("batch", pa.string())])
                     db.from_arrow(columns.empty_table()).create_view(table)
             if names & {*_LATEST}:
-                _create_views(db, [batch.name for batch in snapshot.batches], names)
+                _create_views(db, snapshot, names)
         except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
             raise FormatError(
-                f"The tables cannot be read: {error}. If a run was publishing, try again."
+                f"The tables cannot be read: {error}. If a run was publishing, try again; "
+                "`wmil run --verify` repairs damaged tables."
             ) from error
         yield db
 

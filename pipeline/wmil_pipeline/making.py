@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from wmil.errors import DataError, FormatError, WarehouseBusyError
-from wmil_jobs.stages import Stage
+from wmil_jobs.stages import Ingest, Stage
 from wmil_jobs.warehouse.memory import remembering
 from wmil_jobs.warehouse.storage import in_parallel
 from wmil_pipeline.runners import context
@@ -58,3 +58,12 @@ def make_the_sound_ones(stages: Sequence[Stage]) -> None:
     """Like `make`, but leave batches undone if they fail. Faulty ones are found by halving."""
     for job in _uncommitted(stages):
         _run_around_faults(job)
+
+
+def check_overlap(batches: Sequence[Ingest]) -> None:
+    """Raise if these ingested batches would make any review count twice, or not at all."""
+    if batches:
+        # Imported late, since a run with nothing to do does not need it.
+        from wmil_jobs.warehouse.overlap import require_counted_once
+
+        require_counted_once(batches)

@@ -6,7 +6,9 @@ here answers `complete()` from manifests that are keyed by inputs and settings.
 
 import datetime as dt
 import logging
-from contextlib import AbstractContextManager
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,16 +19,18 @@ from wmil.tables.schemas import TABLES
 from wmil_jobs import stages
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import address_of, source_of
-from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.stages.ingest import HISTORY, UNDATED, day_of, is_scheduled, was_scheduled
 from wmil_jobs.stages.training import training_batches
-from wmil_jobs.warehouse import publishing
+from wmil_jobs.warehouse import integrity, publishing
 from wmil_jobs.warehouse.catalog import is_behind
+from wmil_jobs.warehouse.corpus import claim
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
-from wmil_jobs.warehouse.registry.serving import Serving, day_of
+from wmil_jobs.warehouse.registry.serving import Serving
+from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_jobs.warehouse.storage import locate
 from wmil_pipeline import catalog
-from wmil_pipeline.making import make
+from wmil_pipeline.making import check_overlap, make
 from wmil_pipeline.runners import context
 from wmil_pipeline.runners.invocation import explained
 
@@ -64,12 +68,16 @@ class _Task(luigi.Task):
         file = locate(str(self.config), str(Path.cwd()))
         return _load(str(self.config), file.info().mtime_ns, Path.cwd())
 
-    def lock(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def lock(self) -> Iterator[None]:
         """Wait for the warehouse's lock, so that several Luigi workers take turns.
 
         Under the `wmil` command, which holds the lock already, this does nothing.
         """
-        return locked(Warehouse.of(self.settings), wait=True)
+        with locked(Warehouse.of(self.settings), wait=True):
+            if not (context.is_in_a_command() or getattr(self, "output_path", None)):
+                claim(self.settings, str(self.config))
+            yield
 
 
 class _RedirectedTask(_Task):
@@ -184,6 +192,12 @@ class Learn(_StageTask):
         if self.through:
             return [IngestForTraining(config=self.config, through=self.through)]
         return [Ingest(config=self.config, batch=UNDATED)]
+
+    def run(self) -> None:
+        if self.stage.inputs == self.stage.batches:  # the first stage, before any time is spent
+            published = Warehouse.of(self.settings).batches()
+            check_overlap([b for b in self.stage.batches if b.batch not in published])
+        super().run()
 
 
 def _tasks_to_train(config: str, stage: stages.Segment) -> list[luigi.Task]:
@@ -317,8 +331,12 @@ def _score_and_publish(stage: stages.Score) -> None:
 
 
 def _is_published(stage: stages.Score) -> bool:
-    is_delivered = context.is_in_a_command() or not is_behind(stage.config)
-    return is_delivered and publishing.is_published(stage)
+    if not publishing.is_published(stage):
+        return False
+    if context.is_in_a_command():  # which has verified the files, and delivers at its end
+        return True
+    damaged = {batch.name for batch in Snapshot.of(Warehouse.of(stage.config)).damaged}
+    return stage.batch_name not in damaged and not is_behind(stage.config)
 
 
 def _table_targets(task: luigi.Task, config: Config, batch: str) -> dict[str, TaskTarget]:
@@ -382,7 +400,14 @@ class Tables(_Task):
 
     def run(self) -> None:
         with self.lock():
-            if due := Serving(self.settings).retraining_due(self.date):
+            if not context.is_in_a_command():
+                integrity.invalidate_corrupt(Warehouse.of(self.settings))
+            ingest = stages.Ingest.of(self.settings, self.batch)
+            make(ingest)
+            if not publishing.is_published(self._stage(Serving(self.settings))):
+                check_overlap([ingest])
+            incoming = {self.batch: ingest.result.reviews}
+            if due := Serving(self.settings).retraining_due(self.date, incoming):
                 retrain(self.config, due, self.date)
             serving = Serving(self.settings)
             stage = self._stage(serving)
@@ -399,10 +424,12 @@ class ScoreFile(_RedirectedTask):
     path : the file, folder or glob to score, or `table:NAME`.
     batch : the name of the new batch.
     output_path : another warehouse to write to, instead of `output.path`.
+    in_findings : count the batch in the findings and the report, as reviews of your own.
     """
 
     path = luigi.Parameter(description="a file, folder or glob, or table:NAME")
     batch = luigi.Parameter()
+    in_findings = luigi.BoolParameter(description="count them among your own reviews")
 
     @property
     def _ingest(self) -> Ingest:
@@ -412,9 +439,23 @@ class ScoreFile(_RedirectedTask):
     @property
     def stage(self) -> stages.Score:
         model = Serving(_Task(config=self.config).settings).current_model()
-        return stages.Score(self.settings, self._ingest.stage, model)
+        return stages.Score(self.settings, self._ingest.stage, model, self.in_findings)
+
+    def check_batch(self) -> None:
+        """Refuse a name that is no folder's, or whose batch `wmil run` looks after."""
+        if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", self.batch, re.ASCII):
+            raise SettingsError(
+                "A batch name starts with a letter or digit, and may also hold '.', '-' and '_'."
+            )
+        own, warehouse = _Task(config=self.config).settings, Warehouse.of(self.settings)
+        is_own = own.output.path == warehouse.root.uri and is_scheduled(own, self.batch)
+        manifest = warehouse.manifest(self.batch)
+        has_ledger = bool(Serving(self.settings).ledger.entries)
+        if is_own or (manifest and has_ledger and was_scheduled(self.batch, manifest)):
+            raise SettingsError(f"`wmil run` writes the batch '{self.batch}'. Choose another name.")
 
     def requires(self) -> luigi.Task:
+        self.check_batch()
         return self._ingest
 
     def complete(self) -> bool:
@@ -426,4 +467,6 @@ class ScoreFile(_RedirectedTask):
 
     def run(self) -> None:
         with self.lock():
+            if not context.is_in_a_command():
+                integrity.invalidate_corrupt(Warehouse.of(self.settings))
             _score_and_publish(self.stage)

@@ -34,6 +34,7 @@ TABLE_COMMENTS = {
     "topics": "One row per topic that the batch was scored for",
     "items": "One row per item and aspect",
     "rejects": "One row per record that was not accepted",
+    "provenance": "One row per batch: what produced it",
     "models": "One row per model and period that it serves",
     "drivers": "One row per topic: what its complaints cost, over all batches",
     "item_drivers": "One row per item and topic: what its complaints cost, over all batches",
@@ -86,8 +87,13 @@ _OWN = {
         "reason": "Why it was not accepted",
         "record": "The configured columns as JSON, or a broken row as it stood",
     },
+    "provenance": {
+        "scoring_id": "A hash of the model and these settings. Equal ones give equal results",
+        "settings": "The settings that apply when scoring, as JSON",
+        "wmil_version": "The release that scored the batch",
+    },
     "models": {
-        "model_id": "A hash of the training reviews and the settings",
+        "model_id": "A hash of the training reviews, the settings and the model before it",
         "serves_from": "The first date that it scores; null is open-ended",
         "serves_to": "The last date that it scores; null is open-ended",
         "status": "current, earlier, unused or not promoted",

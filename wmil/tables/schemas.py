@@ -106,6 +106,10 @@ ITEMS = pa.schema(
 
 REJECTS = pa.schema([(name, pa.string()) for name in ("source", "reason", "record")])
 
+PROVENANCE = pa.schema(
+    [*((name, pa.string()) for name in ("scoring_id", "settings", "wmil_version")), _MODEL]
+)
+
 
 @dataclass(frozen=True)
 class TableSpec:
@@ -154,6 +158,7 @@ _SPECS = (
     TableSpec("topics", TOPICS, is_optional=True),
     TableSpec("items", ITEMS, repetitive=("observed", "mentions")),
     TableSpec("rejects", REJECTS),
+    TableSpec("provenance", PROVENANCE, is_optional=True),
 )
 TABLES = {spec.name: spec for spec in _SPECS}
 

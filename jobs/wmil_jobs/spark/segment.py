@@ -45,7 +45,7 @@ from wmil_jobs.stages.segment import (
 )
 from wmil_jobs.warehouse.attempts import Attempt, expect_rows
 from wmil_jobs.warehouse.bags import KeyRange, part_file, ratings_of
-from wmil_jobs.warehouse.registry.stored_model import serving_topics
+from wmil_jobs.warehouse.registry.stored_model import inherited_topics
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
 from wmil_jobs.warehouse.writing import parquet_file
@@ -184,9 +184,9 @@ def _learn(
 
 def _with_topics(model: Model, stage: Segment, corpus: TrainingSet) -> Model:
     size = stage.config.model.traits.affordable(SAMPLE_REVIEWS)
-    sample = without_contacts(corpus.sample(size, ("item_id", "date")))
+    sample = without_contacts(corpus.sample(size, ("item_id",)))
     ratings = ratings_of(sample, [primary(corpus.aspects)])[:, 0]
-    return with_topics(model, sample, ratings, serving_topics(stage.config))
+    return with_topics(model, sample, ratings, inherited_topics(stage))
 
 
 def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[SegmentResult]:

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Generic, Self, TypeVar
@@ -13,10 +13,9 @@ from pydantic import BaseModel, ConfigDict
 from wmil.errors import DataError
 from wmil_jobs.config import Config
 from wmil_jobs.warehouse.attempts import discard, is_from_an_attempt, missing_file_error
-from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.layout import MANIFEST, Warehouse, read_manifest
+from wmil_jobs.warehouse.ownership import is_own
 from wmil_jobs.warehouse.storage import Location
-
-MANIFEST = "_manifest.json"
 
 
 class Result(BaseModel):
@@ -25,6 +24,7 @@ class Result(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+Checksums = Callable[[dict[Location, int]], list[int]]  # of files, which are given with their sizes
 R = TypeVar("R", bound=Result, covariant=True)
 
 
@@ -151,19 +151,21 @@ class Stage(ABC, Generic[R]):
                 f"Run the job '{self.name}' first: its output is missing or out of date."
             )
 
-    def commit(self, output: Output[Result]) -> None:
+    def commit(self, output: Output[Result], checksums: Checksums) -> None:
         """Mark the stage as done, by listing its files and its result in the manifest.
 
         Its files are those that the driver wrote, and those that tasks reported to the driver.
         """
         discard(self.scratch)
         found = {self.folder / name: (name, size) for name, size in self.folder.sizes().items()}
-        reported, sizes = set(output.task_files), {}
+        warehouse, reported, sizes = Warehouse.of(self.config), set(output.task_files), {}
         if missing := reported - found.keys():
             raise missing_file_error(min(missing))
         for file, (name, size) in found.items():
             if is_from_an_attempt(name) and file not in reported:
                 discard(file)
-            elif name != MANIFEST and not file.uri.startswith(f"{self.scratch}/"):
+            elif name != MANIFEST and not name.startswith("scratch/") and is_own(warehouse, file):
                 sizes[name] = size
-        (self.folder / MANIFEST).write_json({"stats": output.result.model_dump(), "files": sizes})
+        values = checksums({self.folder / name: size for name, size in sizes.items()})
+        listing = {"files": sizes, "checksums": dict(zip(sizes, values, strict=True))}
+        (self.folder / MANIFEST).write_json({"stats": output.result.model_dump(), **listing})

@@ -13,10 +13,32 @@ from wmil_jobs.sources.files import path_on
 from wmil_jobs.sources.source import Part
 from wmil_jobs.stages.base import JobArguments, Result, Stage
 from wmil_jobs.stages.keys import digest, hashed_settings, pretrained_files
+from wmil_jobs.warehouse.layout import Manifest
 
 UNDATED, HISTORY = "all", "history"  # the batches that are not named by a date
 # Ordinary exports are full of these rejects, so they do not count towards `max_reject_share`.
-NO_TEXT, EXACT_REPEAT = HARMLESS = ("no text", "exact repeat")
+NO_TEXT, EXACT_REPEAT, FORGOTTEN = HARMLESS = ("no text", "exact repeat", "forgotten")
+
+
+def day_of(batch: str) -> dt.date | None:
+    """Return the date that a batch is named after, if it is."""
+    try:
+        day = dt.date.fromisoformat(batch)
+    except ValueError:
+        return None
+    return day if day.isoformat() == batch else None
+
+
+def is_scheduled(config: Config, batch: str) -> bool:
+    """Tell whether `wmil run` writes this batch, as opposed to `wmil score`."""
+    if not config.input.is_dated:
+        return batch == UNDATED
+    return bool(day_of(batch) or (batch == HISTORY and config.input.history))
+
+
+def was_scheduled(batch: str, manifest: Manifest) -> bool:
+    """Tell whether `wmil run` wrote a published batch. In format 1, only its name tells."""
+    return bool(manifest.get("is_scheduled", day_of(batch) or batch in {HISTORY, UNDATED}))
 
 
 class IngestResult(Result):
@@ -87,10 +109,17 @@ class Ingest(Stage[IngestResult]):
         return (self.batch, self.path) in {(UNDATED, given.address), (HISTORY, given.history)}
 
     @property
+    def is_scheduled(self) -> bool:
+        """Whether this is the configured input, as opposed to some that `wmil score` was given."""
+        config, batch = self.config, self.batch
+        return is_scheduled(config, batch) and self.path == Ingest.of(config, batch).path
+
+    @property
     def id_prefix(self) -> str:
-        """The start of derived ids, which makes the same words on two days two reviews."""
+        """The start of every id, which makes the same id or words on two days two reviews."""
         given = self.config.input
-        return f"{self.batch}-" if given.is_dated and not (given.id or given.date) else ""
+        may_repeat = bool(given.id or given.date) if given.overlap is None else given.overlap
+        return f"{self.batch}-" if given.is_dated and not may_repeat else ""
 
     def _all_input(self) -> Iterator[Part]:
         """Yield the parts of all the configured input, roughly the newest first."""

@@ -1,7 +1,9 @@
 """The stage `score`: a model applied to one batch, as tables that are ready to be published."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from typing import Self
 
 from wmil.errors import FormatError, SettingsError
@@ -26,6 +28,7 @@ class ScoreResult(Result):
     errors_by_language: dict[str, RatingError]
     mentions: int = 0
     topic_warnings: tuple[str, ...] = ()
+    scoring_id: str | None = None
 
     @classmethod
     def published_in(cls, manifest: dict[str, object]) -> Self:
@@ -42,6 +45,7 @@ class Score(Stage[ScoreResult]):
 
     ingest: Ingest
     model: Location  # a folder in `_meta/models`, which has the subfolder `model`
+    in_findings: bool = False  # for a batch of `wmil score`; only publishing looks at it
 
     @classmethod
     def from_arguments(cls, config: Config, given: JobArguments) -> Self:
@@ -77,6 +81,19 @@ class Score(Stage[ScoreResult]):
     @cached_property
     def model_id(self) -> str:
         return str(self._card["model_id"])
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        """The row of the table `provenance`: all that decides a review's results beside itself."""
+        config = self.config
+        settings = config.model_dump(mode="json", include={"summaries", "topics"})
+        settings["input"] = config.input.model_dump(include={"language", "unit", "remove"})
+        return {
+            "scoring_id": digest(self.model_id, self._card.get("topics"), settings),
+            "settings": json.dumps(settings, ensure_ascii=False),
+            "wmil_version": version("wmil"),
+            "model_id": self.model_id,
+        }
 
     @cached_property
     def key(self) -> str:

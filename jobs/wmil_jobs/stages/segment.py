@@ -11,6 +11,7 @@ from wmil_jobs.stages.teach import Teach
 from wmil_jobs.stages.train import Train, TrainResult
 from wmil_jobs.stages.training import TrainingStage
 from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.registry.ledger import Ledger
 from wmil_jobs.warehouse.storage import Location
 
 
@@ -68,13 +69,34 @@ class Segment(TrainingStage[SegmentResult]):
         return [file.location for file in files]
 
     @cached_property
-    def key(self) -> str:
+    def recipe(self) -> str:
+        """A hash of the reviews and the settings that the model is made from."""
         labels = [hashlib.sha256(f.read_bytes()).hexdigest() for f in self.label_files]
         spec = self.config.spec
         keywords = {name: aspect.keywords for name, aspect in spec.aspects.items()}
         return digest(
             (self.teaching or self.training).key, keywords, spec.text, spec.segment, labels
         )
+
+    @cached_property
+    def _lineage(self) -> tuple[str, str | None]:
+        ledger = Ledger.read(Warehouse.of(self.config))
+        for entry in ledger.entries:
+            if self.recipe == (entry.recipe or entry.model_id):
+                return entry.model_id, entry.predecessor
+        return digest(
+            self.recipe, ledger.current
+        ) if ledger.current else self.recipe, ledger.current
+
+    @property
+    def predecessor(self) -> str | None:
+        """The model whose topic ids this one takes over: the one that served when it was new."""
+        return self._lineage[1]
+
+    @property
+    def key(self) -> str:
+        """The model's id. A recipe that the ledger knows keeps the id that it has there."""
+        return self._lineage[0]
 
     @property
     def folder(self) -> Location:

@@ -14,15 +14,20 @@ from wmil_jobs.stages.ingest import HISTORY, UNDATED, Ingest
 _Earlier = TypeVar("_Earlier", bound="TrainingStage")
 
 
+def in_window(config: Config, days: list[dt.date], through: dt.date) -> list[str]:
+    """Name the history, and those of the days that a model of `through` learns from."""
+    window = config.schedule.window_days or through.toordinal()
+    names = [day.isoformat() for day in days if 0 <= (through - day).days < window]
+    return [HISTORY] * bool(config.input.history) + names
+
+
 def training_batches(config: Config, through: dt.date | None) -> tuple[Ingest, ...]:
     """List the batches that a model learns from, oldest first."""
     if not config.input.is_dated:
         return (Ingest.of(config, UNDATED),)
     assert through
-    window = config.schedule.window_days or through.toordinal()
-    days = source_of(config).days()
-    names = [day.isoformat() for day in days if 0 <= (through - day).days < window]
-    return tuple(Ingest.of(config, name) for name in [HISTORY] * bool(config.input.history) + names)
+    names = in_window(config, source_of(config).days(), through)
+    return tuple(Ingest.of(config, name) for name in names)
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from wmil.errors import FormatError
 from wmil_jobs.warehouse.storage import Location
 
 _OWN_NAME = re.compile(r"-[0-9a-f]{12}\.\w+$")
+_CORRUPT = re.compile("thrift|corrupt|checksum|page header|end of stream", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,21 @@ def missing_file_error(file: Location) -> FormatError:
     )
 
 
+def is_unreadable(error: Exception) -> bool:
+    """Tell whether Arrow failed on a file's content, and not on reaching it."""
+    return isinstance(error, pa.ArrowInvalid) or bool(_CORRUPT.search(str(error)))
+
+
 @contextmanager
 def must_exist(file: Location) -> Iterator[None]:
-    """Explain the failure to open a file that a task has reported."""
+    """Explain the failure to open or to read a file that wmil has written."""
     try:
         yield
     except FileNotFoundError as error:
         raise missing_file_error(file) from error
+    except (pa.ArrowInvalid, OSError) as error:
+        if not is_unreadable(error):
+            raise
+        raise FormatError(
+            f"The file {file} is damaged. `wmil run --verify` makes it again."
+        ) from error

@@ -105,26 +105,29 @@ class KeyedFiles:
     count: int
     rows: int  # in all the files
 
-    def _open(self, first: int, last: int) -> Iterator[pq.ParquetFile]:
-        for file in filter(None, map(self.files.get, range(first, last + 1))):
-            with must_exist(file), file.open() as stream:
-                yield pq.ParquetFile(stream)
+    def _read(
+        self, index: int, columns: list[str] | None, low: int = 0, high: int = KEYS - 1
+    ) -> Iterator[pa.Table]:
+        """Yield those row groups of one range's file that may hold keys from `low` to `high`."""
+        if not (file := self.files.get(index)):
+            return
+        with must_exist(file), file.open() as stream:
+            parquet = pq.ParquetFile(stream, page_checksum_verification=True)
+            for group in range(parquet.num_row_groups):
+                held = parquet.metadata.row_group(group).column(0).statistics
+                if (low, high) == (0, KEYS - 1) or (held.min <= high and held.max >= low):
+                    yield parquet.read_row_group(group, _wanted(parquet, columns))
 
     def read_all(self, index: int, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """Read one range's file, a row group at a time."""
-        for parquet in self._open(index, index):
-            wanted = _wanted(parquet, columns)
-            yield from (parquet.read_row_group(at, wanted) for at in range(parquet.num_row_groups))
+        return self._read(index, columns)
 
     def read(self, keys: KeyRange, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """Read any range of keys."""
         low, high = keys.bounds
-        for parquet in self._open(*range_of(np.array([low, high]), self.count).tolist()):
-            wanted = _wanted(parquet, columns)
-            for group in range(parquet.num_row_groups):
-                held = parquet.metadata.row_group(group).column(0).statistics
-                if held.min <= high and held.max >= low:
-                    table = parquet.read_row_group(group, wanted)
-                    key = table["key"].to_numpy()
-                    start = np.searchsorted(key, low)
-                    yield table.slice(start, np.searchsorted(key, high, side="right") - start)
+        first, last = range_of(np.array([low, high]), self.count).tolist()
+        for index in range(first, last + 1):
+            for table in self._read(index, columns, low, high):
+                key = table["key"].to_numpy()
+                start = np.searchsorted(key, low)
+                yield table.slice(start, np.searchsorted(key, high, side="right") - start)

@@ -18,6 +18,7 @@ from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_jobs.warehouse.storage import Location
 
 FORMAT_VERSION = 1
+FINDINGS_VERSION = 3  # raised when the same tables would give other findings
 MODELS = "models"
 FINDINGS = ("drivers", "item_drivers", "changes")  # views in `wmil query`, tables in a catalog
 CATALOG_TABLES = (*TABLES, MODELS, *FINDINGS)
@@ -29,6 +30,9 @@ class Delivery:
 
     stamp: str  # changes whenever the rows may have
     files: dict[Location, int]  # with their sizes
+
+
+AS_IT_IS, DROPPED = Delivery("as it is", {}), Delivery("dropped", {})
 
 
 def findings_folder(warehouse: Warehouse) -> Location:
@@ -50,9 +54,13 @@ def deliveries(snapshot: Snapshot) -> dict[str, dict[str, Delivery]]:
         found[MODELS][UNDATED] = Delivery(
             digest([f.name for f in models]), dict.fromkeys(models, 0)
         )
-    for table in FINDINGS if stamps else ():
-        file = findings_folder(snapshot.warehouse) / f"{table}-{digest(stamps)}.parquet"
-        found[table][UNDATED] = Delivery(digest(stamps), {file: 0})
+    stamp = digest(FINDINGS_VERSION, [stamps[batch.name] for batch in snapshot.counted])
+    for table in FINDINGS if snapshot.counted else ():
+        file = findings_folder(snapshot.warehouse) / f"{table}-{stamp}.parquet"
+        found[table][UNDATED] = Delivery(stamp, {file: 0})
+    for batch in snapshot.damaged:  # the catalog keeps what it has of them
+        for table in TABLES:
+            found[table][batch.name] = AS_IT_IS
     return found
 
 
@@ -76,8 +84,13 @@ class Delivered(BaseModel):
         _file(config).write_json(self.model_dump())
 
     def lacking(self, table: str, wanted: dict[str, Delivery]) -> dict[str, Delivery]:
+        """Choose the batches to deliver. One that the warehouse no longer has gets no rows."""
         known = self.stamps.get(table, {})
-        return {batch: each for batch, each in wanted.items() if known.get(batch) != each.stamp}
+        return {
+            batch: each
+            for batch, each in (dict.fromkeys(known, DROPPED) | wanted).items()
+            if known.get(batch) != each.stamp and each is not AS_IT_IS
+        }
 
 
 def _file(config: Config) -> Location:

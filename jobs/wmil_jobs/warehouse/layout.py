@@ -10,7 +10,8 @@ from wmil_jobs.warehouse import index
 from wmil_jobs.warehouse.memory import remembering
 from wmil_jobs.warehouse.storage import Location, in_parallel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MANIFEST = "_manifest.json"  # in the folder of a stage or a stored model
 
 Manifest = dict[str, Any]  # the contents of a JSON file that describes stored files
 
@@ -47,6 +48,28 @@ class Warehouse:
     def models(self) -> Location:
         return self.meta / "models"
 
+    @property
+    def report_stamp(self) -> Location:
+        """The file that says what the report was made from."""
+        return self.meta / "report.json"
+
+    @property
+    def findings(self) -> Location:
+        return self.meta / "drivers.json"
+
+    @property
+    def forgotten(self) -> Location:
+        return self.meta / "forgotten.json"
+
+    @property
+    def erasing(self) -> Location:
+        """The file that lists the reviews whose erasure has begun. The next writer completes it."""
+        return self.meta / "erasing.json"
+
+    def relative(self, place: Location) -> str:
+        """Give a path from the root, which stays true when the warehouse is moved."""
+        return place.uri.removeprefix(self.root.uri).lstrip("/")
+
     def table(self, name: str, batch: str) -> Location:
         return self.root / name / f"batch={batch}"
 
@@ -75,12 +98,16 @@ class Warehouse:
         in_parallel(Location.files, [self.root / name for name in TABLES])
 
     @property
-    def _marker(self) -> Location:
+    def marker(self) -> Location:
+        """The file that makes the folder a warehouse, and gives its format."""
         return self.meta / "warehouse.json"
+
+    def exists(self) -> bool:
+        return self.marker.exists() or bool(self.batches())
 
     def check_format(self) -> None:
         """Refuse a warehouse that a later release has written in a format unknown here."""
-        marker = read_manifest(self._marker)
+        marker = read_manifest(self.marker)
         if marker and marker["format_version"] > FORMAT_VERSION:
             raise FormatError(
                 f"The warehouse {self.root} has format {marker['format_version']}, and this "
@@ -89,20 +116,13 @@ class Warehouse:
 
     def create(self) -> None:
         """Mark a new warehouse with its format. An existing one stays as it is."""
-        if not (self._marker.exists() or self.batches()):
-            self.write_marker()
-
-    def write_marker(self) -> None:
-        self._marker.write_json({"format_version": FORMAT_VERSION, "sentences_checked": True})
-
-    def are_sentences_checked(self) -> bool:
-        """Tell whether shifted_sentences.py has searched this warehouse, or never needed to."""
-        return bool((read_manifest(self._marker) or {}).get("sentences_checked"))
+        if not self.exists():
+            self.marker.write_json({"format_version": FORMAT_VERSION})
 
 
 def read_manifest(file: Location) -> Manifest | None:
     """Return None for a missing or damaged file: either way, what it lists must be made again."""
     try:
         return dict(file.read_json())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
         return None

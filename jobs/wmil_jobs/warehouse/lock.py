@@ -14,8 +14,9 @@ from wmil.errors import WarehouseBusyError
 from wmil_jobs.warehouse import index
 from wmil_jobs.warehouse.background import repeating
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.migrations import migrate
+from wmil_jobs.warehouse.ownership import require_usable
 from wmil_jobs.warehouse.publishing import finish_publishing
-from wmil_jobs.warehouse.shifted_sentences import invalidate_shifted_work
 from wmil_jobs.warehouse.storage import LEASES, Location, as_json, lease_numbers, lease_tokens
 
 LEASE_SECONDS = 90
@@ -103,7 +104,7 @@ def _lease(warehouse: Warehouse) -> Iterator[None]:
 
 @contextmanager
 def locked(warehouse: Warehouse, wait: bool = False) -> Iterator[None]:
-    """Hold the warehouse, and first complete what a stopped run was publishing.
+    """Hold the warehouse, and first complete what a stopped run was publishing or erasing.
 
     A run that already holds it may enter again. If another does, this raises
     `WarehouseBusyError`, or with `wait` tries until it is free.
@@ -114,6 +115,7 @@ def locked(warehouse: Warehouse, wait: bool = False) -> Iterator[None]:
         yield
         return
     warehouse.check_format()
+    require_usable(warehouse)
     with ExitStack() as stack:
         while True:
             try:
@@ -126,7 +128,11 @@ def locked(warehouse: Warehouse, wait: bool = False) -> Iterator[None]:
         stack.callback(_held.reset, _held.set(_held.get() | {key}))
         warehouse.create()
         finish_publishing(warehouse)
-        invalidate_shifted_work(warehouse)
+        migrate(warehouse)
+        if warehouse.erasing.exists():
+            from wmil_jobs.warehouse.erasure import finish_erasing  # slow to import
+
+            finish_erasing(warehouse)
         try:
             yield
         finally:

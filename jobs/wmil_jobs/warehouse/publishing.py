@@ -6,6 +6,8 @@ find the files through snapshot.py.
 """
 
 import datetime as dt
+import uuid
+from collections.abc import Container
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -15,17 +17,22 @@ from pydantic import BaseModel
 from wmil.tables.schemas import TABLES
 from wmil_jobs.stages import Score
 from wmil_jobs.warehouse import index
-from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
+from wmil_jobs.warehouse.layout import MANIFEST, Manifest, Warehouse, read_manifest
 from wmil_jobs.warehouse.memory import remembering
+from wmil_jobs.warehouse.ownership import is_own, own_files, remove
 from wmil_jobs.warehouse.storage import Location, as_json, in_parallel
 
 
 class Swap(NamedTuple):
-    """A finished folder, the folder that it replaces, and the names of its files."""
+    """A finished folder, the folder that it replaces, and the names of the files that result.
+
+    The target's files that are named in `kept` stay: the user's own, and any that are still right.
+    """
 
     new: str
     target: str
     names: list[str]
+    kept: tuple[str, ...] = ()
 
 
 class Journal(BaseModel):
@@ -50,19 +57,19 @@ class Journal(BaseModel):
         return {swap.target: swap for swap in self.swaps}
 
     def swap_to(self, warehouse: Warehouse, folder: Location) -> Swap | None:
-        return self._by_target.get(_relative(warehouse, folder))
-
-
-def _relative(warehouse: Warehouse, location: Location) -> str:
-    return location.uri.removeprefix(warehouse.root.uri).lstrip("/")
+        return self._by_target.get(warehouse.relative(folder))
 
 
 def _journal_file(warehouse: Warehouse) -> Location:
     return warehouse.meta / "publishing.json"
 
 
-def _rename_folder(new: Location, target: Location, trash: Location) -> None:
+def _rename_folder(root: Location, swap: Swap, trash: Location) -> None:
+    new, target = root / swap.new, root / swap.target
     if new.exists():
+        for name in swap.kept:
+            if (target / name).exists():
+                (target / name).rename(new / name)
         if target.exists():
             target.rename(trash)
         new.rename(target)
@@ -78,7 +85,7 @@ def _move_files(root: Location, swaps: list[Swap]) -> None:
     def plan(swap: Swap) -> tuple[list[Location], list[tuple[Location, Location]]]:
         new, target = root / swap.new, root / swap.target
         waiting = new.files()
-        old = set(target.files()) - (set(swap.names) - set(waiting))
+        old = set(target.files()) - (set(swap.names) - set(waiting)) - set(swap.kept)
         return [target / name for name in old], [(new / name, target / name) for name in waiting]
 
     plans = in_parallel(plan, swaps)
@@ -91,32 +98,41 @@ def finish_publishing(warehouse: Warehouse) -> None:
     journal, root, trash = Journal.read(warehouse), warehouse.root, warehouse.work / "trash"
     if not (journal.swaps or journal.manifests):
         return
-    trash.delete()
+    remove(warehouse, trash)
     if all((root / swap.target).can_rename for swap in journal.swaps):
-        for number, swap in enumerate(journal.swaps):
-            _rename_folder(root / swap.new, root / swap.target, trash / str(number))
+        for swap in journal.swaps:
+            _rename_folder(root, swap, trash / uuid.uuid4().hex)
     else:
         _move_files(root, journal.swaps)
     manifests = {path: as_json(content) for path, content in journal.manifests.items()}
     in_parallel(lambda path: (root / path).write_bytes(manifests[path]), manifests)
     index.note(root, manifests)
     _journal_file(warehouse).delete()
-    trash.delete()
+    remove(warehouse, trash)
 
 
 def swap_in(
-    warehouse: Warehouse, swaps: dict[Location, Location], manifests: dict[Location, Manifest]
+    warehouse: Warehouse,
+    swaps: dict[Location, Location],
+    manifests: dict[Location, Manifest],
+    kept: Container[Location] = (),
 ) -> None:
-    """Move each new folder to its target, then write the manifests."""
+    """Move each new folder to its target, then write the manifests.
 
-    relative = partial(_relative, warehouse)
+    Of the targets' files, those in `kept` stay, as do all that are not wmil's.
+    """
 
     def planned(new: Location) -> Swap:
-        return Swap(relative(new), relative(swaps[new]), list(new.files()))
+        target = swaps[new]
+        staying = [
+            n for n in target.files() if target / n in kept or not is_own(warehouse, target / n)
+        ]
+        names = [*new.files(), *(name for name in staying if target / name in kept)]
+        return Swap(warehouse.relative(new), warehouse.relative(target), names, tuple(staying))
 
     journal = Journal(
         swaps=in_parallel(planned, swaps),
-        manifests={relative(file): content for file, content in manifests.items()},
+        manifests={warehouse.relative(file): content for file, content in manifests.items()},
     )
     _journal_file(warehouse).write_json(journal.model_dump())
     finish_publishing(warehouse)
@@ -126,8 +142,13 @@ def is_published(scored: Score) -> bool:
     """Tell whether the published batch is the output of this very stage, and is whole."""
     warehouse, batch = Warehouse.of(scored.config), scored.ingest.batch
     manifest = warehouse.manifest(batch)
-    is_current = manifest and scored.ingest.is_done() and manifest["key"] == scored.key
-    return bool(is_current) and not damaged_tables(warehouse, batch)
+    return bool(
+        manifest
+        and scored.ingest.is_done()
+        and (manifest["key"], manifest.get("in_findings", False))
+        == (scored.key, scored.in_findings)
+        and not damaged_tables(warehouse, batch)
+    )
 
 
 def damaged_tables(warehouse: Warehouse, batch: str) -> list[str]:
@@ -137,7 +158,11 @@ def damaged_tables(warehouse: Warehouse, batch: str) -> list[str]:
         name
         for name, sizes in files.items()
         if sizes
-        != {n: s for n, s in warehouse.table(name, batch).sizes().items() if n.endswith(".parquet")}
+        != {
+            file.name: size
+            for file, size in own_files(warehouse, warehouse.table(name, batch)).items()
+            if file.name.endswith(".parquet")
+        }
     ]
 
 
@@ -149,9 +174,12 @@ def _manifest(scored: Score) -> Manifest:
         "model_id": scored.model_id,
         "published": dt.datetime.now(dt.UTC).isoformat(timespec="microseconds"),
         "input": scored.ingest.path,
+        "is_scheduled": scored.ingest.is_scheduled,
+        "in_findings": scored.in_findings,
         "ingest_key": scored.ingest.key,
         "stats": scored.result.model_dump(),
         "files": {name: (scored.folder / name).sizes() for name in TABLES},
+        "checksums": (scored.folder / MANIFEST).read_json().get("checksums", {}),
     }
 
 
@@ -167,4 +195,4 @@ def publish_batch(*scored: Score) -> None:
         for name in TABLES
     }
     swap_in(warehouse, swaps, dict(zip(files, in_parallel(_manifest, scored), strict=True)))
-    in_parallel(Location.delete, [stage.folder.parent for stage in scored])
+    in_parallel(partial(remove, warehouse), [stage.folder.parent for stage in scored])

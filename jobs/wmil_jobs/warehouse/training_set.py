@@ -1,5 +1,6 @@
 """The reviews that a model learns from, over all its batches."""
 
+import datetime as dt
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from wmil_jobs.config import Config
 from wmil_jobs.stages import Ingest, TrainingStage
 from wmil_jobs.stages.base import is_intact, numbered_files
 from wmil_jobs.stages.gather import Gather
+from wmil_jobs.stages.ingest import day_of
 from wmil_jobs.warehouse.attempts import expect_rows
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, rating_column, ratings_of
 from wmil_jobs.warehouse.storage import in_parallel
@@ -24,7 +26,7 @@ DENSE_FACTOR = 8  # dense features take about this many times the memory of spar
 MIN_RATINGS = 20
 TEXT = ("text", "spans")
 MODEL_INPUT = (*TEXT, VECTORS)
-ALL_COLUMNS = (*MODEL_INPUT, "fingerprint", "item_id", "date")  # that any training job reads
+ALL_COLUMNS = (*MODEL_INPUT, "fingerprint", "item_id")  # that any training job reads
 
 
 def bag_files(stage: Ingest | Gather) -> KeyedFiles:
@@ -44,16 +46,26 @@ def is_held_out(keys: np.ndarray, share: float) -> np.ndarray:
 
 
 def latest_versions(tables: Sequence[pa.Table]) -> pa.Table:
-    """Join tables of reviews, given newest first, into one row per review in order of key."""
+    """Join tables of reviews into one row per review, in order of key.
+
+    The version with the latest date is kept, and among equals that of the earliest table.
+    """
     # An earlier release's batches have their vectors in another column, which is of no use.
     shared = set.intersection(*(set(table.column_names) for table in tables))
     names = [name for name in tables[0].column_names if name in shared]
     reviews = pa.concat_tables(table.select(names) for table in tables)
     ids = reviews["review_id"].combine_chunks().dictionary_encode().indices
-    _, latest = np.unique(ids.to_numpy(), return_index=True)
+    by_date = pc.sort_indices(reviews, [("date", "descending")]).to_numpy()  # it is stable
+    latest = by_date[np.unique(ids.to_numpy()[by_date], return_index=True)[1]]
     kept = reviews.select(["key", "review_id"]).take(latest)
     order = pc.sort_indices(kept, [("key", "ascending"), ("review_id", "ascending")])
     return reviews.take(latest[order])
+
+
+def dated(reviews: pa.Table, day: dt.date | None) -> pa.Table:
+    """Give the reviews that have no date that of their batch, to settle which version is later."""
+    dates = pc.coalesce(reviews["date"], pa.scalar(day, pa.date32()))
+    return reviews.set_column(reviews.column_names.index("date"), "date", dates)
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,7 @@ class TrainingSet:
     """Ingested reviews, read in slices that each fit one task's memory."""
 
     files: tuple[KeyedFiles, ...]  # of each batch, oldest first, or of all batches once gathered
+    days: tuple[dt.date | None, ...]  # that each of `files` is named after
     aspects: dict[str, Aspect]
     reviews: int  # as ingested, so that an edited review counts twice
     rated_reviews: int
@@ -89,7 +102,8 @@ class TrainingSet:
         rated_reviews = sum(batch.result.rated_reviews for batch in batches)
         size = BLOCK_REVIEWS // (1 if config.features.space == "words" else DENSE_FACTOR)
         files = [bag_files(gathered)] if gathered else in_parallel(bag_files, batches)
-        return cls(tuple(files), config.aspects, reviews, rated_reviews, size)
+        days = (None,) if gathered else tuple(day_of(batch.batch) for batch in batches)
+        return cls(tuple(files), days, config.aspects, reviews, rated_reviews, size)
 
     @property
     def stored_reviews(self) -> int:
@@ -105,12 +119,15 @@ class TrainingSet:
         return min(self.slices(), -(-reviews * self.slices() // self.reviews))
 
     def with_ratings(self, columns: Iterable[str]) -> list[str]:
-        return ["review_id", *columns, *map(rating_column, rated(self.aspects))]
+        return ["review_id", "date", *columns, *map(rating_column, rated(self.aspects))]
 
     def read(self, keys: KeyRange, columns: tuple[str, ...] = TEXT) -> pa.Table | None:
         """Read the latest version of each review, with its ratings, in order of key."""
         wanted = self.with_ratings(columns)
-        tables = [table for files in reversed(self.files) for table in files.read(keys, wanted)]
+        newest_first = reversed(list(zip(self.files, self.days, strict=True)))
+        tables = [
+            dated(table, day) for files, day in newest_first for table in files.read(keys, wanted)
+        ]
         if not any(map(len, tables)):
             return None
         return pa.concat_tables(tables) if len(self.files) == 1 else latest_versions(tables)

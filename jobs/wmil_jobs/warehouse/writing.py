@@ -26,7 +26,11 @@ def parquet_file(
     with (
         file.create() as stream,
         pq.ParquetWriter(
-            stream, schema, use_dictionary=few_values, write_statistics=filtered
+            stream,
+            schema,
+            use_dictionary=few_values,
+            write_statistics=filtered,
+            write_page_checksum=True,
         ) as writer,
     ):
         yield writer

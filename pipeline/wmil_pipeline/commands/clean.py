@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.stages import Ingest
+from wmil_jobs.stages.ingest import is_scheduled
+from wmil_jobs.warehouse.corpus import require_same_corpus
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
+from wmil_jobs.warehouse.ownership import own_files, remove
 from wmil_jobs.warehouse.registry.ledger import Ledger
-from wmil_jobs.warehouse.registry.serving import is_scheduled
 from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_jobs.warehouse.storage import Location
 from wmil_pipeline.extract import store as extract
@@ -26,7 +28,7 @@ def _bags_in_use(config: Config, batch: str) -> set[str]:
 
 
 def superseded(config: Config) -> Iterator[Location]:
-    """Yield the files and folders that can be deleted."""
+    """Yield the files and folders in which wmil needs nothing any more."""
     warehouse = Warehouse.of(config)
     for stage in warehouse.work.children():
         if stage == extract.folder_of(warehouse):  # without it, a report reads every batch anew
@@ -44,20 +46,19 @@ def superseded(config: Config) -> Iterator[Location]:
     }
     yield from (model for model in warehouse.models.children() if model.name not in needed)
     for kind in ("runs", "logs"):
-        yield from (warehouse.meta / kind).children()[:-RUNS_KEPT]
+        yield from list(own_files(warehouse, warehouse.meta / kind))[:-RUNS_KEPT]
 
 
 def clean_warehouse(path: str, dry_run: bool) -> None:
     config = load_config(path)
     warehouse, freed = Warehouse.of(config), 0
-    if warehouse.meta.exists():  # else it is no warehouse, and nothing in it is ours
+    if warehouse.exists():  # or else nothing in the folder is wmil's
         with locked(warehouse), onlooking():
+            require_same_corpus(config, path)
             for location in list(superseded(config)):
-                freed += (
-                    sum(location.sizes().values()) if location.is_folder() else location.info().size
-                )
-                if dry_run:
+                freed += sum((files := own_files(warehouse, location)).values())
+                if files and dry_run:
                     print(location)
-                else:
-                    location.delete()
+                elif files:
+                    remove(warehouse, location)
     print(f"{'Would free' if dry_run else 'Freed'} {freed / 1e6:,.1f} MB in {warehouse.root}.")

@@ -155,7 +155,7 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
     attention_labels = options.attention and labels.read_attention(
         _files(options.attention, config), list(rated(config.aspects))
     )
-    with running(config, "evaluate", verbose) as run:
+    with running(config, path, "evaluate", verbose) as run:
         test = _test_set(run, path, options.test) if options.test else None
         trained = Trained.build(run, path)
         rater, display = trained.model.rater, run.shared.display

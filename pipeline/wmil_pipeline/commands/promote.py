@@ -8,7 +8,7 @@ from wmil_pipeline.runners.invocation import running
 
 def promote(path: str) -> None:
     config = load_config(path)
-    with running(config, "promote") as this:
+    with running(config, path, "promote") as this:
         entry = Serving(config).promote_latest()
         catalog.deliver(config)
         this.facts["models"] = [entry.model_dump(mode="json")]

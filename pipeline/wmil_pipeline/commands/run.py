@@ -3,12 +3,13 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from wmil.errors import InputMissingError, SettingsError, WarehouseBusyError, WmilError
+from wmil.errors import FormatError, InputMissingError, SettingsError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import source_of
 from wmil_jobs.sources.files import path_on
 from wmil_jobs.stages import Ingest, Segment
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.warehouse.integrity import invalidate_corrupt
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.registry.serving import Serving
 from wmil_jobs.warehouse.snapshot import Snapshot
@@ -56,10 +57,17 @@ def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[
     return tasks, "" if tasks else f"There is no input at {given.address}. Check the path."
 
 
-def _conclude(run: Run, path: str) -> None:
-    """Write the report, if it is wanted and out of date, and print the findings."""
+def _conclude(run: Run, path: str, with_input: set[str] | None) -> None:
+    """Write the report, if it is wanted and out of date, and print the findings.
+
+    `with_input` names the batches that have input, if the run has looked at all days.
+    """
     config, findings = run.config, None
     snapshot = Snapshot.of(Warehouse.of(config))
+    summary.print_warnings(batch.fault for batch in snapshot.damaged)
+    if with_input is not None:
+        kept = [b.name for b in snapshot.batches if b.is_scheduled and b.name not in with_input]
+        summary.print_kept(kept)
     if config.output.report:
         if not report.is_current(snapshot, config):
             with run.shared.timed("report"), ThreadPoolExecutor(1) as meanwhile:
@@ -96,35 +104,59 @@ def _repeat_failed_training(path: str, config: Config, tasks: list[Tables]) -> b
     return True
 
 
-def run(path: str, days: Days | None = None, rescore: bool = False, verbose: bool = False) -> None:
+def _bring_up_to_date(this: Run, path: str, days: Days | None, rescore: bool) -> None:
+    config = this.config
+    tasks, missing = _plan(path, config, days, rescore)
+    given = config.input
+    paths = [path_on(given.address, day) for day in days.each()] if days else [given.address]
+    summary.print_input_warnings(config, [*paths, given.history])
+    catalog.prepare(config)
+    known = outcome.known_models(config)
+    retrained = _repeat_failed_training(path, config, tasks)
+    worked, failures = _build_each(this, tasks)
+    if tasks and not (serving := Serving(config)).failed_training and serving.overdue_training:
+        retrain(path, serving.overdue_training, first_day=None)
+        retrained = True
+    faults = []
+    try:
+        worked |= catalog.deliver(config)
+    except WmilError as error:  # the warehouse is whole, so the report is still made
+        worked, faults = True, [f"{error} The next run delivers what the catalog lacks."]
+    if done := [task.batch for task in tasks if task.batch not in failures]:
+        if not (worked or retrained or failures):
+            print("Everything is up to date.")
+        outcome.tell_of_models(this, known)
+        outcome.tell_of_batches(this, done)
+        _conclude(this, path, None if days else {task.batch for task in tasks})
+    if failures:
+        first = next(iter(failures.values()))
+        faults.append(f"These batches failed: {', '.join(failures)}. The first: {first}")
+    if done and (failure := Serving(config).failed_training):
+        faults.append(f"Retraining failed, so the current model scored. {failure.error}")
+    if faults:
+        is_damage = any(isinstance(error, FormatError) for error in failures.values())
+        raise (FormatError if is_damage else WmilError)("\n".join([*faults, missing]).strip())
+    if missing:
+        raise InputMissingError(missing)
+
+
+def run(
+    path: str,
+    days: Days | None = None,
+    rescore: bool = False,
+    verify: bool = False,
+    verbose: bool = False,
+) -> None:
     config = load_config(path)
-    with running(config, "run", verbose) as this:
+    warehouse = Warehouse.of(config)
+    with running(config, path, "run", verbose) as this:
         this.shared.census.start_anew((days.first, days.last) if days else None)
-        tasks, missing = _plan(path, config, days, rescore)
-        given = config.input
-        paths = [path_on(given.address, day) for day in days.each()] if days else [given.address]
-        summary.print_input_warnings(config, [*paths, given.history])
-        catalog.prepare(config)
-        known = outcome.known_models(config)
-        retrained = _repeat_failed_training(path, config, tasks)
-        worked, failures = _build_each(this, tasks)
-        faults = []
+        if verify:
+            invalidate_corrupt(warehouse, thorough=True)
         try:
-            worked |= catalog.deliver(config)
-        except WmilError as error:  # the warehouse is whole, so the report is still made
-            worked, faults = True, [f"{error} The next run delivers what the catalog lacks."]
-        if done := [task.batch for task in tasks if task.batch not in failures]:
-            if not (worked or retrained or failures):
-                print("Everything is up to date.")
-            outcome.tell_of_models(this, known)
-            outcome.tell_of_batches(this, done)
-            _conclude(this, path)
-        if failures:
-            first = next(iter(failures.values()))
-            faults.append(f"These batches failed: {', '.join(failures)}. The first: {first}")
-        if done and (failure := Serving(config).failed_training):
-            faults.append(f"Retraining failed, so the current model scored. {failure.error}")
-        if faults:
-            raise WmilError("\n".join([*faults, missing]).strip())
-        if missing:
-            raise InputMissingError(missing)
+            _bring_up_to_date(this, path, days, rescore)
+        except FormatError:  # a stored file could not be read
+            if verify or not invalidate_corrupt(warehouse, thorough=True):
+                raise
+            print("Some stored files are damaged, and are made again.", file=sys.stderr)
+            _bring_up_to_date(this, path, days, rescore)

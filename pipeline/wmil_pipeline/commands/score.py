@@ -1,30 +1,26 @@
 """`wmil score`: score other reviews with the current model, as a batch of their own."""
 
-import re
-
-from wmil.errors import SettingsError
-from wmil_jobs.config import load_config
 from wmil_jobs.sources.file_source import FileSource
-from wmil_jobs.warehouse.registry.serving import is_scheduled
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.snapshot import Snapshot
 from wmil_pipeline import catalog
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.tasks import ScoreFile
 from wmil_pipeline.terminal import outcome, summary
 
 
-def score(path: str, source: str, batch: str, output: str | None, verbose: bool = False) -> None:
-    task = ScoreFile(config=path, path=source, batch=batch, output_path=output)
+def score(
+    path: str, source: str, batch: str, output: str | None, in_findings: bool, verbose: bool
+) -> None:
+    task = ScoreFile(
+        config=path, path=source, batch=batch, output_path=output, in_findings=in_findings
+    )
     config = task.settings
-    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", batch, re.ASCII):
-        raise SettingsError(
-            "A batch name starts with a letter or digit, and may also hold '.', '-' and '_'."
-        )
-    if is_scheduled(config, batch) and config.output.path == load_config(path).output.path:
-        raise SettingsError(f"`wmil run` writes the batch '{batch}'. Choose another name.")
+    task.check_batch()
     is_files = isinstance(task.stage.ingest.source, FileSource)
     if is_files:  # before a warehouse is made for them
         task.stage.ingest.source.check()
-    with running(config, "score", verbose) as this:
+    with running(config, None if output else path, "score", verbose) as this:
         if not is_files:  # this needs Spark, and so the run's log
             task.stage.ingest.source.check()
         summary.print_input_warnings(config, [task.stage.ingest.path])
@@ -32,3 +28,5 @@ def score(path: str, source: str, batch: str, output: str | None, verbose: bool 
         if not any([this.build(task), catalog.deliver(config)]):
             print("Everything is up to date.")
         outcome.tell_of_batches(this, [batch], with_errors=True)
+        if batch not in {counted.name for counted in Snapshot.of(Warehouse.of(config)).counted}:
+            print("It stays out of the findings and the report; `--in-findings` counts it there.")

@@ -2,22 +2,28 @@
 
 import datetime as dt
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
+from wmil.errors import WmilError
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import source_of
 from wmil_jobs.stages import Ingest, Score
 from wmil_jobs.stages.base import is_intact
-from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.stages.ingest import HISTORY, UNDATED, day_of, is_scheduled
 from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.warehouse import catalog, publishing
-from wmil_jobs.warehouse.layout import Manifest, read_manifest
+from wmil_jobs.warehouse.corpus import require_same_corpus
+from wmil_jobs.warehouse.integrity import corrupt_models_and_work
+from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
+from wmil_jobs.warehouse.migrations import shifted_batches
+from wmil_jobs.warehouse.ownership import own_files, require_usable
 from wmil_jobs.warehouse.registry.health import model_warnings
-from wmil_jobs.warehouse.registry.serving import Serving, day_of, is_scheduled
-from wmil_jobs.warehouse.shifted_sentences import shifted_batches
+from wmil_jobs.warehouse.registry.serving import Serving
+from wmil_jobs.warehouse.snapshot import PublishedBatch, Snapshot
+from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.survey import surveyed
 from wmil_pipeline.days import Days
 from wmil_pipeline.runners.context import onlooking
@@ -34,6 +40,7 @@ class BatchStatus:
     reason: str | None
     model_id: str | None
     reviews: int | None
+    scoring_id: str | None
 
 
 @dataclass(frozen=True)
@@ -57,8 +64,33 @@ class Status:
     last_run: Manifest | None
 
 
+KEPT = "its input is gone, and its reviews still count; `wmil drop` removes it"
+
+
+@dataclass(frozen=True)
 class _Inspection(Serving):
     """The registry's view of a warehouse, extended to the state of each batch."""
+
+    thorough: bool = False
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.warehouse, self.thorough)
+
+    @cached_property
+    def published(self) -> dict[str, PublishedBatch]:
+        return {batch.name: batch for batch in [*self.snapshot.batches, *self.snapshot.damaged]}
+
+    @cached_property
+    def counted(self) -> set[str]:
+        return {batch.name for batch in self.snapshot.counted}
+
+    @cached_property
+    def corrupt(self) -> set[Location]:
+        return corrupt_models_and_work(self.warehouse, self.thorough)
+
+    def holds_corrupt(self, *folders: Location) -> bool:
+        return any(file.uri.startswith(f"{folder}/") for file in self.corrupt for folder in folders)
 
     @cached_property
     def being_published(self) -> dict[str, Manifest]:
@@ -84,9 +116,11 @@ class _Inspection(Serving):
         manifest = self.being_published.get(batch) or self.warehouse.manifest(batch)
         state, reason = self._state(batch, has_tables=bool(manifest))
         if not manifest:
-            return BatchStatus(batch, state, reason, None, None)
-        reviews = ScoreResult.published_in(manifest).reviews
-        return BatchStatus(batch, state, reason, manifest["model_id"], reviews)
+            return BatchStatus(batch, state, reason, None, None, None)
+        result = ScoreResult.published_in(manifest)
+        return BatchStatus(
+            batch, state, reason, manifest["model_id"], result.reviews, result.scoring_id
+        )
 
     def _state(self, batch: str, has_tables: bool) -> tuple[State, str | None]:
         config = self.config
@@ -98,13 +132,17 @@ class _Inspection(Serving):
             return ("pending", "not scored yet") if has_input else ("missing", "no input")
         if damaged := publishing.damaged_tables(self.warehouse, batch):
             return "damaged", f"files of {', '.join(damaged)} are missing or changed"
+        if damage := self.published[batch].damage:
+            return "damaged", damage
         if batch in self.shifted:
             remedy = "`wmil run` repairs it" if ingest else "`wmil score` it again"
             remedy = f"restore its input, and {remedy}" if ingest and not has_input else remedy
             return "stale", f"an earlier release cut sentences in the wrong places; {remedy}"
         if not (ingest and has_input):
-            return "done", None
-        if not ingest.is_done():
+            if self.published[batch].is_scheduled:
+                return "done", KEPT
+            return "done", None if batch in self.counted else "it stays out of the findings"
+        if not ingest.is_done() or self.holds_corrupt(ingest.folder):
             return "stale", "the input or its settings changed"
         if not self.chosen_model or (
             not config.input.is_dated and self.training_needed(None, None)
@@ -118,12 +156,20 @@ class _Inspection(Serving):
     def model_status(self) -> ModelStatus | None:
         if not (entry := self.ledger.entry(self.ledger.current or "")):
             return None
-        facts = entry.model_dump(exclude={"promoted", "note"})
-        return ModelStatus(**facts, state="done" if self.is_published() else "stale")
+        facts = entry.model_dump(include={field.name for field in fields(ModelStatus)})
+        folders = (
+            self.stored(entry.model_id),
+            self.warehouse.current_model,
+            self.warehouse.root / "models",
+        )
+        is_done = self.is_published() and not (
+            self.overdue_training or self.holds_corrupt(*folders)
+        )
+        return ModelStatus(**facts, state="done" if is_done else "stale")
 
 
-def status_of(config: Config) -> Status:
-    inspection = _Inspection(config)
+def status_of(config: Config, thorough: bool = False) -> Status:
+    inspection = _Inspection(config, thorough)
     warehouse = inspection.warehouse
     warehouse.check_format()
     with surveyed(config):
@@ -132,7 +178,11 @@ def status_of(config: Config) -> Status:
         if is_behind := catalog.is_behind(config):
             warnings.append(f"{config.output.catalog} lacks batches. `wmil run` delivers them.")
     states = {model.state, *(batch.state for batch in batches)} if model else set()
-    records = [file for file in (warehouse.meta / "runs").children() if file.name.endswith(".json")]
+    records = [
+        file
+        for file in own_files(warehouse, warehouse.meta / "runs")
+        if file.name.endswith(".json")
+    ]
     return Status(
         warehouse=warehouse.root.uri,
         up_to_date=states == {"done"} and not is_behind,
@@ -159,9 +209,15 @@ def _print_batches(batches: list[BatchStatus]) -> None:
     print_table(["batch", "state", "reviews", "model", ""], rows, numeric=(2,))
 
 
-def print_status(path: str, as_json: bool) -> None:
+def print_status(path: str, as_json: bool, verify: bool) -> None:
+    config = load_config(path)
     with onlooking() as context:
-        status = status_of(load_config(path))
+        status = status_of(config, verify)
+        try:
+            require_usable(Warehouse.of(config))
+            require_same_corpus(config, path)
+        except WmilError as refusal:  # that a run would meet
+            status.warnings.append(str(refusal))
     status.warnings.extend(context.census.warnings)
     if as_json:
         print(json.dumps(asdict(status), indent=2, default=str))
@@ -171,7 +227,7 @@ def print_status(path: str, as_json: bool) -> None:
         print(
             f"Current model: {model.model_id}, trained on {model.training_reviews:,} "
             f"reviews, validation error {model.validation_error:.3f}"
-            + (". `wmil run` must restore or publish it." if model.state != "done" else "")
+            + (". `wmil run` must restore or replace it." if model.state != "done" else "")
         )
     else:
         print("There is no model yet.")
@@ -180,4 +236,6 @@ def print_status(path: str, as_json: bool) -> None:
             f"Last run: wmil {last['command']} at {last['started']}: {last['error'] or 'succeeded'}"
         )
     _print_batches(status.batches)
+    if verify and not status.up_to_date:
+        print("`wmil run --verify` repairs what is damaged.")
     print_warnings(status.warnings)

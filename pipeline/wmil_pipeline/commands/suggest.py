@@ -66,10 +66,10 @@ def _print_suggestions(config: Config, model: Model, findings: Row, count: int) 
 
 def suggest_topics(path: str, count: int, verbose: bool) -> None:
     config = load_config(path)
-    with running(config, "suggest", verbose) as run:
+    with running(config, path, "suggest", verbose) as run:
         trained = Trained.build(run, path)
         size = config.model.traits.affordable(SAMPLE_REVIEWS)
-        model, reviews = trained.model, trained.corpus.sample(size, ("item_id", "date"))
+        model, reviews = trained.model, trained.corpus.sample(size, ("item_id",))
     if not model.topic_finder.topics:
         raise DataError(why_no_topics((trained.stage.folder / "model/model.json").read_json()))
     views = views_of(model, tables_of(model, reviews, ratings_of(reviews, model.aspects)))

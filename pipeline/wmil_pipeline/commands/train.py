@@ -10,7 +10,7 @@ from wmil_pipeline.terminal import outcome, summary
 
 def train(path: str, verbose: bool = False) -> None:
     config = load_config(path)
-    with running(config, "train", verbose) as this:
+    with running(config, path, "train", verbose) as this:
         summary.print_input_warnings(config, [config.input.address, config.input.history])
         catalog.prepare(config)
         task, known = TrainModel(config=path), outcome.known_models(config)

@@ -86,7 +86,7 @@ def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
 
 
 def tune(path: str, verbose: bool) -> None:
-    with running(load_config(path), "tune", verbose) as run:
+    with running(load_config(path), path, "tune", verbose) as run:
         trained = Trained.build(run, path)
         lines = list(_tune_ratings(run, path, trained))
         if trial := trained.label_trial():

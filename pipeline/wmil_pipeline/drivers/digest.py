@@ -7,25 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from wmil.settings import ModelSpec, primary
 from wmil_jobs.stages.keys import digest
-from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
+from wmil_jobs.warehouse.catalog import FINDINGS_VERSION
+from wmil_jobs.warehouse.layout import Manifest, read_manifest
 from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_jobs.warehouse.storage import Location
 
 if TYPE_CHECKING:
     from wmil_pipeline.drivers.views import Views
 
 Row = dict[str, Any]
 
-VERSION = 3
 TOP = 12
 
 
-def _file(warehouse: Warehouse) -> Location:
-    return warehouse.meta / "drivers.json"
-
-
 def _key(snapshot: Snapshot) -> str:
-    return digest(VERSION, [batch.manifest for batch in snapshot.batches])
+    return digest(FINDINGS_VERSION, [batch.manifest for batch in snapshot.counted])
 
 
 def _identity(change: Row) -> list[object]:
@@ -34,7 +29,7 @@ def _identity(change: Row) -> list[object]:
 
 def _known_changes(snapshot: Snapshot) -> list[list[object]]:
     """List the changes that a run had found before the tables became what they are."""
-    stored = read_manifest(_file(snapshot.warehouse)) or {}
+    stored = read_manifest(snapshot.warehouse.findings) or {}
     return stored.get("known" if stored.get("key") == _key(snapshot) else "found", [])
 
 
@@ -64,7 +59,7 @@ def findings_of(snapshot: Snapshot, views: "Views", top: int = TOP) -> Row:
     notes = findings.notes() if has_topics else [why_no_topics(snapshot.model_card)]
     found = {"aspect": views.counts.aspect, **findings.overall(top), "notes": notes}
     mark_new(snapshot, found["changes"])
-    return found | {"warnings": list(snapshot.batches[-1].result.topic_warnings)}
+    return found | {"warnings": list(snapshot.counted[-1].result.topic_warnings)}
 
 
 def compute(snapshot: Snapshot, top: int = TOP, save: bool = False) -> Row:
@@ -83,7 +78,7 @@ def refresh(snapshot: Snapshot, computed: Row | None = None) -> Row:
 
     They are computed only if the stored ones are out of date and none are given.
     """
-    earlier = read_manifest(_file(snapshot.warehouse)) or {}
+    earlier = read_manifest(snapshot.warehouse.findings) or {}
     is_current = earlier.get("key") == _key(snapshot)
     findings = earlier["findings"] if is_current else computed or compute(snapshot, save=True)
     stored = {
@@ -93,5 +88,5 @@ def refresh(snapshot: Snapshot, computed: Row | None = None) -> Row:
         "findings": findings,
     }
     if stored != earlier:
-        _file(snapshot.warehouse).write_json(stored)
+        snapshot.warehouse.findings.write_json(stored)
     return findings

@@ -19,6 +19,7 @@ Row = dict[str, Any]
 QUOTES, CANDIDATES = 2, 4
 QUOTED_CHANGES = 20
 WORST_ITEMS = 3
+NAMED_DATES = 3
 
 _QUOTE = ["review_id", "text", "start_char", "end_char"]
 _WANTED = pa.schema(
@@ -77,6 +78,14 @@ class Findings:
         counts, notes = self.views.counts, []
         if counts.rating_column == "predicted":
             notes.append("Too few reviews have ratings, so the costs are in predicted ratings.")
+        if strays := counts.extract.rows("FROM stray_dates ORDER BY date"):
+            named = ", ".join(str(row["date"]) for row in strays[:NAMED_DATES])
+            more = f" and others up to {strays[-1]['date']}" * (len(strays) > NAMED_DATES)
+            notes.append(
+                f"Stray dates, on {sum(row['reviews'] for row in strays):,} of the reviews: {named}"
+                f"{more}. They lie in the future or far from the others, so trends and changes "
+                "take those reviews as undated."
+            )
         if not counts.last_day:
             notes.append("Without dates no changes are looked for. Set `input.date`.")
         elif not self.views.tested_series:

@@ -5,6 +5,7 @@ damaged or of another version is ignored, and made again from the tables. So no 
 """
 
 import hashlib
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.snapshot import PublishedBatch, Snapshot
 from wmil_jobs.warehouse.storage import Location
 
-_INDEX = "index.json"
+_INDEX, _STORED = "index.json", re.compile(r"[0-9a-f]{24}\.parquet")
 
 
 def stamp_of(batch: PublishedBatch) -> str:
@@ -103,7 +104,7 @@ class Store:
                 shutil.copyfileobj(source, copy, 1 << 23)
         (self.folder / _INDEX).write_json(index.model_dump())
         for name in self.folder.files().keys() - index.files:
-            if name.endswith(".parquet"):
+            if _STORED.fullmatch(name):
                 with suppress(FileNotFoundError):  # another process was quicker
                     (self.folder / name).delete()
 
@@ -111,7 +112,7 @@ class Store:
 def needless_files(snapshot: Snapshot) -> list[Location]:
     """List what `wmil clean` deletes: strays, or all if it has reviews that the tables have not."""
     folder = folder_of(snapshot.warehouse)
-    index, published = Index.read(folder), set(map(stamp_of, snapshot.batches))
+    index, published = Index.read(folder), set(map(stamp_of, snapshot.counted))
     if not index.segments or any(set(segment.stamps) - published for segment in index.segments):
         return [folder]
     return [file for file in folder.children() if file.name not in {*index.files, _INDEX}]

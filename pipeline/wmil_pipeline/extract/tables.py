@@ -9,9 +9,10 @@
 | `strongest`| as in `opinions`         | the best few of each subject and side, with a `rank`  |
 | `texts`    | review that is quoted    | `key`, `text`                                         |
 
-`key` names a version of a review in all of them.
+`key` names a version of a review in all of them. A date that is among `stray_dates` is null.
 """
 
+import datetime as dt
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from wmil.inference.dates import stray_days
 from wmil.text.contacts import masked
 from wmil_pipeline.extract import folding
 from wmil_pipeline.extract.folding import KEPT, LONGEST_REVIEW, Subjects
@@ -31,7 +33,8 @@ STRONGEST = 50
 _SUPERSEDED = """
     SELECT key FROM all_facts JOIN stamps USING (stamp)
     WHERE review_id IN (SELECT review_id FROM all_facts GROUP BY ALL HAVING count(*) > 1)
-    QUALIFY age < max(age) OVER (PARTITION BY review_id)"""
+    QUALIFY row_number() OVER (
+        PARTITION BY review_id ORDER BY coalesce(date, day) DESC NULLS LAST, age DESC) > 1"""
 
 
 def strongest(opinions: str, lists: str, count: int, by: str = "strength") -> str:
@@ -67,6 +70,7 @@ class Extract:
         """Make them from `stamps`, and a view such as `all_facts` for each stored table."""
         self.db.execute(f"CREATE TEMP TABLE _superseded AS {_SUPERSEDED}")
         latest = "ANTI JOIN _superseded USING (key)" if len(self.db.table("_superseded")) else ""
+        date = self._find_stray_dates(latest)
         self.db.execute(f"""
             CREATE TEMP TABLE tracked AS FROM all_tracked;
             CREATE TEMP TABLE topics AS
@@ -80,7 +84,7 @@ class Extract:
                 UNION ALL SELECT false, * FROM
                     unnest({list(self.subjects.aspects)}) WITH ORDINALITY);
 
-            CREATE TEMP TABLE _latest AS FROM all_facts {latest};
+            CREATE TEMP TABLE _latest AS SELECT * REPLACE ({date} AS date) FROM all_facts {latest};
             CREATE TEMP TABLE items AS
             SELECT item_id, count(*) AS reviews,
                    (row_number() OVER (ORDER BY count(*) DESC, item_id) - 1)::INT AS item
@@ -88,7 +92,8 @@ class Extract:
             CREATE VIEW facts AS SELECT f.*, item FROM _latest f LEFT JOIN items USING (item_id);
 
             CREATE TEMP TABLE opinions AS
-            SELECT key, item, date, s.subject, is_complaint, start_char, end_char, strength
+            SELECT key, item, {date} AS date, s.subject, is_complaint,
+                   start_char, end_char, strength
             FROM all_opinions o JOIN subjects s ON s.is_topic = o.is_topic AND s.id = o.subject
             LEFT JOIN items USING (item_id) {latest};
 
@@ -98,6 +103,18 @@ class Extract:
             CREATE TEMP TABLE texts (key UBIGINT, text VARCHAR);
             CREATE TEMP TABLE _wanted (key UBIGINT)""")
 
+    def _find_stray_dates(self, latest: str) -> str:
+        """Make the table `stray_dates`, and return SQL for a `date` that is null if it is one."""
+        days = self.fetch(f"""
+            SELECT date, count(*) AS reviews, date IN (SELECT day FROM stamps WHERE day NOT NULL)
+            FROM all_facts {latest} WHERE date IS NOT NULL GROUP BY date ORDER BY date""")
+        dates, reviews, is_delivered = (column.to_numpy() for column in days.columns)
+        strays = days.select(["date", "reviews"]).filter(
+            stray_days(dates, reviews, is_delivered, dt.date.today())
+        )
+        self.db.from_arrow(strays).create("stray_dates")
+        return "if(date IN (SELECT date FROM stray_dates), NULL, date)" if strays else "date"
+
     @classmethod
     def of_tables(cls, tables: dict[str, pa.Table], subjects: Subjects) -> "Extract":
         """Fold tables that are in memory. Their column `batch` sorts from old to new."""
@@ -106,7 +123,8 @@ class Extract:
             db.register(f"new_{name}", tables[name])
         db.execute("""
             CREATE TABLE stamps AS
-            SELECT batch, batch AS stamp, row_number() OVER (ORDER BY batch) AS age
+            SELECT batch, batch AS stamp, NULL::DATE AS day,
+                   row_number() OVER (ORDER BY batch) AS age
             FROM (SELECT DISTINCT batch FROM new_reviews)""")
         folding.fold(db, subjects)
         for name in STORED_TABLES:

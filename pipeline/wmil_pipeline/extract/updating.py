@@ -14,7 +14,7 @@ from wmil.settings import ModelSpec
 from wmil.tables.schemas import TABLES
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.warehouse.snapshot import PublishedBatch, Snapshot
-from wmil_pipeline.database import Connection, read_files, require_whole_batches
+from wmil_pipeline.database import Connection, batch_order, read_files, require_whole_batches
 from wmil_pipeline.extract import folding
 from wmil_pipeline.extract.folding import Subjects
 from wmil_pipeline.extract.store import Index, Segment, Store, folder_of, stamp_of
@@ -42,7 +42,7 @@ def _subjects(db: Connection, snapshot: Snapshot) -> Subjects:
     if card := snapshot.model_card:
         return Subjects.of(ModelSpec.model_validate(card["settings"]))
     # The output of `wmil score --output` has no model. Each review lists its aspects in order.
-    ratings = read_table(db, "ratings", snapshot.batches[-1:]).filter("predicted IS NOT NULL")
+    ratings = read_table(db, "ratings", snapshot.counted[-1:]).filter("predicted IS NOT NULL")
     names = tuple(dict.fromkeys(name for (name,) in ratings.select("aspect").limit(100).fetchall()))
     names = names or ("overall",)
     return Subjects(names, "overall" if "overall" in names else names[0])
@@ -108,15 +108,15 @@ def _updated(
 
 def _reviews_of(db: Connection, snapshot: Snapshot, names: list[str]) -> duckdb.DuckDBPyRelation:
     wanted = set(names)
-    return read_table(db, "reviews", [batch for batch in snapshot.batches if batch.name in wanted])
+    return read_table(db, "reviews", [batch for batch in snapshot.counted if batch.name in wanted])
 
 
 @contextmanager
 def _opened(db: Connection, store: Store, snapshot: Snapshot, save: bool) -> Iterator[Extract]:
-    batches, subjects = {stamp_of(b): b for b in snapshot.batches}, _subjects(db, snapshot)
-    names = [batch.name for batch in batches.values()]
-    stamps = pa.table({"stamp": list(batches), "batch": names, "age": range(len(batches))})
-    db.from_arrow(stamps).create("stamps")
+    batches, subjects = {stamp_of(b): b for b in snapshot.counted}, _subjects(db, snapshot)
+    db.from_arrow(batch_order(snapshot.counted).append_column("stamp", [list(batches)])).create(
+        "stamps"
+    )
     # Keys are DuckDB's hashes, which may differ between its versions.
     loaded = store.load(digest(VERSION, duckdb.__version__, subjects))
     segments = _updated(db, store, loaded.segments, batches, subjects)
@@ -161,5 +161,5 @@ def extract_of(snapshot: Snapshot, save: bool = False) -> Iterator[Extract]:
         except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
             raise FormatError(
                 f"The tables cannot be read: {error}. If a run was publishing, try again; "
-                "`wmil run` repairs damaged tables."
+                "`wmil run --verify` repairs damaged tables."
             ) from error

@@ -5,9 +5,10 @@ The modules here gather the figures and quotes as JSON. The scripts in `web/` dr
 
 from typing import Any
 
-from wmil.errors import InputMissingError
+from wmil.errors import InputMissingError, SettingsError
 from wmil_jobs.config import Config
 from wmil_jobs.stages.keys import digest
+from wmil_jobs.warehouse.catalog import FINDINGS_VERSION
 from wmil_jobs.warehouse.layout import read_manifest
 from wmil_jobs.warehouse.snapshot import Snapshot
 
@@ -16,8 +17,8 @@ VERSION = 3  # of the page; a run replaces a report of another version
 
 def _stamp(snapshot: Snapshot, config: Config, size: int | None) -> dict[str, object]:
     """Describe a report by what it is made from, and by its size."""
-    manifests = [batch.manifest for batch in snapshot.batches]
-    key = digest(VERSION, manifests, snapshot.model_card, config.input.item_name)
+    manifests = [batch.manifest for batch in snapshot.counted]
+    key = digest(VERSION, FINDINGS_VERSION, manifests, snapshot.model_card, config.input.item_name)
     return {"key": key, "size": size}
 
 
@@ -25,7 +26,7 @@ def is_current(snapshot: Snapshot, config: Config) -> bool:
     """Tell whether the stored report was made from the tables and the model as they are now."""
     warehouse = snapshot.warehouse
     stamp = _stamp(snapshot, config, warehouse.report.info().size)
-    return read_manifest(warehouse.meta / "report.json") == stamp
+    return read_manifest(warehouse.report_stamp) == stamp
 
 
 def render(
@@ -47,7 +48,15 @@ def render(
 
 def write(snapshot: Snapshot, config: Config, config_file: str) -> dict[str, Any]:
     """Write the report, note what it was made from, and return its findings."""
+    warehouse = snapshot.warehouse
+    if not warehouse.report_stamp.exists():
+        if warehouse.report.exists():
+            raise SettingsError(
+                f"wmil did not write {warehouse.report}, and leaves it alone. Move it elsewhere, "
+                "or set `output.report = false`."
+            )
+        warehouse.report_stamp.write_json({})  # first, so that a kill leaves no page without one
     page, findings = render(snapshot, config, config_file)
-    snapshot.warehouse.report.write_bytes(page)
-    (snapshot.warehouse.meta / "report.json").write_json(_stamp(snapshot, config, len(page)))
+    warehouse.report.write_bytes(page)
+    warehouse.report_stamp.write_json(_stamp(snapshot, config, len(page)))
     return findings

@@ -24,7 +24,7 @@ _NO_SENTENCES = SENTENCES.empty_table().select(_COLUMNS).append_column("stamp", 
 
 def _starts_of_files(snapshot: Snapshot) -> Iterator[pa.Table]:
     """Yield the sentences of some whole reviews from each file, those of the newest batch first."""
-    for batch in reversed(snapshot.batches):
+    for batch in reversed(snapshot.counted):
         for file in batch.files["sentences"]:
             with file.open() as stream:
                 pieces = pq.ParquetFile(stream).iter_batches(READ_SENTENCES, columns=_COLUMNS)

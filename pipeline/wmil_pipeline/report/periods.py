@@ -5,16 +5,13 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from wmil.topics.changes import MIN_REVIEWS
 from wmil_pipeline.extract.tables import Extract, Row
 from wmil_pipeline.report.breakdown import breakdown
 
 DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 MAX_PERIODS = 44
 USUAL_REVIEWS = 100  # a period is made long enough to have so many on average
-EARLY_SHARE = 0.005  # so many of the earliest reviews are strays, which would stretch every trend
-# A date is taken for mistyped if it is so much later than all but a few.
-LATE_DAYS = 366
+EARLY_SHARE = 0.005  # a thin start of so many reviews would stretch every trend
 
 
 @dataclass(frozen=True)
@@ -32,15 +29,12 @@ class Periods:
                 SELECT date, count(*) AS reviews, sum(count(*)) OVER (ORDER BY date) AS so_far,
                        sum(count(*)) OVER () AS total
                 FROM facts WHERE isfinite(date) GROUP BY date)
-            SELECT date, reviews FROM counted
-            WHERE so_far > {EARLY_SHARE} * total AND date - {LATE_DAYS} <= (
-                SELECT min(date) FROM counted
-                WHERE so_far > total - least({MIN_REVIEWS}, total / 10))""")
+            SELECT date, reviews FROM counted WHERE so_far > {EARLY_SHARE} * total""")
         sql = "SELECT coalesce(max(date) - min(date), 0), coalesce(sum(reviews), 0) FROM _days"
         ((span, reviews),) = extract.db.execute(sql).fetchall()
         most = min(MAX_PERIODS, max(4, reviews / USUAL_REVIEWS))
         unit = next((unit for unit, days in DAYS.items() if span / days <= most), "year")
-        # The first period is whole, although its earliest days were strays.
+        # The first period is whole, although its earliest days were left out above.
         days = extract.fetch(f"""
             SELECT value, (dense_rank() OVER (ORDER BY start) - 1)::INT AS number, start,
                    (start + INTERVAL 1 {unit})::DATE - 1 AS end
@@ -48,7 +42,6 @@ class Periods:
                 SELECT date AS value, date_trunc('{unit}', date)::DATE AS start
                 FROM (SELECT DISTINCT date FROM facts)
                 WHERE start >= (SELECT date_trunc('{unit}', min(date)) FROM _days)
-                  AND date <= (SELECT max(date) FROM _days)
                 QUALIFY dense_rank() OVER (ORDER BY start DESC) <= {MAX_PERIODS + 2})
             ORDER BY value""")
         return cls(unit, days)

@@ -68,7 +68,7 @@ def _settings(spec: ModelSpec) -> dict[str, str]:
 
 
 def provenance(snapshot: Snapshot, card: Manifest, spec: ModelSpec) -> Row:
-    training, batches = card["training"], snapshot.batches
+    training, batches = card["training"], snapshot.counted
     rejects = sum((Counter(batch.result.rejects) for batch in batches), Counter[str]())
     return {
         "model_id": card["model_id"],

@@ -20,7 +20,9 @@ from wmil.core.uris import hide_secrets
 from wmil.errors import SparkError, StorageError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config
 from wmil_jobs.spark_errors import unforeseen
+from wmil_jobs.warehouse import integrity
 from wmil_jobs.warehouse.background import repeating
+from wmil_jobs.warehouse.corpus import claim
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.storage import Location
@@ -189,8 +191,13 @@ def exit_status(error: BaseException | None) -> int:
 
 
 @contextmanager
-def running(config: Config, command: str, verbose: bool = False) -> Iterator[Run]:
-    """Hold the warehouse's lock and keep a log, and at the end write the run's record."""
+def running(
+    config: Config, settings_file: str | None, command: str, verbose: bool = False
+) -> Iterator[Run]:
+    """Hold the warehouse's lock and keep a log, and at the end write the run's record.
+
+    `settings_file` is None for a command that writes to another warehouse than its settings' own.
+    """
     warehouse, started = Warehouse.of(config), dt.datetime.now(dt.UTC)
     name = f"{started:%Y%m%dT%H%M%S.%f}Z-{os.getpid()}"
     kept_log = warehouse.meta / f"logs/{name}.log"
@@ -208,6 +215,9 @@ def running(config: Config, command: str, verbose: bool = False) -> Iterator[Run
             config, stack.enter_context(context.using(context.RunContext(TerminalDisplay(), log)))
         )
         try:
+            if settings_file:
+                claim(config, settings_file)
+            integrity.invalidate_corrupt(warehouse)
             yield run
         finally:
             with suppress(OSError, WarehouseBusyError):  # the run's own error says more

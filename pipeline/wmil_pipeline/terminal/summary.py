@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from wmil.settings import rated
 from wmil_jobs.config import Config
 from wmil_jobs.sources import source_of
+from wmil_jobs.stages.ingest import day_of
 from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.stages.segment import SegmentationReport
 from wmil_jobs.stages.train import RatingError, TrainResult
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.storage import Location
+from wmil_pipeline.days import describe_days
 from wmil_pipeline.terminal.printing import print_table, printable
 
 
@@ -31,6 +33,17 @@ def print_input_warnings(config: Config, addresses: list[str | None]) -> None:
     """Name what will not be read at each address. Every run does, even one with nothing to do."""
     for address in filter(None, addresses):
         print_warnings(source_of(config, address).warnings())
+
+
+def print_kept(batches: list[str]) -> None:
+    """Name the batches that count although their input has gone."""
+    if batches:
+        days = list(filter(None, map(day_of, batches)))
+        names = [*(name for name in batches if not day_of(name)), describe_days(days)]
+        print(
+            f"The input of {', '.join(filter(None, names))} is gone. Its reviews are kept, and "
+            "still count; `wmil drop` removes a batch."
+        )
 
 
 def print_model(folder: Location) -> None:

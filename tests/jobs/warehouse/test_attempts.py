@@ -10,6 +10,7 @@ from wmil_jobs.stages.base import Output, Result, is_intact, numbered_files
 from wmil_jobs.warehouse.arrow_files import TaskFile, write_table
 from wmil_jobs.warehouse.attempts import Attempt
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, part_file
+from wmil_jobs.warehouse.integrity import checksum
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.writing import parquet_file
 
@@ -42,7 +43,7 @@ def test_neither_a_short_nor_a_failing_attempt_touches_the_winner(stage, monkeyp
     write_bags(stage, ROWS[:1])
     with pytest.raises(ZeroDivisionError):
         write_bags(stage, ROWS, then=lambda: 1 / 0)
-    stage.commit(Output(Result(), winner))
+    stage.commit(Output(Result(), winner), lambda sizes: list(map(checksum, sizes)))
     assert (stage.folder / "bags").children() == winner
     write_bags(stage, ROWS[:2])  # it ends only after the commit
     assert is_intact(stage.folder)
@@ -51,18 +52,18 @@ def test_neither_a_short_nor_a_failing_attempt_touches_the_winner(stage, monkeyp
 
 def test_a_missing_file_is_neither_committed_nor_read_as_empty(stage):
     (file,) = write_bags(stage, ROWS)
-    stage.commit(Output(Result(), [file]))
+    stage.commit(Output(Result(), [file]), lambda sizes: list(map(checksum, sizes)))
     file.delete()
     with pytest.raises(FormatError, match="is now missing"):
         committed_bags(stage)
     with pytest.raises(FormatError, match="is now missing"):
-        stage.commit(Output(Result(), [file]))
+        stage.commit(Output(Result(), [file]), lambda sizes: list(map(checksum, sizes)))
 
 
 def test_files_under_the_names_of_format_1_are_found(stage):
     with parquet_file(stage.folder / "bags/part-00000.parquet", ROWS.schema) as writer:
         writer.write_table(ROWS)
-    stage.commit(Output(Result()))
+    stage.commit(Output(Result()), lambda sizes: list(map(checksum, sizes)))
     assert committed_bags(stage) == ROWS
 
 

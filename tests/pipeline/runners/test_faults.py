@@ -1,13 +1,16 @@
 """Whatever goes wrong, the next run ends with the tables of an undisturbed one."""
 
 import errno
+import json
 import signal
 import time
+from functools import partial
 
 import psutil
 import pytest
 
-from tests.helpers import assert_same_tables
+from tests.helpers import assert_same_tables, reviews, zero
+from wmil_jobs.warehouse import integrity
 from wmil_jobs.warehouse.storage import Location
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -65,18 +68,55 @@ def test_an_interrupted_run_leaves_no_jvm(fresh, stop):
         "_work/ingest/*/*/bags/*",
     ],
 )
-def test_a_lost_or_truncated_file_is_rebuilt(finished, rerun, cli, pattern):
+def test_a_lost_truncated_or_zeroed_file_is_rebuilt(finished, rerun, cli, pattern):
     for damage in (
         lambda file: file.write_bytes(file.read_bytes()[:40]),
         lambda file: file.unlink(),
+        partial(zero, keep_time=True),
     ):
         cli("clean", rerun.config)
         damage(next(rerun.warehouse.glob(pattern)))
         assert "not up to date" in cli("status", rerun.config).out
         cli("run", rerun.config)
-        assert next(rerun.warehouse.glob(pattern)).stat().st_size > 40
+        assert len(next(rerun.warehouse.glob(pattern)).read_bytes().strip(b"\0")) > 40
         assert "is up to date" in cli("status", rerun.config).out
     assert_same_tables(finished, rerun)
+
+
+def test_in_a_large_warehouse_a_file_is_verified_if_modified_unreadable_or_asked_for(
+    finished, rerun, cli, monkeypatch
+):
+    def state(*options):
+        return json.loads(cli("status", rerun.config, "--json", *options).out)["batches"][0][
+            "state"
+        ]
+
+    monkeypatch.setattr(integrity, "LOCAL_BYTES", 0)
+    zero(next(rerun.warehouse.glob("summaries/*/*")))
+    assert state() == "damaged"
+    cli("run", rerun.config)
+
+    zero(next(rerun.warehouse.glob("summaries/*/*")), keep_time=True)
+    assert (state(), state("--verify")) == ("done", "damaged")
+    assert "--verify" in cli("query", rerun.config, "FROM summaries", status=1).err
+    cli("run", rerun.config, "--verify")
+
+    zero(next(rerun.warehouse.glob("ratings/*/*")))
+    for file in rerun.warehouse.glob("_work/ingest/*/*/bags/*"):
+        zero(file, keep_time=True)
+    assert "are made again" in cli("run", rerun.config).err
+    assert_same_tables(finished, rerun)
+
+
+def test_a_damaged_table_without_input_is_kept_and_can_be_restored(released, cli):
+    file = next(released.warehouse.glob("sentences/*/*"))
+    backup = file.read_bytes()
+    zero(file)
+    released.write("days/2019-01-02.csv", reviews(5))
+    assert "2019-01-01 is damaged" in cli("run", released.config).out
+    assert file.exists()
+    file.write_bytes(backup)
+    assert "damaged" not in cli("run", released.config).out
 
 
 def test_a_full_disk_fails_clearly_and_leaves_the_tables(rerun, cli, monkeypatch):

@@ -74,8 +74,8 @@ def accept(
 ) -> Iterator[tuple[pa.Table, pa.Table]]:
     """Yield the bags and the rejects of each batch of candidates.
 
-    The candidates must be sorted by key, id and then place in the input, so that the records with
-    one id are adjacent and the earliest comes first.
+    The candidates must be sorted by key, id, date from the latest, and then place in the input, so
+    that the records with one id are adjacent and the one to keep comes first.
     """
     runs, schema = _Runs(), bag_schema(config)
     for candidates in batches:

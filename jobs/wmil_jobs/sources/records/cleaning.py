@@ -69,6 +69,7 @@ class Cleaner:
     config: Config
     columns: Columns
     part: Part
+    id_prefix: str = ""
 
     def candidates(self) -> Iterator[pa.Table]:
         schema = candidate_schema(self.config)
@@ -130,7 +131,9 @@ class Cleaner:
         faults.append(date_fault)
 
         cells["content"] = key_of(*cells.values())
-        cells["review_id"] = _identifier(batch, given.id)
+        cells["review_id"] = pc.binary_join_element_wise(
+            self.id_prefix, _identifier(batch, given.id), ""
+        )
         if given.id:
             faults.append(_where(cells["review_id"].is_null(), "no id"))
         if self.config.supplied_vectors in batch.columns:

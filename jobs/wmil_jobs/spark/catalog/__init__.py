@@ -123,8 +123,10 @@ def run(spark: SparkSession, stage: Deliver, progress: Progress) -> Output[Catal
             if due := delivered.lacking(table, wanted):
                 progress.step(table)
                 _deliver(database, table, due, table in present)
-                stamps = {batch: delivery.stamp for batch, delivery in due.items()}
-                delivered.stamps[table] = delivered.stamps.get(table, {}) | stamps
+                stamps = delivered.stamps.get(table, {}) | {
+                    b: each.stamp for b, each in due.items()
+                }
+                delivered.stamps[table] = {b: stamp for b, stamp in stamps.items() if b in wanted}
                 delivered.write(config)
                 batches.update(due if table in TABLES else ())
     return Output(CatalogResult(batches=len(batches)))

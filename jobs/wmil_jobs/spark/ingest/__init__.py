@@ -26,6 +26,8 @@ from wmil_jobs.spark.runtime.routing import ROUTE
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.ingest import Ingest, IngestResult
 from wmil_jobs.warehouse.attempts import expect_rows
+from wmil_jobs.warehouse.forgotten import Forgotten
+from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.memory import remembering
 from wmil_jobs.warehouse.storage import Location
 
@@ -51,10 +53,13 @@ def _parts_for(size: int) -> int:
 
 def _plan(ingestion: Ingestion, scan: Scan, parts: int) -> DataFrame:
     read = tasks.on_executors(partial(ingestion.before_shuffle, scan.parts_in, parts))
+    columns, ways = zip(*ORDER, strict=True)
     return (
         scan.rows.mapInArrow(read, from_arrow_schema(ingestion.shuffled_schema))
         .repartition(parts, ROUTE.name)
-        .sortWithinPartitions(*ORDER, "place")
+        .sortWithinPartitions(
+            *columns, "place", ascending=[*(way == "ascending" for way in ways), True]
+        )
         .mapInArrow(tasks.on_executors(ingestion.after_shuffle), tasks.RESULT)
     )
 
@@ -122,6 +127,7 @@ def run_each(
             stage.source.check()
     encoder_file = _store_encoder(stages[0], progress)
     cost = ENCODING_COST if encoder_file else 1
+    forgotten = Forgotten.read(Warehouse.of(stages[0].config))
     ingestions = {
         stage.batch: Ingestion(
             stage.config,
@@ -129,6 +135,7 @@ def run_each(
             stage.folder,
             stage.id_prefix,
             encoder_file,
+            forgotten.for_batch(stage),
         )
         for stage in stages
     }

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, starmap
 
 import numpy as np
 import pyarrow as pa
@@ -22,10 +22,12 @@ from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.spark.runtime.routing import ROUTE, routes
 from wmil_jobs.warehouse.attempts import Attempt
 from wmil_jobs.warehouse.bags import REJECTS, ROW_GROUP, bag_schema, part_file, range_of
+from wmil_jobs.warehouse.forgotten import Withholding
 from wmil_jobs.warehouse.storage import Location
 from wmil_jobs.warehouse.writing import parquet_file
 
-ORDER = ("key", "review_id")  # of the candidates that `accept` takes; then by place in the input
+# Of the candidates that `accept` takes, with nulls last; then by place in the input.
+ORDER = [("key", "ascending"), ("review_id", "ascending"), ("date", "descending")]
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class Ingestion:
     folder: Location
     id_prefix: str
     encoder_file: Location | None
+    withholding: Withholding
 
     @property
     def shuffled_schema(self) -> pa.Schema:
@@ -87,7 +90,7 @@ class Ingestion:
 
     def _candidates(self, source_parts: Iterable[Part]) -> Iterator[pa.Table]:
         for source_part in source_parts:
-            yield from Cleaner(self.config, self.columns, source_part).candidates()
+            yield from Cleaner(self.config, self.columns, source_part, self.id_prefix).candidates()
 
     def _write(self, part: int, candidates: Iterable[pa.Table], receipts: list[int]) -> Written:
         encoder = _read_encoder(self.encoder_file) if self.encoder_file else None
@@ -99,7 +102,8 @@ class Ingestion:
             parquet_file(bag_path, bag_schema(self.config)) as bag_file,
             parquet_file(reject_path, REJECTS) as reject_file,
         ):
-            for bags, rejects in accept(self.config, candidates, self.id_prefix, encoder):
+            accepted = accept(self.config, candidates, self.id_prefix, encoder)
+            for bags, rejects in starmap(self.withholding.apply, accepted):
                 for writer, table in ((bag_file, bags), (reject_file, rejects)):
                     if len(table):
                         writer.write_table(table)
@@ -143,6 +147,6 @@ class Ingestion:
                 return None
             tables.append(table)
         # The sort is stable, so it keeps the order of the input among equal ids.
-        ordered = pa.concat_tables(tables).sort_by([(name, "ascending") for name in ORDER])
+        ordered = pa.concat_tables(tables).sort_by(ORDER)
         pieces = (ordered.slice(start, ROW_GROUP) for start in range(0, len(ordered), ROW_GROUP))
         return self._write(0, pieces, [len(ordered)])

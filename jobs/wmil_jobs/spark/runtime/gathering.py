@@ -1,9 +1,12 @@
 """Build the training set once, by shuffling the reviews of all its batches by key."""
 
+from functools import partial
+
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from wmil_jobs.progress import Progress
+from wmil_jobs.spark.runtime.checksums import checksums
 from wmil_jobs.spark.runtime.shuffling import regroup, split
 from wmil_jobs.spark.runtime.tasks import grouped
 from wmil_jobs.stages import TrainingStage
@@ -11,8 +14,10 @@ from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.gather import Gather, GatherResult
 from wmil_jobs.warehouse.attempts import Attempt
 from wmil_jobs.warehouse.bags import ROW_GROUP, part_file, range_of
+from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.ownership import remove
 from wmil_jobs.warehouse.storage import Location
-from wmil_jobs.warehouse.training_set import ALL_COLUMNS, TrainingSet, latest_versions
+from wmil_jobs.warehouse.training_set import ALL_COLUMNS, TrainingSet, dated, latest_versions
 from wmil_jobs.warehouse.writing import parquet_file
 
 _OPENING_REVIEWS = 20  # opening a file takes about as long as reading so many
@@ -20,15 +25,18 @@ _OPENING_REVIEWS = 20  # opening a file takes about as long as reading so many
 
 def _gather(spark: SparkSession, stage: Gather, batches: TrainingSet) -> Output[GatherResult]:
     folder, parts = stage.folder, batches.slices()
-    # Newest first, since the first version of a review is the one that is kept.
-    files = [(bags, index) for bags in reversed(batches.files) for index in bags.files]
-    sizes = [bags.rows // bags.count + _OPENING_REVIEWS for bags, _ in files]
+    # Newest first, since of two versions with one date the first is kept.
+    newest_first = reversed(list(zip(batches.files, batches.days, strict=True)))
+    files = [(bags, day, index) for bags, day in newest_first for index in bags.files]
+    sizes = [bags.rows // bags.count + _OPENING_REVIEWS for bags, *_ in files]
     senders = grouped(sizes, 2 * batches.slice_reviews)
     columns = batches.with_ratings(ALL_COLUMNS)
 
     def send(task: int) -> tuple[int, list[pa.Table]]:
         own = (files[at] for at in senders[task])
-        tables = [table for bags, index in own for table in bags.read_all(index, columns)]
+        tables = [
+            dated(table, day) for bags, day, index in own for table in bags.read_all(index, columns)
+        ]
         if not (rows := sum(map(len, tables))):
             return 0, []
         reviews = latest_versions(tables)
@@ -53,6 +61,6 @@ def training_set(spark: SparkSession, stage: TrainingStage, progress: Progress) 
         return corpus
     progress.step(f"gathering {len(corpus.files):,} batches")
     gathering = stage.earlier(Gather)
-    gathering.folder.delete()
-    gathering.commit(_gather(spark, gathering, corpus))
+    remove(Warehouse.of(stage.config), gathering.folder)
+    gathering.commit(_gather(spark, gathering, corpus), partial(checksums, spark))
     return TrainingSet.of(stage)

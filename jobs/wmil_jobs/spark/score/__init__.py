@@ -34,6 +34,7 @@ def _result(stage: Score, parts: list[Written]) -> ScoreResult:
         mentions=rows["mentions"],
         topic_warnings=tuple(warning for part in parts for warning in part.topic_warnings),
         items=rows["items"],
+        scoring_id=stage.provenance["scoring_id"],
         errors_by_aspect=SquaredErrors.total(part.by_aspect for part in parts),
         errors_by_language=SquaredErrors.total(part.by_language for part in parts),
     )

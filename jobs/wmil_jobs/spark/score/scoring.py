@@ -44,6 +44,7 @@ class Scoring:
 
     model: Location
     model_id: str
+    provenance: dict[str, str]
     summaries: SummarySettings
     topics: dict[str, TopicSettings]
     kept_columns: tuple[str, ...]
@@ -58,6 +59,7 @@ class Scoring:
         return cls(
             stage.model,
             stage.model_id,
+            stage.provenance,
             config.summaries,
             config.topics,
             config.input.kept,
@@ -119,8 +121,9 @@ class Scoring:
                 write("rejects", rejects)
         if index == 0:
             written.topic_warnings = topics.warnings
-            with self._writing(written, index, ["topics"]) as write:
+            with self._writing(written, index, ["topics", "provenance"]) as write:
                 write("topics", topics_table(topics, self.model_id))
+                write("provenance", pa.Table.from_pylist([self.provenance], schemas.PROVENANCE))
         return written, Tally.join(tallies) if tallies else None
 
     def write_items(self, index: int, tallies: Iterable[Tally]) -> Written:

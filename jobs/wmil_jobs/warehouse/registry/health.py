@@ -15,7 +15,7 @@ def model_warnings(serving: Serving) -> list[str]:
     model_id = serving.chosen_model
     if not model_id or not is_intact(serving.stored(model_id)):
         return []
-    checks = (_weak_aspects, _failed_training, _held_back_model, _absent_aspects)
+    checks = (_weak_aspects, _failed_training, _outgrown_model, _held_back_model, _absent_aspects)
     return [warning for check in checks if (warning := check(serving, model_id))]
 
 
@@ -41,6 +41,14 @@ def _failed_training(serving: Serving, model_id: str) -> str | None:
     return (
         f"The retraining of {failure.through} failed, so model {model_id} goes on scoring. Each "
         f"run tries again. The cause: {failure.error}"
+    )
+
+
+def _outgrown_model(serving: Serving, model_id: str) -> str | None:
+    if serving.failed_training or not serving.overdue_training:
+        return None
+    return (
+        f"The reviews have grown severalfold since model {model_id}. `wmil run` trains a new one."
     )
 
 

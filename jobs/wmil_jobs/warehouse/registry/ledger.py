@@ -1,16 +1,13 @@
 """The ledger: every model that was trained, and which one serves which dates."""
 
 import datetime as dt
-import uuid
 from bisect import bisect_right
 
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
 from wmil.errors import FormatError
-from wmil_jobs.stages.ingest import UNDATED
 from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.publishing import swap_in
 
 EARLIEST = dt.date.min  # the first period starts here, and so covers undated input and the history
 DAY = dt.timedelta(days=1)
@@ -38,6 +35,9 @@ class Entry(BaseModel):
     validation_error: float
     promoted: bool = True
     note: str | None = None  # why it was not promoted
+    reviews: int | None = None  # in its batches, rated or not
+    recipe: str | None = None  # a hash of its reviews and settings; in format 1, that is its id
+    predecessor: str | None = None  # the model whose topic ids it took over
 
 
 class FailedTraining(BaseModel):
@@ -98,7 +98,7 @@ class Ledger(BaseModel):
         ends = [*(first - DAY for first, _ in self.periods[1:]), None]
         rows = []
         for entry in self.entries:
-            facts = entry.model_dump(exclude={"promoted"})
+            facts = entry.model_dump(include={*MODELS.names})
             served: list[dict[str, object]] = [
                 {
                     "serves_from": None if first == EARLIEST else first,
@@ -111,23 +111,3 @@ class Ledger(BaseModel):
             unused: dict[str, object] = {"status": "unused" if entry.promoted else "not promoted"}
             rows += [facts | period for period in served or [unused]]
         return rows
-
-    def publish(self, warehouse: Warehouse) -> None:
-        """Save the ledger, together with its table."""
-        import pyarrow.parquet as pq  # slow to import, and an idle run does not need it
-
-        new = warehouse.work / "new/models"
-        new.delete()
-        with (new / f"part-{uuid.uuid4().hex[:12]}.parquet").create() as stream:
-            pq.write_table(pa.Table.from_pylist(self.rows(), MODELS), stream)
-        content = self.model_dump(mode="json") | {"files": new.sizes()}
-        swap_in(
-            warehouse,
-            {new: warehouse.table("models", UNDATED)},
-            {warehouse.meta / "ledger.json": content},
-        )
-
-
-def is_ledger_published(warehouse: Warehouse) -> bool:
-    listed = (warehouse.meta / "ledger.json").read_json()["files"]
-    return bool(listed.items() <= warehouse.table("models", UNDATED).sizes().items())

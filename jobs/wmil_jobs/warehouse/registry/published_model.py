@@ -1,9 +1,12 @@
 """The folder `model/` of a warehouse: a copy of the current model, for users to load."""
 
 import json
+from collections.abc import Container
 
+from wmil.errors import SettingsError
 from wmil_jobs.config import Config
-from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.layout import Warehouse, read_manifest
+from wmil_jobs.warehouse.ownership import own_files, remove
 from wmil_jobs.warehouse.publishing import swap_in
 from wmil_jobs.warehouse.storage import Location
 
@@ -23,16 +26,25 @@ def served_card(config: Config, stored: Location) -> bytes:
 
 
 def is_model_published(config: Config, stored: Location) -> bool:
-    target, card = Warehouse.of(config).current_model, served_card(config, stored)
-    sizes = (stored / "model").sizes() | {CARD: len(card)}
+    warehouse, card = Warehouse.of(config), served_card(config, stored)
+    target, files = warehouse.current_model, own_files(warehouse, stored / "model")
+    sizes = {file.name: size for file, size in files.items()} | {CARD: len(card)}
     return sizes.items() <= target.sizes().items() and (target / CARD).read_bytes() == card
 
 
-def publish_model(config: Config, stored: Location) -> None:
+def publish_model(config: Config, stored: Location, trained_here: Container[str]) -> None:
+    """Copy a stored model to `model/`, in place of any whose id is among `trained_here`."""
     warehouse = Warehouse.of(config)
     source, new = stored / "model", warehouse.work / "new/model"
-    new.delete()
-    for name in source.files():
+    present = (read_manifest(warehouse.current_model / CARD) or {}).get("model_id")
+    if present and not (warehouse.models / str(present)).exists() and present not in trained_here:
+        raise SettingsError(
+            f"{warehouse.current_model} holds the model {present}, which was not trained here, and "
+            "a new model would replace it. Move it elsewhere, or choose another `output.path`."
+        )
+    remove(warehouse, new)
+    names = [file.name for file in own_files(warehouse, source)]
+    for name in sorted(names, key=lambda name: name == CARD):  # the card comes last
         data = served_card(config, stored) if name == CARD else (source / name).read_bytes()
         (new / name).write_bytes(data)
     swap_in(warehouse, {new: warehouse.current_model}, {})

@@ -9,9 +9,11 @@ from statistics import mean
 from wmil.errors import FormatError, SettingsError, WmilError
 from wmil.settings import suggestion
 from wmil_jobs.config import Config
+from wmil_jobs.sources import source_of
 from wmil_jobs.stages import Segment
 from wmil_jobs.stages.base import is_intact
-from wmil_jobs.stages.ingest import HISTORY, UNDATED
+from wmil_jobs.stages.ingest import HISTORY, day_of, is_scheduled
+from wmil_jobs.stages.training import in_window
 from wmil_jobs.warehouse.layout import Warehouse, read_manifest
 from wmil_jobs.warehouse.registry.ledger import (
     DAY,
@@ -19,26 +21,10 @@ from wmil_jobs.warehouse.registry.ledger import (
     Entry,
     FailedTraining,
     Ledger,
-    is_ledger_published,
 )
+from wmil_jobs.warehouse.registry.published_ledger import is_ledger_published, publish_ledger
 from wmil_jobs.warehouse.registry.published_model import is_model_published, publish_model
 from wmil_jobs.warehouse.storage import Location
-
-
-def day_of(batch: str) -> dt.date | None:
-    """Return the date that a batch is named after, if it is."""
-    try:
-        day = dt.date.fromisoformat(batch)
-    except ValueError:
-        return None
-    return day if day.isoformat() == batch else None
-
-
-def is_scheduled(config: Config, batch: str) -> bool:
-    """Tell whether `wmil run` writes this batch, as opposed to `wmil score`."""
-    if not config.input.is_dated:
-        return batch == UNDATED
-    return bool(day_of(batch) or (batch == HISTORY and config.input.history))
 
 
 @dataclass(frozen=True)
@@ -101,23 +87,70 @@ class Serving:
             return Segment(config, schedule.first_training or through or day or dt.date.today())
         return None if is_intact(self.stored(self.chosen_model)) else self.retraining_due(day)
 
-    def retraining_due(self, day: dt.date | None) -> Segment | None:
-        """Return the training that the schedule asks for before `day` is first scored, if any."""
-        interval = self._retraining_interval
-        if not (day and interval and day >= self.first_unscored_day):
+    def retraining_due(
+        self, day: dt.date | None, incoming: Mapping[str, int] | None = None
+    ) -> Segment | None:
+        """Return the training that is due before `day` is first scored, if any.
+
+        `incoming` has the number of reviews in batches that are ingested but not yet published.
+        """
+        schedule = self.config.schedule
+        if schedule.pin_model or not (day and day >= self.first_unscored_day):
             return None
-        latest = max(entry.trained_through or EARLIEST for entry in self.ledger.entries)
-        return Segment(self.config, day) if (day - latest).days >= interval else None
+        is_old = (
+            schedule.retrain_days and (day - self._trained_through).days >= schedule.retrain_days
+        )
+        return (
+            Segment(self.config, day) if is_old or self._is_outgrown(day, incoming or {}) else None
+        )
+
+    @property
+    def overdue_training(self) -> Segment | None:
+        """The training that the published days call for, since they outgrew the latest model."""
+        if self.config.schedule.pin_model or self.first_unscored_day == EARLIEST:
+            return None
+        last = self.first_unscored_day - DAY
+        return Segment(self.config, last) if self._is_outgrown(last, {}) else None
+
+    @property
+    def _trained_through(self) -> dt.date:
+        return max(
+            (entry.trained_through or EARLIEST for entry in self.ledger.entries), default=EARLIEST
+        )
+
+    @cached_property
+    def _published_reviews(self) -> dict[str, int]:
+        manifests = self.warehouse.manifests().items()
+        return {
+            name: m["stats"]["reviews"] for name, m in manifests if is_scheduled(self.config, name)
+        }
+
+    @cached_property
+    def _days_with_input(self) -> list[dt.date]:
+        return source_of(self.config).days()
+
+    def _is_outgrown(self, day: dt.date, incoming: Mapping[str, int]) -> bool:
+        """Tell whether a model of `day` would learn from several times the latest one's reviews."""
+        growth, through = self.config.schedule.retrain_growth, self._trained_through
+        if not (growth and self.ledger.entries) or day < through:
+            return False
+        latest, sizes = self.ledger.entries[-1], {**self._published_reviews, **incoming}
+        seen = latest.reviews or max(  # an entry of format 1 lacks the number
+            latest.training_reviews,
+            sum(size for name, size in sizes.items() if (day_of(name) or EARLIEST) <= through),
+        )
+        if sum(sizes.values()) < growth * seen:  # so a usual day lists no input
+            return False
+        names = in_window(self.config, self._days_with_input, day)
+        return sum(sizes.get(name, 0) for name in names) >= growth * seen
 
     @property
     def failed_training(self) -> FailedTraining | None:
-        """The failure of a scheduled retraining that is still wanted."""
-        return self.ledger.failed_training if self._retraining_interval else None
-
-    @property
-    def _retraining_interval(self) -> int | None:
-        schedule = self.config.schedule
-        return None if schedule.pin_model else schedule.retrain_days
+        """The failure of a retraining that is still wanted."""
+        schedule, failure = self.config.schedule, self.ledger.failed_training
+        if not failure or schedule.pin_model:
+            return None
+        return failure if schedule.retrain_days or self.overdue_training else None
 
     def model_for(self, batch: str, rescore: bool = False) -> str:
         """Return the id of the model that scores a scheduled batch."""
@@ -150,8 +183,9 @@ class Serving:
         self.require_whole(self.chosen_model)
         if self.chosen_model != self.ledger.current:
             self.ledger.assign(self.chosen_model, max(first_day, self.first_unscored_day))
-        self.ledger.publish(self.warehouse)
-        publish_model(self.config, self.stored(self.chosen_model))
+        publish_ledger(self.warehouse, self.ledger)
+        known = {entry.model_id for entry in self.ledger.entries}
+        publish_model(self.config, self.stored(self.chosen_model), known)
 
     def require_whole(self, model_id: str) -> None:
         if not is_intact(self.stored(model_id)):
@@ -176,6 +210,9 @@ class Serving:
             validation_error=mean(error.rmse for error in trained.result.errors.values()),
             promoted=not note,
             note=note,
+            reviews=sum(batch.result.reviews for batch in trained.batches),
+            recipe=trained.recipe,
+            predecessor=trained.predecessor,
         )
         self.ledger.record(entry)
         self.publish(first_day or EARLIEST)
@@ -183,7 +220,7 @@ class Serving:
 
     def register_failure(self, through: dt.date, error: str) -> None:
         self.ledger.failed_training = FailedTraining(through=through, error=error)
-        self.ledger.publish(self.warehouse)
+        publish_ledger(self.warehouse, self.ledger)
 
     def promote_latest(self) -> Entry:
         """Let the latest model serve the days not yet scored, however it compared."""
@@ -203,7 +240,7 @@ class Serving:
             if (day := day_of(batch)) and self.ledger.model_for(day) != model_id:
                 self.ledger.assign(model_id, day, day)
         if self.ledger.periods != before:
-            self.ledger.publish(self.warehouse)
+            publish_ledger(self.warehouse, self.ledger)
 
     def _no_model(self) -> WmilError:
         return WmilError(

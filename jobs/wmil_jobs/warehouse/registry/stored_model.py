@@ -10,11 +10,10 @@ from wmil.core.arrays import unpack
 from wmil.model import Model
 from wmil.topics.topic_set import TopicSet
 from wmil_jobs.config import Config
-from wmil_jobs.stages.base import MANIFEST, is_intact, numbered_files, read_result
-from wmil_jobs.stages.segment import SegmentResult
+from wmil_jobs.stages.base import is_intact, numbered_files, read_result
+from wmil_jobs.stages.segment import Segment, SegmentResult
 from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange
-from wmil_jobs.warehouse.layout import Warehouse, read_manifest
-from wmil_jobs.warehouse.registry.ledger import Ledger
+from wmil_jobs.warehouse.layout import MANIFEST, Warehouse, read_manifest
 from wmil_jobs.warehouse.registry.published_model import CARD, served_card
 from wmil_jobs.warehouse.storage import Location
 
@@ -37,10 +36,9 @@ def _load(folder: Location, card: bytes) -> Model:
     )
 
 
-def serving_topics(config: Config) -> TopicSet | None:
-    """Read the topics of the warehouse's current model, if there is a whole one that has any."""
-    warehouse = Warehouse.of(config)
-    stored = warehouse.models / str(Ledger.read(warehouse).current)
+def inherited_topics(stage: Segment) -> TopicSet | None:
+    """Read the topics of the model before this one, if there is a whole one that has any."""
+    stored = Warehouse.of(stage.config).models / str(stage.predecessor)
     file = stored / "model" / model_folder.TOPICS_FILE
     if not (is_intact(stored) and file.exists()):
         return None

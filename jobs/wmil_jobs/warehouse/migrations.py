@@ -1,19 +1,25 @@
-"""Find the batches whose sentences the first release cut in the wrong places, and have them redone.
+"""Bring a warehouse of format 1 to format 2, by having wrong work done again.
 
-That release added up the lengths of the sentences that sentencex returned. sentencex leaves out the
-blank lines of a text over 10 KiB, so after such a review every cut of its block was shifted. No
-other batch is affected, and so the reviews are searched once, instead of redoing every warehouse.
+Tables and models stay as they are, and stay readable.
+
+- The first release added up the lengths of the sentences that sentencex returned. sentencex leaves
+  out the blank lines of a text over 10 KiB, so after such a review every cut of its block was
+  shifted. No other batch is affected, and so the reviews are searched once.
+- Of a repeated id, ingestion kept the first version, even where a later one had a later date.
+- The intermediate work of training held contact details, which a new model would have taken over.
 """
 
 from collections.abc import Iterable
 
 import pyarrow as pa
 
-from wmil_jobs.warehouse.layout import Warehouse
+from wmil_jobs.warehouse.layout import FORMAT_VERSION, MANIFEST, Warehouse, read_manifest
+from wmil_jobs.warehouse.ownership import remove
 from wmil_jobs.warehouse.storage import Location
 
 _LONGEST_SAFE_BYTES = 10 * 1024 - 1  # the release added a line break to each review
 _BLANK_LINE = r"\n\r*\n"
+_TRAINING_WORK = ("vocabulary", "features", "train", "teacher-features", "teacher", "teach")
 _MARK = "has_shifted_sentences"  # in the manifest of a batch, until it is published again
 
 
@@ -39,9 +45,14 @@ def _parquet_files(folder: Location) -> list[Location]:
     return [folder / name for name in folder.files() if name.endswith(".parquet")]
 
 
+def _are_sentences_checked(warehouse: Warehouse) -> bool:
+    marker = read_manifest(warehouse.marker) or {}
+    return bool(marker.get("format_version", 1) > 1 or marker.get("sentences_checked"))
+
+
 def shifted_batches(warehouse: Warehouse) -> set[str]:
     """Name the published batches that hold shifted sentences. This writes nothing."""
-    if warehouse.are_sentences_checked():
+    if _are_sentences_checked(warehouse):
         return {name for name, manifest in warehouse.manifests().items() if _MARK in manifest}
     return {
         name
@@ -50,15 +61,21 @@ def shifted_batches(warehouse: Warehouse) -> set[str]:
     }
 
 
-def invalidate_shifted_work(warehouse: Warehouse) -> None:
-    """Make the affected batches out of date, once for a warehouse. Their tables stay readable."""
-    if warehouse.are_sentences_checked():
+def migrate(warehouse: Warehouse) -> None:
+    """Upgrade the warehouse, if it needs that. The caller holds the lock."""
+    if (read_manifest(warehouse.marker) or {}).get("format_version") == FORMAT_VERSION:
         return
+    may_be_shifted = not _are_sentences_checked(warehouse)
     for name in shifted_batches(warehouse):
         if manifest := warehouse.manifest(name):
             warehouse.manifest_file(name).write_json(manifest | {"key": None, _MARK: True})
     for batch in (warehouse.work / "ingest").children():
         for ingested in batch.children():
-            if _holds_shifting_review(_parquet_files(ingested / "bags")):
-                ingested.delete()
-    warehouse.write_marker()
+            stats = (read_manifest(ingested / MANIFEST) or {}).get("stats", {})
+            if "repeated id" in stats.get("rejects", ()) or (
+                may_be_shifted and _holds_shifting_review(_parquet_files(ingested / "bags"))
+            ):
+                remove(warehouse, ingested)
+    for stage in _TRAINING_WORK:
+        remove(warehouse, warehouse.work / stage)
+    warehouse.marker.write_json({"format_version": FORMAT_VERSION})
