@@ -1,6 +1,7 @@
 """Find the input files that a file name, folder, glob or dated pattern stands for."""
 
 import datetime as dt
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,8 +21,8 @@ DATA_SUFFIXES |= {".xlsx", ".zip", ".gz", ".bz2", ".xz", ".zst", ".zstd"}
 
 _GLOB = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
 _DIGITS = {"%Y": 4, "%m": 2, "%d": 2}
-# The warehouse may also be the folder that holds the input, so only its own parts are left out.
-_WAREHOUSE_PARTS = r"/(models?/|evaluation\.parquet$|report\.html$|_work/|_meta/|\w+/batch=)"
+# Input may have been put inside the warehouse, so only the warehouse's own parts are left out.
+WAREHOUSE_PARTS = r"/(models?/|evaluation\.parquet$|report\.html$|_work/|_meta/|\w+/batch=)"
 # These formats keep old files beside the present ones. Each has its log in a folder of this name.
 _TABLE_FORMATS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata": "Iceberg"}
 _TABLE_LOG = re.compile(r"(.*)/(_delta_log|\.hoodie|metadata(?=/[^/]*\.metadata\.json))/")
@@ -126,7 +127,7 @@ def list_files(pattern: str, output: str) -> Listing:
     found = _files_below(base, below)
     matched = set(glob.globfilter(list(found), below, flags=_GLOB)) if below else set()
     in_folders = glob.globfilter(list(found), f"{below}/**", flags=_GLOB) if below else found
-    own = re.compile(re.escape(output) + _WAREHOUSE_PARTS)
+    own = re.compile(re.escape(output) + WAREHOUSE_PARTS)
     files, skipped = [], []
     for name in sorted(matched.union(in_folders)):
         location, info, path = base / name, found[name], PurePosixPath(name)
@@ -140,6 +141,18 @@ def list_files(pattern: str, output: str) -> Listing:
             skipped.append(location)
     logs = [base / name for name in found if _TABLE_LOG.match(f"/{name}")]
     return Listing(files, sorted(set(skipped) - set(logs)), base, logs)
+
+
+def would_read(pattern: str, file: Location) -> bool:
+    """Tell whether a file is one of a pattern's, or would be if it were written."""
+    base, below = _split_at_wildcard(_for_any_day(pattern))
+    folder, path = (os.path.realpath(at.uri) if at.is_local else at.uri for at in (base, file))
+    if not path.startswith(f"{folder}/"):
+        return path == folder
+    name = PurePosixPath(path.removeprefix(f"{folder}/"))
+    is_data = name.suffix.lower() in {*DATA_SUFFIXES, ""}
+    globs = [below, f"{below}/**" * is_data] if below else ["**" * is_data]
+    return not any(map(is_hidden, name.parts)) and glob.globmatch(name, globs, flags=_GLOB)
 
 
 def find_files(pattern: str, output: str) -> list[SourceFile]:

@@ -2,24 +2,29 @@
 
 import csv
 import json
+import re
 import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TextIO
 
 import duckdb
 
-from wmil.errors import SettingsError
+from wmil.errors import FormatError, SettingsError
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_pipeline.commands.destination import destination
 from wmil_pipeline.database import connect, names_in
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, print_table, printable
 
 SHOWN_ROWS = 200
+_FILE = re.compile(r"""(['"])(?:(?!\1).|\1\1)*\1""")
 _NUMBERS = ("int", "float", "double", "decimal")
 
 Result = duckdb.DuckDBPyRelation
@@ -95,6 +100,13 @@ def _catalogue(snapshot: Snapshot) -> str:
     return "\n".join(textwrap.fill(f"  {line}", 100, subsequent_indent=" " * 6) for line in lines)
 
 
+def _require_readable(snapshot: Snapshot) -> None:
+    """Tell a damaged file from a mistake in the SQL, which DuckDB reports alike."""
+    for batch in replace(snapshot, thorough=True).damaged:
+        if batch not in snapshot.damaged:
+            raise FormatError(f"The batch {batch.name} is damaged. `wmil run --verify` repairs it.")
+
+
 def _form_of(form: str | None, output: Path | None) -> str:
     form = form or (output.suffix[1:].lower() if output else "table")
     if output and form not in {"csv", "json", "parquet"}:
@@ -104,9 +116,20 @@ def _form_of(form: str | None, output: Path | None) -> str:
     return form
 
 
+def _files_written_by(sql: str) -> Iterator[str]:
+    """Yield the files that the SQL itself names to write, as in `COPY reviews TO 'a.csv'`."""
+    starts = [start for start, _ in duckdb.tokenize(sql)]
+    tokens = [sql.encode()[start:end].decode() for start, end in pairwise([*starts, None])]
+    for before, token in pairwise(tokens):
+        if re.match(r"to\b", before, re.IGNORECASE) and (name := _FILE.match(token)):
+            yield name[0][1:-1].replace(name[1] * 2, name[1])
+
+
 def query(path: str, sql: str, form: str | None, output: Path | None) -> None:
-    form = _form_of(form, output)
-    snapshot = Snapshot.of(Warehouse.of(load_config(path)))
+    form, config = _form_of(form, output), load_config(path)
+    for name in filter(None, [output, *_files_written_by(sql)]):
+        destination(name, config, path)
+    snapshot = Snapshot.of(Warehouse.of(config))
     with connect(snapshot, names_in(sql)) as db:
         try:
             if (result := db.sql(sql)) is None:  # a statement such as COPY
@@ -121,5 +144,7 @@ def query(path: str, sql: str, form: str | None, output: Path | None) -> None:
         except duckdb.IOException as error:
             raise OSError(printable(str(error), limit=500)) from error
         except duckdb.Error as error:
+            if isinstance(error, duckdb.InvalidInputException) or type(error) is duckdb.Error:
+                _require_readable(snapshot)
             cause = printable(str(error).partition("\nLINE ")[0], limit=500)
             raise SettingsError(f"{cause}\nThe tables are:\n{_catalogue(snapshot)}") from error

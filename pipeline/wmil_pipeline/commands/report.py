@@ -2,13 +2,12 @@
 
 import hashlib
 import re
-from pathlib import Path
 
 from wmil_jobs.config import load_config
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_jobs.warehouse.storage import locate
 from wmil_pipeline import report
+from wmil_pipeline.commands.destination import destination
 
 
 def _file_name(item: str) -> str:
@@ -24,7 +23,7 @@ def write_report(path: str, item: str | None = None, output: str | None = None) 
         report.write(snapshot, config, path)
         file = warehouse.report
     else:
+        file = destination(output or _file_name(str(item)), config, path)
         page, _ = report.render(snapshot, config, path, item)
-        file = locate(output or _file_name(str(item)), str(Path.cwd()))
         file.write_bytes(page)
     print(f"The report is {file}")

@@ -17,6 +17,7 @@ from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.sources.readers import format_of
 from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.warehouse.storage import locate
+from wmil_pipeline.commands.destination import require_no_input
 from wmil_pipeline.commands.init.asking import ask_at_terminal
 from wmil_pipeline.commands.init.draft import draft, quoted
 from wmil_pipeline.commands.init.guess import Guess, guess_columns
@@ -106,8 +107,9 @@ def write_settings(
 ) -> None:
     if output.exists() and not force:
         raise SettingsError(f"{output} exists. Use --force to replace it, or --output for another.")
-    folder = output.absolute().parent
-    table, conf = table_at(address_of(source, str(Path.cwd()))), parse_conf(options)
+    folder, here = output.absolute().parent, str(Path.cwd())
+    require_no_input(locate(str(output), here), [locate(source, here).uri])
+    table, conf = table_at(address_of(source, here)), parse_conf(options)
     found = (
         _look_at_table(table, master, conf) if table else _look_at_files(source, folder, encoding)
     )
