@@ -8,7 +8,7 @@ import datetime as dt
 
 import numpy as np
 
-NEIGHBOURS = 10  # the days on either side of a gap that show the usual one
+NEIGHBOURS = 30  # the days on either side of a gap that show the usual one
 GAP_RATIO = 20
 # A run is real with so many reviews on so many days, or with this share of all reviews.
 REAL_REVIEWS, REAL_DAYS, REAL_SHARE = 50, 3, 0.25
@@ -27,7 +27,7 @@ def _is_break(gaps: np.ndarray) -> np.ndarray:
 def stray_days(
     days: np.ndarray, reviews: np.ndarray, is_delivered: np.ndarray, today: dt.date
 ) -> np.ndarray:
-    """Tell which days are strays: those before the first real run, after the last, or to come.
+    """Tell which days are strays: long before the first real run, after the last, or to come.
 
     Parameters
     ----------
@@ -50,5 +50,7 @@ def stray_days(
     is_real = (sizes >= REAL_REVIEWS) & (lengths >= REAL_DAYS) | (sizes >= REAL_SHARE * sizes.sum())
     is_real[[sizes.argmax(), *run[is_delivered[past]]]] = True
     real = np.flatnonzero(is_real)
-    is_stray[past] = (run < real[0]) | (run > real[-1])
+    first, last = (days[past][run == real[at]][at] for at in (0, -1))
+    # Reviews often start thinly, so an early date must also be further off than they last.
+    is_stray[past] = (days[past] > last) | (days[past] < first - (last - first))
     return is_stray
