@@ -8,8 +8,9 @@ from tests.catalogs import assert_delivered
 from tests.helpers import reviews
 from wmil.tables.comments import TABLE_COMMENTS, column_comment
 from wmil.tables.schemas import TABLES
+from wmil_jobs.config import load_config
 from wmil_jobs.spark.catalog.database import Database
-from wmil_jobs.warehouse.catalog import CATALOG_TABLES
+from wmil_jobs.warehouse.catalog import CATALOG_TABLES, is_behind
 from wmil_jobs.warehouse.registry.ledger import MODELS
 from wmil_pipeline.drivers.schemas import VIEWS
 from wmil_pipeline.tasks import ScoreFile
@@ -72,6 +73,13 @@ def test_batches_are_delivered_replaced_and_finished(spark, insights, rerun, cli
     kept = spark.sql("SELECT DISTINCT batch, sold__by_ FROM insights.reviews").collect()
     assert dict(kept) == {"all": None, "new": "us"}
     assert ("ratings", ["new"]) in written
+
+    cli("forget", rerun.config, "--id", "s0-1")
+    assert_delivered(spark, "insights", rerun, ["all", "new"])
+    assert not spark.table("insights.sentences").where("review_id = 's0-1'").count()
+    cli("drop", rerun.config, "new")
+    assert_delivered(spark, "insights", rerun, ["all"])
+    assert not is_behind(load_config(rerun.config))
 
 
 @pytest.mark.parametrize(

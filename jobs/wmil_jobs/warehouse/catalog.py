@@ -32,7 +32,8 @@ class Delivery:
     files: dict[Location, int]  # with their sizes
 
 
-AS_IT_IS, DROPPED = Delivery("as it is", {}), Delivery("dropped", {})
+DROPPED = Delivery("dropped", {})
+_TO_DROP = "to drop"  # the stamp of a delivered batch that `wmil drop` has removed since
 
 
 def findings_folder(warehouse: Warehouse) -> Location:
@@ -58,9 +59,6 @@ def deliveries(snapshot: Snapshot) -> dict[str, dict[str, Delivery]]:
     for table in FINDINGS if snapshot.counted else ():
         file = findings_folder(snapshot.warehouse) / f"{table}-{stamp}.parquet"
         found[table][UNDATED] = Delivery(stamp, {file: 0})
-    for batch in snapshot.damaged:  # the catalog keeps what it has of them
-        for table in TABLES:
-            found[table][batch.name] = AS_IT_IS
     return found
 
 
@@ -84,13 +82,26 @@ class Delivered(BaseModel):
         _file(config).write_json(self.model_dump())
 
     def lacking(self, table: str, wanted: dict[str, Delivery]) -> dict[str, Delivery]:
-        """Choose the batches to deliver. One that the warehouse no longer has gets no rows."""
+        """Choose the batches to deliver. One that was dropped gets no rows."""
         known = self.stamps.get(table, {})
-        return {
-            batch: each
-            for batch, each in (dict.fromkeys(known, DROPPED) | wanted).items()
-            if known.get(batch) != each.stamp and each is not AS_IT_IS
+        wanted = {batch: DROPPED for batch in known if known[batch] == _TO_DROP} | wanted
+        return {batch: each for batch, each in wanted.items() if known.get(batch) != each.stamp}
+
+    def note(self, table: str, due: dict[str, Delivery]) -> None:
+        known = self.stamps.get(table, {}) | {batch: each.stamp for batch, each in due.items()}
+        self.stamps[table] = {
+            batch: stamp for batch, stamp in known.items() if stamp != DROPPED.stamp
         }
+
+
+def note_dropped(config: Config, batches: list[str]) -> None:
+    """Have the next delivery take these batches out of the catalog, and renew the findings."""
+    delivered = Delivered.read(config)
+    for table, stamps in delivered.stamps.items():
+        names = [UNDATED] if table in FINDINGS else batches if table in TABLES else []
+        stamps |= dict.fromkeys(stamps.keys() & names, _TO_DROP)
+    if delivered.stamps:
+        delivered.write(config)
 
 
 def _file(config: Config) -> Location:

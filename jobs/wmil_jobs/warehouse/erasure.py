@@ -139,14 +139,19 @@ def finish_erasing(warehouse: Warehouse) -> list[str]:
     ids, forgotten = request["ids"], Forgotten.model_validate(request["forgotten"])
     forgotten.write(warehouse)
     _erase_work(warehouse, ids, forgotten)
-    if stored := read_manifest(warehouse.findings):  # what was found stays, but not its quotes
-        warehouse.findings.write_json({"found": stored.get("found", [])})
-    if warehouse.report_stamp.exists():
-        warehouse.report.delete()
+    discard_quotes(warehouse)
     batches = Snapshot.of(warehouse).batches
     changed = [b.name for b in batches if _erase_from(warehouse, b, ids, forgotten)]
     warehouse.erasing.delete()
     return changed
+
+
+def discard_quotes(warehouse: Warehouse) -> None:
+    """Delete the report and the stored findings, but remember which changes have been told."""
+    if stored := read_manifest(warehouse.findings):
+        warehouse.findings.write_json({"found": stored.get("found", [])})
+    if warehouse.report_stamp.exists():
+        warehouse.report.delete()
 
 
 def _erase_work(warehouse: Warehouse, ids: list[int], forgotten: Forgotten) -> None:

@@ -7,6 +7,7 @@ from wmil_jobs.config import Config, load_config
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.ingest import is_scheduled
 from wmil_jobs.warehouse import erasure
+from wmil_jobs.warehouse.catalog import note_dropped
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.ownership import remove
 from wmil_jobs.warehouse.snapshot import Snapshot
@@ -65,9 +66,9 @@ def drop(path: str, batches: list[str], verbose: bool) -> None:
                     f"{ingest.path}."
                 )
         has_report = warehouse.report_stamp.exists() and warehouse.report.exists()
-        if has_report:
-            warehouse.report.delete()
+        erasure.discard_quotes(warehouse)
         remove(warehouse, folder_of(warehouse))
+        note_dropped(config, batches)
         for batch in batches:
             # The manifest goes last: after a kill the batch shows as damaged, and counts no more.
             for folder in (

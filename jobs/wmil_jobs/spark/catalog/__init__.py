@@ -123,10 +123,7 @@ def run(spark: SparkSession, stage: Deliver, progress: Progress) -> Output[Catal
             if due := delivered.lacking(table, wanted):
                 progress.step(table)
                 _deliver(database, table, due, table in present)
-                stamps = delivered.stamps.get(table, {}) | {
-                    b: each.stamp for b, each in due.items()
-                }
-                delivered.stamps[table] = {b: stamp for b, stamp in stamps.items() if b in wanted}
+                delivered.note(table, due)
                 delivered.write(config)
                 batches.update(due if table in TABLES else ())
     return Output(CatalogResult(batches=len(batches)))
