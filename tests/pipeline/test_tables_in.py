@@ -64,6 +64,7 @@ def test_days_of_a_view(spark, database, rerun, cli, monkeypatch):
     write("01/04/2024", rows[:1], "append")
     spark.sql("CREATE VIEW shop.v AS SELECT * FROM shop.raw")
     where = "day = '{date:%d/%m/%Y}'"
+    (rerun.warehouse / "_meta/corpus.json").unlink()  # other input with other columns
     project = rerun.configure(
         input={"path": None, "table": "shop.v", "where": where, "date": "day"},
         output={"report": False},

@@ -1,7 +1,7 @@
 """`_meta/index.json`: a copy of the manifests of all days, which one request can read.
 
-It only saves requests. A manifest that is missing from it, or whose file has another size, is read
-from its own file. Sizes are compared, and not times, so that it also serves a copied warehouse.
+It only saves requests. A manifest that is missing from it, or whose file has another size or
+time, is read from its own file.
 """
 
 import json
@@ -60,7 +60,11 @@ def recall(root: Location, *folders: str) -> None:
     """Put the manifests in these folders into the enclosing `memory.remembering()`."""
     copies, contents, unknown = _read(root), memory.current().contents, []
     for path, info in _list(root, *folders).items():
-        if path in copies and len(data := copies[path].text.encode()) == info.size:
+        copy = copies.get(path, _Copy("", 0))
+        if len(data := copy.text.encode()) == info.size and copy.modified_ns in {
+            None,
+            info.mtime_ns,
+        }:
             contents.setdefault((root / path).uri, data)
         else:
             unknown.append(root / path)

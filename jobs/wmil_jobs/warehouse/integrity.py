@@ -24,6 +24,7 @@ from wmil_jobs.warehouse.ownership import is_own
 from wmil_jobs.warehouse.storage import Location, as_json, in_parallel
 
 LOCAL_BYTES = 64_000_000  # a tenth of a second's reading
+MODIFIED_BYTES = 1_000_000_000  # a writer verifies all that is modified, and a reader this much
 OPENING_BYTES = 200_000  # opening a file takes about as long as reading this much
 
 
@@ -122,12 +123,24 @@ def _modified(warehouse: Warehouse, stored: list[_Stored]) -> list[_Stored]:
     ]
 
 
-def _corrupt(warehouse: Warehouse, stored: list[_Stored], thorough: bool) -> set[Location]:
-    chosen = {each.file: each for each in (stored if thorough else _modified(warehouse, stored))}
-    room = LOCAL_BYTES * warehouse.root.is_local
+def _within(room: int, stored: list[_Stored]) -> Iterator[_Stored]:
     for each in stored:
         if (cost := each.info.size + OPENING_BYTES) <= room:
-            chosen[each.file], room = each, room - cost
+            room -= cost
+            yield each
+
+
+def _cheap(warehouse: Warehouse, stored: list[_Stored]) -> list[_Stored]:
+    """Choose what a reader verifies. In a warehouse that was just copied, all looks modified."""
+    modified = sorted(_modified(warehouse, stored), key=lambda each: -each.info.mtime_ns)
+    return [
+        *_within(MODIFIED_BYTES, modified),
+        *_within(LOCAL_BYTES * warehouse.root.is_local, stored),
+    ]
+
+
+def _corrupt(stored: list[_Stored], thorough: bool) -> set[Location]:
+    chosen = {each.file: each for each in stored}
     verdicts = in_parallel(partial(_Stored.is_corrupt, thorough=thorough), chosen.values())
     return {file for file, is_corrupt in zip(chosen, verdicts, strict=True) if is_corrupt}
 
@@ -135,13 +148,15 @@ def _corrupt(warehouse: Warehouse, stored: list[_Stored], thorough: bool) -> set
 @remembering()
 def corrupt_tables(warehouse: Warehouse, thorough: bool = False) -> set[Location]:
     """Find the corrupt files of published batches. With `thorough`, every file is read."""
-    return _corrupt(warehouse, list(_table_files(warehouse)), thorough)
+    stored = list(_table_files(warehouse))
+    return _corrupt(stored if thorough else _cheap(warehouse, stored), thorough)
 
 
 @remembering()
 def corrupt_models_and_work(warehouse: Warehouse, thorough: bool = False) -> set[Location]:
     """Find the corrupt files among all that are no batch's tables."""
-    return _corrupt(warehouse, list(_other_files(warehouse)), thorough)
+    stored = list(_other_files(warehouse))
+    return _corrupt(stored if thorough else _cheap(warehouse, stored), thorough)
 
 
 def _with_verdicts(
@@ -169,7 +184,12 @@ def invalidate_corrupt(warehouse: Warehouse, thorough: bool = False) -> bool:
     with remembering():
         tables, others = list(_table_files(warehouse)), list(_other_files(warehouse))
         is_any_modified = bool(_modified(warehouse, [*tables, *others]))
-        of_tables, of_others = (_corrupt(warehouse, own, thorough) for own in (tables, others))
+        of_tables, of_others = (
+            _corrupt(
+                own if thorough else _modified(warehouse, own) + _cheap(warehouse, own), thorough
+            )
+            for own in (tables, others)
+        )
         judged = {
             warehouse.relative(warehouse.manifest_file(batch)): as_json(new)
             for batch, manifest in warehouse.manifests().items()

@@ -6,6 +6,7 @@ from wmil_jobs.config import Config, load_config
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.ingest import is_scheduled
 from wmil_jobs.warehouse.corpus import require_same_corpus
+from wmil_jobs.warehouse.integrity import invalidate_corrupt
 from wmil_jobs.warehouse.layout import Warehouse
 from wmil_jobs.warehouse.lock import locked
 from wmil_jobs.warehouse.ownership import own_files, remove
@@ -55,6 +56,8 @@ def clean_warehouse(path: str, dry_run: bool) -> None:
     if warehouse.exists():  # or else nothing in the folder is wmil's
         with locked(warehouse), onlooking():
             require_same_corpus(config, path)
+            if not dry_run:
+                invalidate_corrupt(warehouse)
             for location in list(superseded(config)):
                 freed += sum((files := own_files(warehouse, location)).values())
                 if files and dry_run:

@@ -13,6 +13,7 @@ from wmil_jobs.config import load_config
 from wmil_jobs.spark import ingest
 from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.spark.runtime.shuffling import regroup
+from wmil_jobs.warehouse.integrity import checksum
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -92,6 +93,7 @@ def test_bags_that_were_committed_short_are_neither_scored_nor_learned_from(reru
     pq.write_table(pq.ParquetFile(file.uri).read()[:400], file.uri)
     manifest = (ingested.folder / "_manifest.json").read_json()
     manifest["files"][f"bags/{file.name}"] = file.info().size
+    manifest["checksums"][f"bags/{file.name}"] = checksum(file)
     (ingested.folder / "_manifest.json").write_json(manifest)
     for changes in (
         {"summaries": {"every_aspect": True}},

@@ -114,7 +114,7 @@ def test_a_damaged_batch_is_named_and_left_out(stored, cli):
     next(stored.warehouse.glob("ratings/batch=copy/*")).unlink()
     printed = cli("query", stored.config, COUNTS)
     assert DAY in printed.out and "copy" not in printed.out
-    assert "copy is damaged: files of ratings" in printed.err
+    assert "copy is damaged, and is left out: files of ratings" in printed.err
     next(stored.warehouse.glob(f"items/batch={DAY}/*")).write_bytes(b"short")
     for command in (["query", COUNTS], ["report"]):
         assert "files of items" in cli(command[0], stored.config, *command[1:], status=1).err

@@ -24,11 +24,16 @@ def test_a_swap_stopped_at_any_step_mixes_nothing_and_the_next_run_completes_it(
     tmp_path, monkeypatch, can_rename
 ):
     rename, targets = Location.rename, ["one", "two"]
+    names = {
+        age: tuple(f"part-{n}{at:04d}.parquet" for at in range(2))
+        for n, age in enumerate(["old", "new"])
+    }
     for steps in itertools.count():
         warehouse = Warehouse(Location(str(tmp_path / str(steps))))
-        for table, part in itertools.product(targets, "ab"):
-            (warehouse.table(table, "all") / f"old-{part}").write_bytes(b"x")
-            (warehouse.work / table / f"new-{part}").write_bytes(b"x")
+        for table, part in itertools.product(targets, range(2)):
+            (warehouse.table(table, "all") / names["old"][part]).write_bytes(b"x")
+            (warehouse.table(table, "all") / "the user's").write_bytes(b"x")
+            (warehouse.work / table / names["new"][part]).write_bytes(b"x")
         warehouse.create()
         countdown = itertools.count(steps, -1)
 
@@ -40,6 +45,9 @@ def test_a_swap_stopped_at_any_step_mixes_nothing_and_the_next_run_completes_it(
         def seen(warehouse=warehouse):
             return [tuple(warehouse.table(table, "all").files()) for table in targets]
 
+        def parts():
+            return [[name for name in found if name != "the user's"] for found in seen()]
+
         with monkeypatch.context() as patch:
             patch.setattr(Location, "rename", dying)
             patch.setattr(
@@ -50,11 +58,11 @@ def test_a_swap_stopped_at_any_step_mixes_nothing_and_the_next_run_completes_it(
                 swap_in(warehouse, swaps, {warehouse.manifest_file("all"): {"key": "new"}})
                 break
             except KilledError:
-                assert all(len({name[:3] for name in names}) <= 1 for names in seen())
-                assert not can_rename or all(len(names) in {0, 2} for names in seen())
+                assert all(len({name[:6] for name in found}) <= 1 for found in parts())
+                assert not can_rename or all(len(found) in {0, 2} for found in parts())
             with lock.locked(warehouse):
                 age = "new" if steps else "old"  # the first step writes the journal
-                assert seen() == [(f"{age}-a", f"{age}-b")] * 2
+                assert seen() == [(*names[age], "the user's")] * 2
                 assert bool(warehouse.manifest("all")) == bool(steps)
     assert steps >= 6
 

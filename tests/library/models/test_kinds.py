@@ -130,7 +130,7 @@ def test_without_pytorch_the_message_names_the_extra(tmp_path, monkeypatch, corp
     save(fit(spec_of("dense", max_rounds=1), corpus), tmp_path)
     assert json.loads((tmp_path / "model.json").read_text())["settings"]["model"]["kind"] == "dense"
     monkeypatch.setattr("wmil.core.extras.find_spec", lambda name: None)
-    with pytest.raises(wmil.WmilError, match=r"\[neural\]"):
+    with pytest.raises(wmil.WmilError, match=r"extra `neural`.*torch"):
         wmil.load(tmp_path)
     project.configure(model={"kind": "hsan"}).write("reviews.csv", reviews(30))
     assert "[neural]" in cli("run", project.config, status=2).err

@@ -38,7 +38,7 @@ def edited(finished, tmp_path_factory):
         [old | {"text": "The staff was hostile and rude to us."}, new],
     )
     with pytest.raises(SystemExit, match="0"):
-        main(["score", project.config, str(file), "--batch=a"])
+        main(["score", project.config, str(file), "--batch=a", "--in-findings"])
     return project
 
 

@@ -19,7 +19,7 @@ import wmil
 from benchmarks import corpora
 from benchmarks.corpora import DATA
 from benchmarks.invariants import violations
-from tests.helpers import FORMAT_2, KEYS, assert_same_rows, assert_same_tables, reviews
+from tests.helpers import FORMAT_2, KEYS, assert_same_rows, assert_same_tables, contents, reviews
 from wmil.core.bags import Block
 from wmil.training import in_process
 from wmil_jobs import stages
@@ -304,7 +304,8 @@ def test_status_and_clean(rerun, cli):
     assert status()["up_to_date"]
     assert rerun.model_of() in cli("status", rerun.config).out
     cli("clean", rerun.config)
-    assert {path.name for path in (rerun.warehouse / "_work").iterdir()} == {"extract", "ingest"}
+    work = rerun.warehouse / "_work"
+    assert {file.relative_to(work).parts[0] for file in contents(work)} == {"extract", "ingest"}
     assert "up to date" in cli("run", rerun.config).out
     rerun.configure(train={"seed": 1})
     assert (status()["up_to_date"], status()["batches"][0]["state"]) == (False, "stale")

@@ -52,7 +52,7 @@ def test_an_own_topic_that_rises_is_told_once_by_item_and_by_column(rerun, cli):
 
     late = {"hotel": "Amber Inn", "posted": dt.date(2025, 1, 5), "text": text, "rooms": 9}
     batch = rerun.write("late.csv", [row | late for row in reviews(30, seed=1)])
-    cli("score", rerun.config, batch, "--batch=late")
+    cli("score", rerun.config, batch, "--batch=late", "--in-findings")
     assert "Slime at Amber Inn rose from 0.0%" in cli("run", rerun.config).out
     (item,) = json.loads(cli("drivers", rerun.config, "--item=Amber Inn", "--json").out)["groups"]
     (change,) = [change for change in item["changes"] if change["topic"] == "filth"]
@@ -60,7 +60,13 @@ def test_an_own_topic_that_rises_is_told_once_by_item_and_by_column(rerun, cli):
     assert change["quotes"][0]["text"] == text
     assert "rooms = 9. " in cli("drivers", rerun.config, "--by=rooms").out
 
-    cli("score", rerun.config, rerun.write("one.csv", reviews(1, seed=2)), "--batch=one")
+    cli(
+        "score",
+        rerun.config,
+        rerun.write("one.csv", reviews(1, seed=2)),
+        "--batch=one",
+        "--in-findings",
+    )
     assert "Slime at" not in cli("run", rerun.config).out.partition("New changes")[2]
 
 

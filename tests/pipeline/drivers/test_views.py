@@ -12,6 +12,7 @@ from wmil_pipeline.drivers.findings import Findings
 from wmil_pipeline.drivers.views import Views
 from wmil_pipeline.extract.folding import READ_TABLES, Subjects
 from wmil_pipeline.extract.tables import Extract
+from wmil_pipeline.report.periods import Periods
 
 LAST = pd.Timestamp("2024-12-31")
 
@@ -118,3 +119,22 @@ def test_without_dates_items_or_ratings_the_notes_say_what_is_missing():
     assert (len(views.drivers), len(views.item_drivers), len(views.changes)) == (2, 0, 0)
     notes = " ".join(Findings(views).notes())
     assert all(words in notes for words in ("`input.date`", "`input.item`", "predicted ratings"))
+
+
+@pytest.mark.parametrize(
+    ("strays", "date"), [(20, "2099-01-01"), (1, "2025-10-31"), (600, "1970-01-01")]
+)
+def test_stray_dates_are_named_and_change_no_finding(strays, date):
+    reviews = corpus().query("date > '2024-10-29'").reset_index(drop=True)
+    reviews = pd.concat([reviews, corpus(1, strays).assign(review_id=lambda r: "x" + r.review_id)])
+    reviews["smell"] |= (reviews.date > "2024-12-10") & (reviews.chance < 0.2)
+    is_stray = reviews.review_id.str.startswith("x")
+    with_strays, undated = (
+        views_of(reviews.assign(date=reviews.date.mask(is_stray, pd.Timestamp(value))))
+        for value in (date, None)
+    )
+    assert len(undated.changes) and with_strays.changes.equals(undated.changes)
+    periods = [Periods.of(views.counts.extract) for views in (with_strays, undated)]
+    assert periods[0] == periods[1] and periods[0].unit == "week"
+    (note,) = Findings(with_strays).notes()
+    assert f"on {strays} of the reviews: {date}." in note

@@ -130,7 +130,7 @@ def test_a_trend_is_flat_despite_a_thin_start_and_an_unfinished_end(reported, vi
     rows, first = reviews(2400), dt.date(2020, 1, 1)
     for at, row in enumerate(rows):
         row["posted"] = first + dt.timedelta(366 + at % 1096)
-    kind = {"text": "The staff was outstanding.", "posted": dt.date(2020, 11, 5)}
+    kind = {"text": "The staff was outstanding.", "posted": dt.date(2020, 12, 20)}
     harsh = {"text": "The staff was rude.", "posted": dt.date(2024, 1, 3)}
     rows[:14] = [row | kind for row in rows[:14]]
     rows[14:40] = [row | harsh for row in rows[14:40]]

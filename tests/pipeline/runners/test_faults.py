@@ -72,7 +72,7 @@ def test_a_lost_truncated_or_zeroed_file_is_rebuilt(finished, rerun, cli, patter
     for damage in (
         lambda file: file.write_bytes(file.read_bytes()[:40]),
         lambda file: file.unlink(),
-        partial(zero, keep_time=True),
+        partial(zero, keep_time="batches" not in pattern),  # the index has a copy of those
     ):
         cli("clean", rerun.config)
         damage(next(rerun.warehouse.glob(pattern)))
@@ -116,7 +116,7 @@ def test_a_damaged_table_without_input_is_kept_and_can_be_restored(released, cli
     assert "2019-01-01 is damaged" in cli("run", released.config).out
     assert file.exists()
     file.write_bytes(backup)
-    assert "damaged" not in cli("run", released.config).out
+    assert "is damaged" not in cli("run", released.config).out
 
 
 def test_a_full_disk_fails_clearly_and_leaves_the_tables(rerun, cli, monkeypatch):

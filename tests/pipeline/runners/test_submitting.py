@@ -124,7 +124,7 @@ def test_a_failure_in_the_cluster_comes_back_in_words(project, monkeypatch, scri
 def test_a_remote_warehouse_gets_the_log_while_the_run_goes_on(project, object_store, monkeypatch):
     monkeypatch.setattr(invocation, "LOG_COPY_SECONDS", 0.01)
     with invocation.running(
-        load_config(project.configure(output={"path": "s3://b/w"}).config), "run"
+        load_config(project.configure(output={"path": "s3://b/w"}).config), None, "run"
     ):
         invocation.logger.info("half-way")
         (kept,) = (object_store.folder / "w/_meta/logs").iterdir()
