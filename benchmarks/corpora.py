@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks.places import ASPECTS, DATA
-from wmil.core.bags import TextBags
+from wmil.text.bags import TextBags
 from wmil.text.markup import clean_text
 from wmil.text.sentences import sentence_texts, split_sentences
 

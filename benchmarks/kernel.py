@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import corpora
 from wmil.core.bags import Block
-from wmil.core.interfaces import Corpus
 from wmil.features.words import WordFeaturiser
+from wmil.interfaces import Corpus
 from wmil.models.mir import kernel
 from wmil.models.mir.trainer import MirTrainer
 from wmil.settings import FeatureSettings, ModelSettings, TrainSettings

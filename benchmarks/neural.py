@@ -16,11 +16,12 @@ import numpy as np
 
 import wmil
 from benchmarks import corpora, timing
-from wmil.core.bags import Block, TextBags
+from wmil.core.bags import Block
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
 from wmil.evaluation.sentences import spot_score
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 from wmil.text.reviews import clean_reviews
 from wmil_jobs.sources.labels import POLARITIES
 

@@ -24,7 +24,7 @@ import wmil
 from benchmarks import corpora, timing
 from benchmarks.checklist import shares_right
 from wmil.evaluation.sentences import spot_score
-from wmil.models.kinds import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from wmil.kinds import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from wmil_jobs.sources.labels import POLARITIES
 
 WAYS = ("words", "taught", "transformer")

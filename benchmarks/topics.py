@@ -27,16 +27,17 @@ import wmil
 from benchmarks import corpora, timing
 from benchmarks.places import DATA
 from benchmarks.planting import COMPLAINTS, plant
-from wmil.core.bags import Block, TextBags
+from wmil.core.bags import Block
 from wmil.evaluation.fitting import fit_featuriser, fit_rater, vocabulary_of
 from wmil.features.word_vectors import WordVectors
+from wmil.inference import costs
 from wmil.model import Model
 from wmil.segment.segmenters import SaliencySegmenter
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 from wmil.text.reviews import prepare_reviews
-from wmil.topics import costs
+from wmil.topic_learning import SAMPLE_REVIEWS, sample_of
 from wmil.topics.discovery import find_topics
-from wmil.topics.learning import SAMPLE_REVIEWS, sample_of
 from wmil.topics.space import membership
 from wmil.topics.topic_set import COMPLAINT
 from wmil_jobs.sources.pretrained import fetch_encoder

@@ -15,10 +15,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmil.core.bags import Block, TextBags
+from wmil.core.bags import Block
 from wmil.core.ragged import offsets_of
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 from wmil_pipeline.commands.demo.synthetic import synthetic_reviews
 from wmil_pipeline.runners import environment
 

@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 from wmil.core import uris
 from wmil.core.arrays import Arrays, pack, unpack
-from wmil.core.interfaces import Featuriser, Scorer
 from wmil.errors import FormatError, InputMissingError, StorageError, WmilError
+from wmil.interfaces import Featuriser, Scorer
 from wmil.model import Model
 from wmil.models.rating import Rater
+from wmil.models.student import Student
 from wmil.polarity.rule import PolarityRule
 from wmil.segment.segmenters import load_segmenter
 from wmil.settings import ModelSpec
-from wmil.teaching.student import Student
 from wmil.topics.topic_set import TopicSet
 from wmil.training import calibration
 

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from wmil.models.kinds import KINDS, STUDENT_KIND, TEACHER_KIND, Kind
+from wmil.kinds import KINDS, STUDENT_KIND, TEACHER_KIND, Kind
 
 VECTORS = "vectors"  # starts the name of a column of sentence vectors
 

@@ -22,7 +22,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from wmil.errors import SettingsError
-from wmil.models.kinds import ENGLISH_LABELLER, TEACHER_KIND
+from wmil.kinds import ENGLISH_LABELLER, TEACHER_KIND
 from wmil.settings import (
     Aspects,
     FeatureSettings,

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from wmil.core.bags import TextBags
 from wmil.model import Model
 from wmil.segment.learning import CRF_SENTENCES, crf_examples
 from wmil.segment.segmenters import CrfSegmenter
 from wmil.segment.selection import LabelTrial
+from wmil.text.bags import TextBags
 from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.stages import Segment
 from wmil_jobs.warehouse.registry.stored_model import load_model

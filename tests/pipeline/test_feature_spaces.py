@@ -10,8 +10,8 @@ import pytest
 import wmil
 from benchmarks.invariants import violations
 from tests.helpers import reviews
-from wmil.core.bags import TextBags
 from wmil.features.word_vectors import WordVectors
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary, count_terms
 from wmil_jobs.sources.pretrained import fetch_encoder
 

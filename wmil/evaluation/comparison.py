@@ -10,17 +10,18 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from wmil import baselines
-from wmil.core.bags import Bags, Block, TextBags
+from wmil.core.bags import Bags, Block
 from wmil.core.extras import has_extra
-from wmil.core.interfaces import Pretrained
 from wmil.estimators.ap_weights import APWeights
 from wmil.estimators.base import BagRegressor
 from wmil.evaluation.fitting import fit_featuriser, fit_rater, vocabulary_of
 from wmil.evaluation.measure import CONFIGURED
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
 from wmil.features.words import count_rows
+from wmil.interfaces import Pretrained
 from wmil.models.rating import Rater
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 
 MEAN, RIDGE, REV_LR, REV_CNN = "always the mean", "TF-IDF ridge", "Rev-LR", "Rev-CNN"
 QUICK: dict[str, Callable[[], BagRegressor]] = {

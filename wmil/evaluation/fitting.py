@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from wmil.core.bags import Block, TextBags
-from wmil.core.interfaces import Featuriser, Pretrained
+from wmil.core.bags import Block
+from wmil.interfaces import Featuriser, Pretrained
 from wmil.models.rating import Rater
 from wmil.settings import ModelSpec, which_are_labels
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary, commonest, count_terms
 from wmil.training import in_process
 

@@ -10,10 +10,11 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
-from wmil.core.bags import Bags, Block, TextBags
+from wmil.core.bags import Bags, Block
 from wmil.evaluation.fitting import fit_featuriser, fit_rater, vocabulary_of
 from wmil.features.words import count_rows
 from wmil.settings import FeatureSettings, ModelSettings, ModelSpec, TrainSettings, rated
+from wmil.text.bags import TextBags
 
 INVERSE_PENALTY = 10.0
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from wmil.core.bags import TextBags
 from wmil.core.ragged import group_sums, owners
 from wmil.evaluation.measure import Measure
 from wmil.models.rating import Rater
 from wmil.segment.assignment import NONE, best_of_own, one_for_every_aspect
 from wmil.segment.segmenters import Segmentation
 from wmil.settings import rated
+from wmil.text.bags import TextBags
 
 CONFIDENCE_LEVELS = (0.0, 0.5, 0.6, 0.7, 0.8)
 

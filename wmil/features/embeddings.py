@@ -12,7 +12,6 @@ from wmil.core.bags import Bags
 from wmil.core.ragged import owners
 from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.word_vectors import WordVectors
-from wmil.text.hashing import HashIndex
 
 WINDOW = 4
 CONTEXT_WORDS = 5000
@@ -56,7 +55,7 @@ def from_neighbours(sample: Iterable[Bags], width: int, size: int) -> np.ndarray
 
 def from_file(vectors: WordVectors, featuriser: SequenceFeaturiser, size: int) -> np.ndarray:
     """Take the principal components of a file's word vectors, which may have any length."""
-    rows = HashIndex(vectors.hashes).find(featuriser.vocabulary.counts["hash"].to_numpy())
+    rows = vectors.find(featuriser.vocabulary.counts["hash"].to_numpy())
     known = vectors.table[rows[rows >= 0]]
     table = np.zeros((featuriser.width, known.shape[1]), np.float32)
     table[1:][rows >= 0] = known - known.mean(axis=0)

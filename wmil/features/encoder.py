@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import TextBags
 from wmil.core.extras import require_extra
 from wmil.features.pieces import PieceTokeniser, batches_of_one_length
+from wmil.text.bags import TextBags
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.core.ragged import offsets_of
 from wmil.features.usage import Usage
+from wmil.text.bags import TextBags
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.core.ragged import offsets_of, owners, positions
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 
 UNKNOWN = 0

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.errors import DataError
 from wmil.features.encoder import SentenceEncoder
 from wmil.features.word_vectors import WordVectors
 from wmil.settings import FeatureSettings
+from wmil.text.bags import TextBags
 
 Embedder = SentenceEncoder | WordVectors | None  # None: the user supplies the vectors
 

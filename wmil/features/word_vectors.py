@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import TextBags
 from wmil.core.jit import compiled
 from wmil.errors import DataError
+from wmil.text.bags import TextBags
 from wmil.text.hashing import HashIndex
 from wmil.text.tokens import tokenise
 from wmil.text.vocabulary import Vocabulary
@@ -44,8 +44,12 @@ class WordVectors:
     def _index(self) -> HashIndex:
         return HashIndex(self.hashes)
 
+    def find(self, hashes: np.ndarray) -> np.ndarray:
+        """Return the row of `table` for each word's hash, or -1 for an unknown word."""
+        return self._index.find(hashes)
+
     def embed(self, text: TextBags) -> np.ndarray:
-        return _pool(self._index.find(text.tokens.hashes), text.tokens.offsets, self.table)
+        return _pool(self.find(text.tokens.hashes), text.tokens.offsets, self.table)
 
     def to_arrays(self) -> Arrays:
         return {"hashes": self.hashes, "table": self.table}

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.core.jit import compiled
 from wmil.settings import FeatureSettings
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 
 PAIR_WEIGHT = 0.7  # pairs are as many as words and mostly repeat them

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wmil.core.bags import TextBags
-from wmil.core.interfaces import Featuriser, Scorer
 from wmil.core.pooling import Head, Pooled, SentenceScores
 from wmil.core.ragged import owners
-from wmil.features.passages import ByPassage
+from wmil.interfaces import Featuriser, Scorer
+from wmil.models.by_passage import ByPassage
+from wmil.models.student import Student
 from wmil.polarity.rule import NEUTRAL, Opinions, PolarityRule
 from wmil.settings import ModelSpec, primary, rated
-from wmil.teaching.student import Student
+from wmil.text.bags import TextBags
 from wmil.text.languages import language_code
 
 

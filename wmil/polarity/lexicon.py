@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import TextBags
 from wmil.core.jit import compiled
 from wmil.core.ragged import owners
+from wmil.text.bags import TextBags
 from wmil.text.hashing import HashIndex
 from wmil.text.tokens import tokenise
 

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import TextBags
 from wmil.core.pooling import SentenceScores
 from wmil.core.ragged import group_sums, owners
 from wmil.core.rows import repeat_rows
 from wmil.polarity.lexicon import Lexicon, english_lexicon
+from wmil.text.bags import TextBags
 
 NEUTRAL = (-0.25, 0.3)  # the polarities that are labelled neutral
 # An opinion this strong takes no notice of a review whose mood is the opposite.

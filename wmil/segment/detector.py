@@ -11,14 +11,13 @@ import numpy as np
 from scipy import sparse
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import TextBags
 from wmil.core.ragged import owners
 from wmil.features.embeddings import from_neighbours
 from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.word_vectors import WordVectors
 from wmil.features.words import inverse_frequency
 from wmil.segment.words import WordReader
-from wmil.text.hashing import HashIndex
+from wmil.text.bags import TextBags
 
 DIMENSIONS = 64
 INVERSE_PENALTY = 3.0
@@ -35,7 +34,7 @@ def word_vectors(
     featuriser = SequenceFeaturiser(reader.vocabulary)
     vectors = from_neighbours([featuriser.transform(sample)], featuriser.width, DIMENSIONS)[1:]
     if pretrained:
-        rows = HashIndex(pretrained.hashes).find(reader.vocabulary.counts["hash"].to_numpy())
+        rows = pretrained.find(reader.vocabulary.counts["hash"].to_numpy())
         vectors = np.hstack([vectors, pretrained.table[rows] * (rows >= 0)[:, None]])
     weights = inverse_frequency(reader.vocabulary.reviews, reader.reviews)
     return (vectors * weights[:, None]).astype(np.float16)

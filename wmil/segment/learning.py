@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wmil.core.bags import TextBags
 from wmil.core.ragged import group_sums
 from wmil.models.rating import Rated
 from wmil.segment.assignment import NONE
@@ -16,6 +15,7 @@ from wmil.segment.observations import Observer, relative_saliency
 from wmil.segment.segmenters import CrfSegmenter
 from wmil.segment.words import WordReader
 from wmil.settings import ModelSpec, rated
+from wmil.text.bags import TextBags
 
 STANDS_OUT = 1.0  # in standard deviations of relative saliency
 EM_PASSES, CLAIMED_PASSES = 9, 3

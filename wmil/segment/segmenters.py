@@ -13,7 +13,7 @@ from wmil.segment.detector import Detector
 from wmil.segment.hmm import Hmm
 from wmil.segment.keywords import Keywords
 from wmil.segment.observations import Observer
-from wmil.segment.passages import PassageAspects, Support, settle_mixed
+from wmil.segment.passage_aspects import PassageAspects, Support, settle_mixed
 from wmil.segment.words import WordReader
 from wmil.settings import SegmentSettings
 from wmil.text.vocabulary import Vocabulary

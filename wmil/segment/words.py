@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.features.words import count_rows, inverse_frequency, weigh_rows
 from wmil.segment.keywords import Keywords, phrases_for
 from wmil.settings import Aspect
+from wmil.text.bags import TextBags
 from wmil.text.tokens import tokenise
 from wmil.text.vocabulary import Vocabulary
 

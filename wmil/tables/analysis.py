@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from wmil.core.bags import TextBags
 from wmil.core.ragged import offsets_of, owners, positions, unnest
 from wmil.core.threads import in_threads
 from wmil.models.rating import Rater
@@ -16,7 +15,8 @@ from wmil.segment.segmenters import Segmenter
 from wmil.tables import schemas
 from wmil.tables.explanation import explain, judge
 from wmil.tables.mentions import mentions_table
-from wmil.tables.passages import labels_of, passages_table
+from wmil.tables.passage_rows import labels_of, passages_table
+from wmil.text.bags import TextBags
 from wmil.topics.finder import TopicFinder
 
 BLOCK_REVIEWS = 2048

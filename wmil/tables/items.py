@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from wmil.core.ragged import contiguous, nest, offsets_of, owners, positions, unnest
 from wmil.tables import schemas
 from wmil.tables.analysis import Analysis
-from wmil.tables.passages import quotable
+from wmil.tables.passage_rows import quotable
 from wmil.tables.quotes import pick_quotes, quote_strength
 from wmil.text.hashing import hash_rows
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wmil.tables import schemas
-from wmil.tables.passages import POLARITY_LABELS
+from wmil.tables.passage_rows import POLARITY_LABELS
 from wmil.text.tokens import Tokens
 from wmil.topics.finder import TopicFinder
 from wmil.topics.topic_set import COMPLAINT

@@ -15,8 +15,8 @@ from wmil.core.ragged import members
 from wmil.features.sequences import UNKNOWN
 from wmil.models.devices import best_device, seeded
 from wmil.models.neural.sequences import maxima, on, windows
+from wmil.models.student import REACH, WINDOW
 from wmil.models.transformer.trainer import rating_loss
-from wmil.teaching.student import REACH, WINDOW
 
 FILTERS, HIDDEN = 128, 64
 EPOCHS = 8

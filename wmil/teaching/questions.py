@@ -5,10 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import softmax
 
-from wmil.core.bags import Block, TextBags
-from wmil.core.interfaces import Featuriser
+from wmil.core.bags import Block
 from wmil.core.ragged import as_matrix, contiguous, owners
-from wmil.features.passages import ByPassage
+from wmil.interfaces import Featuriser
+from wmil.models.by_passage import ByPassage
+from wmil.text.bags import TextBags
 from wmil.training.sampling import strata_of
 
 # In characters. The labeller's time grows with the length, and a short passage teaches as much.

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.core.pooling import Head, SentenceScores
 from wmil.core.ragged import as_lists, as_matrix
-from wmil.features.passages import ByPassage
+from wmil.models.by_passage import ByPassage
 from wmil.models.rating import Rater
 from wmil.models.transformer.scorer import TransformerScorer
+from wmil.text.bags import TextBags
 from wmil.training.calibration import Calibrated
 
 VECTOR_SIZE = 96

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from wmil.features.word_vectors import WordVectors
-from wmil.text.hashing import HashIndex
 from wmil.topics.terms import SpelledTerms, Terms
 
 MAX_DIMENSIONS = 160
@@ -86,7 +85,7 @@ def _centred(vectors: np.ndarray, uses: np.ndarray) -> np.ndarray:
 
 def _pretrained_vectors(terms: Terms, pretrained: WordVectors, uses: np.ndarray) -> np.ndarray:
     """Give each term the mean vector of its words, or zeros if none of them has one."""
-    rows = HashIndex(pretrained.hashes).find(terms.hashes)
+    rows = pretrained.find(terms.hashes)
     entries = membership(np.where(rows >= 0, terms.numbers, -1), terms.count)
     is_known = entries.sum(axis=1) > 0
     sums = entries @ unit_rows(pretrained.table[rows].astype(np.float32))

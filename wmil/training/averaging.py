@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from wmil.core.bags import Block
-from wmil.core.interfaces import State, Trainer
+from wmil.interfaces import State, Trainer
 
 VELOCITY = "velocity"  # the part of a state that only `merge` reads and writes
 SAMPLE_BLOCKS = 5  # that a trainer may read to prepare its first state

@@ -12,8 +12,8 @@ from scipy.special import xlog1py, xlogy
 
 from wmil.core.arrays import Arrays
 from wmil.core.bags import Bags, Block
-from wmil.core.interfaces import Scorer
 from wmil.core.pooling import Head, SentenceScores
+from wmil.interfaces import Scorer
 from wmil.training.validation import Errors
 
 ENOUGH_REVIEWS = 20_000

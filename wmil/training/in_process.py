@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from wmil.core.bags import Block, is_rated
-from wmil.core.interfaces import Corpus, Scorer, State, Trainer
 from wmil.errors import DataError
+from wmil.interfaces import Corpus, Scorer, State, Trainer
 from wmil.settings import TrainSettings
 from wmil.training.averaging import train_shard
 from wmil.training.calibration import calibrate, measure_calibrated

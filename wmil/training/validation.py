@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wmil.core.bags import Block
-from wmil.core.interfaces import Scorer
 from wmil.errors import DivergenceError
+from wmil.interfaces import Scorer
 from wmil.settings import TrainSettings
 
 MIN_GAIN = 0.002  # a round that lowers the error by a smaller share counts as no progress

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from wmil.core.bags import TextBags
 from wmil.core.ragged import offsets_of
 from wmil.errors import DataError
 from wmil.segment.learning import Labelled
 from wmil.settings import suggestion
+from wmil.text.bags import TextBags
 from wmil.text.markup import clean_text
 from wmil_jobs.sources.readers import read
 from wmil_jobs.sources.readers.batch import Request

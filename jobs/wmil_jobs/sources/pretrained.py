@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from wmil.core.bags import TextBags
 from wmil.core.extras import require_extra
-from wmil.core.interfaces import Pretrained
 from wmil.errors import DataError
 from wmil.features.encoder import SentenceEncoder
 from wmil.features.pieces import PieceTokeniser
 from wmil.features.usage import Usage
 from wmil.features.word_vectors import WordVectors
-from wmil.models.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER
+from wmil.interfaces import Pretrained
+from wmil.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER
 from wmil.settings import ModelSettings, ModelSpec
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 from wmil_jobs.config import Config
 from wmil_jobs.sources.hub import DESCRIPTIONS, local_folder, refusing

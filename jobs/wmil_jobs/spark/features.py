@@ -6,9 +6,10 @@ import numpy as np
 from pyspark.sql import SparkSession
 
 from wmil.core.arrays import pack
-from wmil.core.bags import Block, TextBags
+from wmil.core.bags import Block
 from wmil.errors import DataError
 from wmil.settings import ModelSpec, rated, which_are_labels
+from wmil.text.bags import TextBags
 from wmil.training.sampling import KeyedSample
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_for_featuriser

@@ -14,8 +14,7 @@ from pyspark.sql import SparkSession
 from threadpoolctl import threadpool_limits
 
 from wmil import model_folder
-from wmil.core.bags import TextBags
-from wmil.core.interfaces import State
+from wmil.interfaces import State
 from wmil.model import Model
 from wmil.models.rating import Rater
 from wmil.segment import learning
@@ -26,9 +25,10 @@ from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
 from wmil.segment.words import WordReader
 from wmil.settings import ModelSpec, SummarySettings, primary
+from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
 from wmil.text.names import find_names
-from wmil.topics.learning import SAMPLE_REVIEWS, with_topics
+from wmil.topic_learning import SAMPLE_REVIEWS, with_topics
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.spark.runtime.gathering import training_set

@@ -10,13 +10,14 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from wmil.core.arrays import pack
-from wmil.core.bags import Block, TextBags
+from wmil.core.bags import Block
 from wmil.core.ragged import as_matrix, contiguous
 from wmil.features.embeddings import principal_components
 from wmil.features.sequences import SequenceFeaturiser
+from wmil.models.blend import Blend
+from wmil.models.student import Student
 from wmil.settings import rated, which_are_labels
-from wmil.teaching.blend import Blend
-from wmil.teaching.student import Student
+from wmil.text.bags import TextBags
 from wmil.training.sampling import draw_balanced, strata_of
 from wmil.training.validation import Errors
 from wmil_jobs.progress import Countdown, Progress

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from pyspark.sql import SparkSession
 
 from wmil.core.bags import Block
-from wmil.core.interfaces import Corpus, Pretrained, State, Trainer
 from wmil.errors import FormatError
+from wmil.interfaces import Corpus, Pretrained, State, Trainer
 from wmil.model_folder import scorer_files
 from wmil.settings import Aspect, ModelSpec, rated, which_are_labels
 from wmil.teaching.questions import as_answers

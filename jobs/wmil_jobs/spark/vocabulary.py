@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from wmil.core.bags import TextBags
 from wmil.errors import DataError
+from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
 from wmil.text.vocabulary import COUNTS, commonest, count_terms, merge_counts
 from wmil_jobs.progress import Progress

@@ -7,10 +7,10 @@ import numpy as np
 from wmil import model_folder
 from wmil.core.arrays import unpack
 from wmil.core.bags import Block
-from wmil.core.interfaces import Featuriser
+from wmil.interfaces import Featuriser
 from wmil.models.rating import Rater
+from wmil.models.student import Student
 from wmil.settings import Aspect, ModelSpec
-from wmil.teaching.student import Student
 from wmil.text.vocabulary import Vocabulary
 from wmil.training.validation import Errors
 from wmil_jobs.stages.base import numbered_files

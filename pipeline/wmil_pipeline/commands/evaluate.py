@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmil.core.bags import TextBags, is_rated
-from wmil.core.interfaces import Pretrained
+from wmil.core.bags import is_rated
 from wmil.errors import DataError, InputMissingError, SettingsError
 from wmil.evaluation import sentences
 from wmil.evaluation.comparison import Comparison
@@ -18,7 +17,9 @@ from wmil.evaluation.measure import CONFIGURED, Measure
 from wmil.evaluation.ratings import rating_errors
 from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.vectors import VectorFeaturiser
+from wmil.interfaces import Pretrained
 from wmil.settings import rated
+from wmil.text.bags import TextBags
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import labels
 from wmil_jobs.sources.files import find_files

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from wmil.core.bags import TextBags
 from wmil.core.ragged import group_sums
 from wmil.errors import SettingsError, WmilError
 from wmil.segment.assignment import NONE
+from wmil.text.bags import TextBags
 from wmil.text.hashing import hash_rows
 from wmil_jobs.config import load_config
 from wmil_jobs.sources.labels import NO_ASPECT, read_labels

@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from wmil.errors import DataError
 from wmil.model import Model
-from wmil.topics.learning import SAMPLE_REVIEWS
+from wmil.topic_learning import SAMPLE_REVIEWS
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.warehouse.bags import ratings_of
 from wmil_pipeline.drivers.digest import why_no_topics

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from wmil.topics.changes import MIN_REVIEWS
+from wmil.inference.changes import MIN_REVIEWS
 from wmil_pipeline.extract.folding import KEPT, identifier
 from wmil_pipeline.extract.tables import Extract
 

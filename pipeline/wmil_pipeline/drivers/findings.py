@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wmil.topics.changes import MIN_REVIEWS
+from wmil.inference.changes import MIN_REVIEWS
 from wmil_pipeline.drivers.views import Views
 from wmil_pipeline.extract.quotes import read_passages, without_repeats
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from wmil.topics import changes, costs
-from wmil.topics.costs import Estimate
+from wmil.inference import changes, costs
+from wmil.inference.costs import Estimate
 from wmil_pipeline.drivers import schemas
 from wmil_pipeline.drivers.counts import REST, Cells, Counts
 

@@ -7,12 +7,12 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 from tests.helpers import reviews
-from wmil.core.bags import TextBags
 from wmil.evaluation import sentences
 from wmil.evaluation.ratings import rating_errors
 from wmil.segment.segmenters import decide
 from wmil.segment.selection import importance, search_features
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 
 
 def values(measures):

@@ -9,17 +9,18 @@ import torch
 import wmil
 from tests.helpers import FIXTURE, FORMAT_2, reviews
 from wmil import model_folder
-from wmil.core.bags import Block, TextBags
-from wmil.core.interfaces import Corpus
+from wmil.core.bags import Block
 from wmil.core.ragged import offsets_of
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.features import embeddings
 from wmil.features.sequences import MAX_SENTENCE_WORDS, UNKNOWN
 from wmil.features.word_vectors import WordVectors
+from wmil.interfaces import Corpus
 from wmil.model import Model
 from wmil.models.neural import scorer, sequences
 from wmil.segment.segmenters import SaliencySegmenter
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 from wmil.text.sentences import sentence_texts, split_sentences
 
 ASPECTS = {"overall": {"rating": "stars"}, "service": {"rating": "service"}}

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from wmil.core.bags import Bags, Block
-from wmil.core.interfaces import Corpus
+from wmil.interfaces import Corpus
 from wmil.models.mir import kernel
 from wmil.models.mir.trainer import MirTrainer
 from wmil.settings import ModelSettings, TrainSettings

@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from wmil.core.bags import Block, TextBags
+from wmil.core.bags import Block
 from wmil.evaluation.events import event_figures
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
 from wmil.settings import FeatureSettings, ModelSpec
+from wmil.text.bags import TextBags
 
 ORDINARY = [f"The {thing} was {how}." for thing in "abcdefgh" for how in ("fine", "late", "cold")]
 EVIDENCE = "Afterwards I got sick."

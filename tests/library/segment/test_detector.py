@@ -3,7 +3,7 @@ import numpy as np
 from tests.helpers import as_text
 from wmil.evaluation.fitting import vocabulary_of
 from wmil.segment.detector import Detector, word_vectors
-from wmil.segment.passages import Support
+from wmil.segment.passage_aspects import Support
 from wmil.segment.words import WordReader
 from wmil.settings import ModelSpec
 

@@ -8,20 +8,20 @@ import torch
 from tests.helpers import as_text
 from tests.tiny_models import tiny_encoder, tiny_labeller
 from wmil.core.bags import Block
-from wmil.core.interfaces import Corpus
 from wmil.core.pooling import Head, SentenceScores
 from wmil.core.ragged import as_lists
 from wmil.evaluation.fitting import fit_featuriser, vocabulary_of
 from wmil.features.sequences import SequenceFeaturiser
+from wmil.interfaces import Corpus
+from wmil.models.blend import Blend
+from wmil.models.student import Student
 from wmil.models.transformer import kind
 from wmil.models.transformer.encoder import FrozenEncoder, load_layers
 from wmil.models.transformer.network import Network
 from wmil.settings import ModelSpec
-from wmil.teaching.blend import Blend
 from wmil.teaching.distillation import Lessons, StudentNetwork, distil
 from wmil.teaching.labeller import Labeller
 from wmil.teaching.questions import as_answers, choose_questions
-from wmil.teaching.student import Student
 from wmil.training.sampling import SAMPLE_REVIEWS, KeyedSample
 
 ASPECTS = {"overall": {"rating": "stars"}}

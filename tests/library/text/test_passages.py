@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmil.core.bags import TextBags
 from wmil.core.ragged import offsets_of, owners
+from wmil.text.bags import TextBags
 from wmil.text.passages import cut_passages
 from wmil.text.tokens import tokenise
 

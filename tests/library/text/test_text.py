@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmil.core.bags import TextBags
 from wmil.features.words import WordFeaturiser
 from wmil.settings import FeatureSettings
+from wmil.text.bags import TextBags
 from wmil.text.hashing import hash_rows
 from wmil.text.markup import clean_text
 from wmil.text.sentences import join_sentences, sentence_texts, split_sentences

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.corpora import DATA
 from tests.helpers import reviews, write_csv
-from wmil.models.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER
+from wmil.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER
 from wmil_pipeline.commands.init import pretrained
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable
 

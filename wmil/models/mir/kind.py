@@ -4,14 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import TextBags
-from wmil.core.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
-from wmil.features.passages import ByPassage, as_stored
 from wmil.features.vectors import VectorFeaturiser
 from wmil.features.words import WordFeaturiser
+from wmil.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
+from wmil.models.by_passage import ByPassage, as_stored
 from wmil.models.mir.scorer import MirScorer
 from wmil.models.mir.trainer import MirTrainer, compile_kernel
 from wmil.settings import ModelSpec, rated
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 
 SCORER_FILE = "scorer.npz"

@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.special import logit
 
 from wmil.core.bags import Bags, Block
-from wmil.core.interfaces import Corpus, State
 from wmil.core.pooling import Head
+from wmil.interfaces import Corpus, State
 from wmil.models.mir import kernel
 from wmil.models.mir.scorer import MirScorer
 from wmil.settings import ModelSettings, TrainSettings

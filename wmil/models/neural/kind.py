@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import TextBags
-from wmil.core.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
 from wmil.features import embeddings
 from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.word_vectors import WordVectors
+from wmil.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
 from wmil.models.neural.scorer import NeuralScorer
 from wmil.models.neural.trainer import NeuralTrainer
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 
 SCORER_FILE = "scorer.safetensors"

@@ -15,9 +15,9 @@ from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
 from wmil.core.bags import Block
-from wmil.core.interfaces import Corpus, State
 from wmil.features import embeddings
 from wmil.features.sequences import UNKNOWN
+from wmil.interfaces import Corpus, State
 from wmil.models.devices import best_device, seeded
 from wmil.models.neural.networks import Network, new_network
 from wmil.models.neural.scorer import NeuralScorer

@@ -11,10 +11,11 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 from transformers.utils import logging
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.errors import SettingsError
 from wmil.features.pieces import PieceTokeniser
 from wmil.features.usage import Usage
+from wmil.text.bags import TextBags
 
 logging.set_verbosity_error()
 logging.disable_progress_bar()

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import TextBags
-from wmil.core.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
-from wmil.features.passages import ByPassage
+from wmil.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
+from wmil.models.by_passage import ByPassage
 from wmil.models.transformer.encoder import FrozenEncoder
 from wmil.models.transformer.scorer import TransformerScorer
 from wmil.models.transformer.trainer import TransformerTrainer
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 
 SCORER_FILE = "scorer.safetensors"

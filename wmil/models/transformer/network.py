@@ -7,11 +7,12 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.features.pieces import batches_of_one_length
 from wmil.models.devices import best_device
 from wmil.models.transformer.encoder import FrozenEncoder, load_layers
 from wmil.settings import Attention
+from wmil.text.bags import TextBags
 
 TONES = 3  # negative, neutral, positive
 PIECES_AT_ONCE = 1024

@@ -15,8 +15,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
 from wmil.core.bags import Bags, Block
-from wmil.core.interfaces import RARE_EVENT_SHIFT, Corpus, State
 from wmil.core.pooling import Head
+from wmil.interfaces import RARE_EVENT_SHIFT, Corpus, State
 from wmil.models.devices import best_device, mixed_precision, seeded
 from wmil.models.neural.sequences import attend
 from wmil.models.transformer.encoder import FrozenEncoder

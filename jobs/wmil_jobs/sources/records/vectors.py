@@ -6,10 +6,10 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from wmil.core.bags import TextBags
 from wmil.core.ragged import group_sums, nest, unnest
 from wmil.errors import DataError
 from wmil.features.encoder import SentenceEncoder
+from wmil.text.bags import TextBags
 from wmil_jobs.sources.readers.arrow import as_strings, is_vectors
 
 VECTORS = pa.list_(pa.list_(pa.float32()))  # a review's, with a row for each sentence

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from wmil.core.interfaces import State
 from wmil.core.ragged import contiguous
+from wmil.interfaces import State
 from wmil_jobs.spark.runtime.shuffling import regroup
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.warehouse.arrow_files import TaskFile

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from wmil.core.bags import TextBags
+from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.warehouse.bags import KeyRange

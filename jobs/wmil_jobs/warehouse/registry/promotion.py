@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from wmil.core.bags import TextBags
 from wmil.settings import Aspect, rated
+from wmil.text.bags import TextBags
 from wmil_jobs.stages import Segment
 from wmil_jobs.stages.base import is_intact
 from wmil_jobs.warehouse.bags import KeyRange, ratings_of

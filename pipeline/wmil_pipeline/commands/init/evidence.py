@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from wmil.core.bags import TextBags
 from wmil.core.ragged import owners
 from wmil.polarity.lexicon import english_lexicon
+from wmil.text.bags import TextBags
 from wmil.text.tokens import tokenise
 from wmil_pipeline.commands.init.column import Column, correlation
 from wmil_pipeline.commands.init.filler import own_words

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from wmil.core.extras import has_extra, install_command
-from wmil.models.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER, TEACHER_KIND
+from wmil.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER, TEACHER_KIND
 
 SMALL_CORPUS = 5000  # reviews; with more, a student rates as well and scores far sooner
 DOWNLOADS = {ENGLISH_ENCODER: "90 MB", MULTILINGUAL_ENCODER: "480 MB", ENGLISH_LABELLER: "1 GB"}

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, cast
 from wmil.core.extras import Extra, require_extra
 
 if TYPE_CHECKING:
-    from wmil.core.interfaces import KindModule
+    from wmil.interfaces import KindModule
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import Bags, TextBags
-from wmil.core.interfaces import Featuriser
+from wmil.core.bags import Bags
+from wmil.interfaces import Featuriser
+from wmil.text.bags import TextBags
 
 _MARK = "by_passage"  # the featurisers of format 1 lack it
 

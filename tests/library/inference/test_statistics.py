@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from wmil.topics import changes, costs
+from wmil.inference import changes, costs
 
 
 def test_the_tail_is_bounded_closely_from_above():

@@ -9,9 +9,10 @@ import numpy as np
 from scipy.special import logit
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import Bags, Block, TextBags
+from wmil.core.bags import Bags, Block
 from wmil.core.pooling import Head, SentenceScores
 from wmil.settings import ModelSpec
+from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ class Trainer(Protocol):
 
 
 class KindModule(Protocol):
-    """What the module of a kind provides. `wmil.models.kinds` lists those modules."""
+    """What the module of a kind provides. `wmil.kinds` lists those modules."""
 
     SCORER_FILE: str  # its name in the model folder
 

@@ -10,12 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from wmil.core.arrays import Arrays
-from wmil.core.bags import Bags, TextBags
+from wmil.core.bags import Bags
 from wmil.core.jit import compiled
 from wmil.core.pooling import SentenceScores
 from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.word_vectors import WordVectors
-from wmil.teaching.blend import Blend
+from wmil.models.blend import Blend
+from wmil.text.bags import TextBags
 
 REACH = 2  # a filter sees so many words on either side
 WINDOW = 2 * REACH + 1
