@@ -14,7 +14,7 @@ from wmil.segment.observations import Observer
 from wmil.segment.segmenters import SaliencySegmenter, decide
 from wmil.segment.selection import LabelTrial
 from wmil_jobs.sources.labels import read_labels
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 RESTAURANT_KEYWORDS = {
     name: corpora.RESTAURANT_KEYWORDS[name]

@@ -41,7 +41,7 @@ from wmil.topics.discovery import find_topics
 from wmil.topics.space import membership
 from wmil.topics.topic_set import COMPLAINT
 from wmil_jobs.sources.pretrained import fetch_encoder
-from wmil_pipeline.drivers.unpublished import tables_of, views_of
+from wmil_pipeline.findings.unpublished import tables_of, views_of
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 SHARE = 0.02

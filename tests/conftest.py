@@ -12,7 +12,7 @@ from tests.helpers import FIXTURE, FORMAT_2, QUICK_START, Project, reviews
 from tests.object_store import ObjectStore
 from wmil.core import uris
 from wmil_jobs.config import SparkSettings
-from wmil_jobs.warehouse import lock
+from wmil_jobs.store import lock
 from wmil_pipeline.cli import main
 from wmil_pipeline.runners import environment
 

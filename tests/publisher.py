@@ -16,8 +16,8 @@ from wmil.text.reviews import prepare_reviews
 from wmil_jobs.config import load_config
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.stages.score import ScoreResult
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.publishing import swap_in
+from wmil_jobs.store.journal import swap_in
+from wmil_jobs.store.layout import Warehouse
 
 _CLOCK = count()
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from pyarrow.fs import FileType
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -21,6 +22,8 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from wmil.core import uris
+from wmil.core.uris import absolute_uri
 from wmil.errors import SettingsError
 from wmil.kinds import ENGLISH_LABELLER, TEACHER_KIND
 from wmil.settings import (
@@ -39,7 +42,6 @@ from wmil.settings import (
     suggestion,
     with_training_defaults,
 )
-from wmil_jobs.warehouse.storage import locate
 
 DATE_FIELD = re.compile(r"\{date(?::([^}]+))?\}")
 TABLE_PREFIX = "table:"  # where a path is expected, this starts the name of a table
@@ -365,6 +367,11 @@ def ask_for_metastore(spark: dict[str, Any], names: list[str | None]) -> None:
         conf.setdefault("spark.sql.catalogImplementation", "hive")
 
 
+def _exists(uri: str) -> bool:
+    system, path = uris.file_system(uri)
+    return bool(system.get_file_info(path).type != FileType.NotFound)
+
+
 def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Config:
     """Check the settings, and resolve relative paths against `folder`. Errors cite `name`."""
     paths = [("input", "path"), ("input", "history"), ("segment", "labels"), ("output", "path")]
@@ -375,30 +382,34 @@ def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Conf
         raise SettingsError(f"Please correct {name}:{faults}") from None
     for section, key in paths:
         if checked[section][key]:
-            checked[section][key] = locate(checked[section][key], folder).uri
+            checked[section][key] = absolute_uri(checked[section][key], folder)
     ask_for_metastore(checked["spark"], [checked["input"]["table"], checked["output"]["catalog"]])
     features = checked["features"]
     if features["space"] in {"word_vectors", "encoder"}:
-        source = locate(features["source"], folder)
-        if features["space"] == "word_vectors" or source.exists():  # or else it is a hub id
-            features["source"] = source.uri
+        source = absolute_uri(features["source"], folder)
+        if features["space"] == "word_vectors" or _exists(source):  # or else it is a hub id
+            features["source"] = source
     for key in ("pretrained", "teacher", "labeller"):
         name = checked["model"][key]
-        if isinstance(name, str) and (name.startswith((".", "~")) or locate(name, folder).exists()):
-            checked["model"][key] = locate(name, folder).uri
+        if isinstance(name, str) and (
+            name.startswith((".", "~")) or _exists(absolute_uri(name, folder))
+        ):
+            checked["model"][key] = absolute_uri(name, folder)
     if file := ModelSettings(**checked["model"]).embeddings_file:
-        checked["model"]["embeddings"] = locate(file, folder).uri
+        checked["model"]["embeddings"] = absolute_uri(file, folder)
     return Config.model_validate(checked)
 
 
 def load_config(path: str | Path) -> Config:
     """Read a TOML settings file, or the JSON in which a submitted job receives its settings."""
-    file = locate(str(path), str(Path.cwd()))
-    if not file.info().is_file:
+    uri = absolute_uri(str(path), str(Path.cwd()))
+    system, file = uris.file_system(uri)
+    if not system.get_file_info(file).is_file:
         raise SettingsError(f"There is no settings file {path}. `wmil init INPUT` writes one.")
     try:
-        text = file.read_bytes().decode("utf-8-sig")
-        settings = json.loads(text) if file.name.endswith(".json") else tomllib.loads(text)
+        with system.open_input_file(file) as stream:
+            text = stream.read().decode("utf-8-sig")
+        settings = json.loads(text) if uri.endswith(".json") else tomllib.loads(text)
     except ValueError as error:
         raise SettingsError(f"{path} is not valid TOML in UTF-8: {error}") from None
-    return parse_config(settings, file.parent.uri, str(path))
+    return parse_config(settings, uri.rpartition("/")[0] or "/", str(path))

@@ -24,7 +24,6 @@ from pyspark.sql import SparkSession
 from wmil.errors import SparkError, StorageError, WmilError
 from wmil_jobs import progress
 from wmil_jobs.config import load_config
-from wmil_jobs.mailbox import Mailbox
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources import address_of
 from wmil_jobs.spark.runtime.checksums import checksums
@@ -33,9 +32,10 @@ from wmil_jobs.spark_errors import unforeseen
 from wmil_jobs.stages import STAGES, Stage
 from wmil_jobs.stages.base import JobArguments
 from wmil_jobs.stages.ingest import UNDATED
-from wmil_jobs.warehouse.layout import MANIFEST, Warehouse
-from wmil_jobs.warehouse.ownership import remove, require_usable
-from wmil_jobs.warehouse.storage import Location, import_access, in_parallel, locate
+from wmil_jobs.store.layout import MANIFEST, Warehouse
+from wmil_jobs.store.mailbox import Mailbox
+from wmil_jobs.store.ownership import remove, require_usable
+from wmil_jobs.store.storage import Location, import_access, in_parallel, locate
 
 
 def job_module(stage: type[Stage]) -> ModuleType:

@@ -7,12 +7,12 @@ from functools import cache
 from itertools import dropwhile
 
 from wmil_jobs.config import Config
+from wmil_jobs.registry import publishing
+from wmil_jobs.registry.models import Registry
+from wmil_jobs.registry.prefetching import prefetched
 from wmil_jobs.stages import Ingest, Score
 from wmil_jobs.stages.base import is_intact
-from wmil_jobs.warehouse import publishing
-from wmil_jobs.warehouse.memory import remembering
-from wmil_jobs.warehouse.registry.serving import Serving
-from wmil_jobs.warehouse.survey import surveyed
+from wmil_jobs.store.cache import caching
 from wmil_pipeline.making import check_overlap, make_the_sound_ones
 from wmil_pipeline.tasks import Tables
 
@@ -39,16 +39,16 @@ class Backfill:
         waiting = deque(tasks)
         while waiting:
             yield waiting.popleft()
-            serving, stretch = Serving(self.config), []
-            if waiting and serving.is_published():
-                while waiting and not serving.retraining_due(waiting[0].date):
+            registry, stretch = Registry(self.config), []
+            if waiting and registry.is_published():
+                while waiting and not registry.retraining_due(waiting[0].date):
                     stretch.append(waiting.popleft())
-                undone, later = self._do_together(serving, stretch)
+                undone, later = self._do_together(registry, stretch)
                 waiting.extendleft(reversed(later))
                 yield from undone
 
     def _do_together(
-        self, serving: Serving, tasks: list[Tables]
+        self, registry: Registry, tasks: list[Tables]
     ) -> tuple[list[Tables], list[Tables]]:
         """Ingest, score and publish the outdated days.
 
@@ -57,10 +57,10 @@ class Backfill:
         is_whole = cache(is_intact)
 
         def scoring(task: Tables) -> Score:
-            model = serving.stored(serving.model_for(task.batch, task.rescore))
+            model = registry.stored(registry.model_for(task.batch, task.rescore))
             return Score(self.config, Ingest.of(self.config, task.batch), model)
 
-        with surveyed(self.config) if len(tasks) >= SURVEYED_FROM else remembering():
+        with prefetched(self.config) if len(tasks) >= SURVEYED_FROM else caching():
             outdated = {
                 task: stage
                 for task, stage in zip(tasks, map(scoring, tasks), strict=True)
@@ -72,7 +72,7 @@ class Backfill:
         ready = [s for s in outdated.values() if is_whole(s.model) and s.ingest.is_done()]
         incoming = {stage.batch_name: stage.ingest.result.reviews for stage in ready}
         later = list(
-            dropwhile(lambda task: not serving.retraining_due(task.date, incoming), outdated)
+            dropwhile(lambda task: not registry.retraining_due(task.date, incoming), outdated)
         )
         postponed = {task.batch for task in later}
         ready = [stage for stage in ready if stage.batch_name not in postponed]
@@ -81,7 +81,7 @@ class Backfill:
         check_overlap([stage.ingest for stage in changed])
         make_the_sound_ones(changed)
         scored = [stage for stage in changed if stage.is_committed()]
-        serving.assign_days({stage.batch_name: stage.model_id for stage in scored})
+        registry.assign_days({stage.batch_name: stage.model_id for stage in scored})
         publishing.publish_batch(*scored)
         self.has_worked = True
         done = (_names(ready) - _names(changed)) | _names(scored)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from wmil.errors import DataError, FormatError, WarehouseBusyError
 from wmil_jobs.stages import Ingest, Stage
-from wmil_jobs.warehouse.memory import remembering
-from wmil_jobs.warehouse.storage import in_parallel
+from wmil_jobs.store.cache import caching
+from wmil_jobs.store.storage import in_parallel
 from wmil_pipeline.runners import context
 
 BATCHES_PER_JOB = 400  # a stopped run loses the work of one job, and a command line has a limit
@@ -15,7 +15,7 @@ logger = logging.getLogger("wmil")
 
 
 def _run(stages: Sequence[Stage]) -> None:
-    with remembering():
+    with caching():
         stages[0].check_settings()
         in_parallel(lambda stage: stage.check_input(), stages)
     context.current().run(*stages)
@@ -27,7 +27,7 @@ def _uncommitted(stages: Sequence[Stage]) -> list[list[Stage]]:
     Luigi may have scheduled one needlessly: a key is known only after ingestion, and new files can
     turn out to hold the same reviews.
     """
-    with remembering():
+    with caching():
         wanted = [stage for stage in stages if not stage.is_committed()]
     return [wanted[at : at + BATCHES_PER_JOB] for at in range(0, len(wanted), BATCHES_PER_JOB)]
 
@@ -64,6 +64,6 @@ def check_overlap(batches: Sequence[Ingest]) -> None:
     """Raise if these ingested batches would make any review count twice, or not at all."""
     if batches:
         # Imported late, since a run with nothing to do does not need it.
-        from wmil_jobs.warehouse.overlap import require_counted_once
+        from wmil_jobs.registry.overlap import require_counted_once
 
         require_counted_once(batches)

@@ -18,18 +18,19 @@ from wmil.errors import InputMissingError, SettingsError, WarehouseBusyError
 from wmil.tables.schemas import TABLES
 from wmil_jobs import stages
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.registry import publishing
+from wmil_jobs.registry.deliveries import is_behind
+from wmil_jobs.registry.models import Registry
+from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.sources import address_of, source_of
 from wmil_jobs.stages.ingest import HISTORY, UNDATED, day_of, is_scheduled, was_scheduled
 from wmil_jobs.stages.training import training_batches
-from wmil_jobs.warehouse import integrity, publishing
-from wmil_jobs.warehouse.catalog import is_behind
-from wmil_jobs.warehouse.corpus import claim
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.lock import locked
-from wmil_jobs.warehouse.registry.serving import Serving
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_jobs.warehouse.storage import locate
-from wmil_pipeline import catalog
+from wmil_jobs.store import integrity
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.lock import locked
+from wmil_jobs.store.storage import locate
+from wmil_jobs.writer import prepare_to_write
+from wmil_pipeline import delivery
 from wmil_pipeline.making import check_overlap, make
 from wmil_pipeline.runners import context
 from wmil_pipeline.runners.invocation import explained
@@ -75,8 +76,10 @@ class _Task(luigi.Task):
         Under the `wmil` command, which holds the lock already, this does nothing.
         """
         with locked(Warehouse.of(self.settings), wait=True):
-            if not (context.is_in_a_command() or getattr(self, "output_path", None)):
-                claim(self.settings, str(self.config))
+            if not context.is_in_a_command():
+                prepare_to_write(
+                    self.settings, None if getattr(self, "output_path", None) else str(self.config)
+                )
             yield
 
 
@@ -221,7 +224,7 @@ def _tasks_to_train(config: str, stage: stages.Segment) -> list[luigi.Task]:
 
 
 def _register(config: Config, trained: stages.Segment, first_day: dt.date | None = None) -> None:
-    entry = Serving(config).register(trained, first_day)
+    entry = Registry(config).register(trained, first_day)
     if not entry.promoted:
         logger.warning("The new model %s was not promoted: %s.", entry.model_id, entry.note)
 
@@ -248,7 +251,7 @@ def retrain(config: str, stage: stages.Segment, first_day: dt.date | None) -> No
     except Exception as error:
         logger.exception("Retraining failed, so the current model goes on scoring.")
         cause = explained(error, stage.config, context.current().log)
-        Serving(stage.config).register_failure(stage.through, str(cause))
+        Registry(stage.config).register_failure(stage.through, str(cause))
     else:
         _register(stage.config, stage, first_day)
 
@@ -273,9 +276,9 @@ class TrainModel(_Task):
 
     def complete(self) -> bool:
         _look_at_tables_anew()
-        serving, stage = Serving(self.settings), self.stage
-        latest = [entry.model_id for entry in serving.ledger.entries[-1:]]
-        return stage.is_done() and latest == [stage.key] and serving.is_published()
+        registry, stage = Registry(self.settings), self.stage
+        latest = [entry.model_id for entry in registry.ledger.entries[-1:]]
+        return stage.is_done() and latest == [stage.key] and registry.is_published()
 
     def output(self) -> TaskTarget:
         return TaskTarget(self, Warehouse.of(self.settings).current_model.uri)
@@ -293,33 +296,33 @@ class ModelReady(_Task):
     rescore = luigi.BoolParameter()
 
     def requires(self) -> list[luigi.Task]:
-        serving = Serving(self.settings)
-        if due := serving.training_needed(day_of(self.batch), self.through):
+        registry = Registry(self.settings)
+        if due := registry.training_needed(day_of(self.batch), self.through):
             return _tasks_to_train(self.config, due)
         # The same data and settings give the same model again.
-        lost = serving.damaged_models(self.batch, self.rescore)
+        lost = registry.damaged_models(self.batch, self.rescore)
         return [
             Learn.of(self.config, stages.Segment(self.settings, e.trained_through)) for e in lost
         ]
 
     def complete(self) -> bool:
-        serving = Serving(self.settings)
-        is_due = serving.training_needed(day_of(self.batch), self.through)
+        registry = Registry(self.settings)
+        is_due = registry.training_needed(day_of(self.batch), self.through)
         return (
             not is_due
-            and serving.is_published()
-            and not serving.damaged_models(self.batch, self.rescore)
+            and registry.is_published()
+            and not registry.damaged_models(self.batch, self.rescore)
         )
 
     def run(self) -> None:
         with self.lock():
-            serving, day = Serving(self.settings), day_of(self.batch)
-            if due := serving.training_needed(day, self.through):
+            registry, day = Registry(self.settings), day_of(self.batch)
+            if due := registry.training_needed(day, self.through):
                 _register(self.settings, due, day)
             else:
-                serving.publish()
-            serving = Serving(self.settings)
-            serving.require_whole(serving.model_for(self.batch, self.rescore))
+                registry.publish()
+            registry = Registry(self.settings)
+            registry.require_whole(registry.model_for(self.batch, self.rescore))
 
 
 def _score_and_publish(stage: stages.Score) -> None:
@@ -327,7 +330,7 @@ def _score_and_publish(stage: stages.Score) -> None:
         make(stage)
         publishing.publish_batch(stage)
     if not context.is_in_a_command():  # a command delivers all its batches at once, at its end
-        catalog.deliver(stage.config)
+        delivery.deliver(stage.config)
 
 
 def _is_published(stage: stages.Score) -> bool:
@@ -380,8 +383,8 @@ class Tables(_Task):
             config=self.config, batch=self.batch, through=self.through, rescore=self.rescore
         )
 
-    def _stage(self, serving: Serving) -> stages.Score:
-        model = serving.stored(serving.model_for(self.batch, self.rescore))
+    def _stage(self, registry: Registry) -> stages.Score:
+        model = registry.stored(registry.model_for(self.batch, self.rescore))
         return stages.Score(self.settings, stages.Ingest.of(self.settings, self.batch), model)
 
     def requires(self) -> list[luigi.Task]:
@@ -393,7 +396,7 @@ class Tables(_Task):
 
     def complete(self) -> bool:
         _look_at_tables_anew(self.date)
-        return self._model_ready.complete() and _is_published(self._stage(Serving(self.settings)))
+        return self._model_ready.complete() and _is_published(self._stage(Registry(self.settings)))
 
     def output(self) -> dict[str, TaskTarget]:
         return _table_targets(self, self.settings, self.batch)
@@ -404,14 +407,14 @@ class Tables(_Task):
                 integrity.invalidate_corrupt(Warehouse.of(self.settings))
             ingest = stages.Ingest.of(self.settings, self.batch)
             make(ingest)
-            if not publishing.is_published(self._stage(Serving(self.settings))):
+            if not publishing.is_published(self._stage(Registry(self.settings))):
                 check_overlap([ingest])
             incoming = {self.batch: ingest.result.reviews}
-            if due := Serving(self.settings).retraining_due(self.date, incoming):
+            if due := Registry(self.settings).retraining_due(self.date, incoming):
                 retrain(self.config, due, self.date)
-            serving = Serving(self.settings)
-            stage = self._stage(serving)
-            serving.assign_days({self.batch: stage.model_id})
+            registry = Registry(self.settings)
+            stage = self._stage(registry)
+            registry.assign_days({self.batch: stage.model_id})
             _score_and_publish(stage)
 
 
@@ -438,7 +441,7 @@ class ScoreFile(_RedirectedTask):
 
     @property
     def stage(self) -> stages.Score:
-        model = Serving(_Task(config=self.config).settings).current_model()
+        model = Registry(_Task(config=self.config).settings).current_model()
         return stages.Score(self.settings, self._ingest.stage, model, self.in_findings)
 
     def check_batch(self) -> None:
@@ -450,7 +453,7 @@ class ScoreFile(_RedirectedTask):
         own, warehouse = _Task(config=self.config).settings, Warehouse.of(self.settings)
         is_own = own.output.path == warehouse.root.uri and is_scheduled(own, self.batch)
         manifest = warehouse.manifest(self.batch)
-        has_ledger = bool(Serving(self.settings).ledger.entries)
+        has_ledger = bool(Registry(self.settings).ledger.entries)
         if is_own or (manifest and has_ledger and was_scheduled(self.batch, manifest)):
             raise SettingsError(f"`wmil run` writes the batch '{self.batch}'. Choose another name.")
 

@@ -9,9 +9,9 @@ import pytest
 from tests.helpers import KEYS, Project, assert_same_rows, assert_same_tables, reviews
 from wmil_jobs.config import load_config
 from wmil_jobs.spark import ingest
-from wmil_jobs.warehouse import training_set
-from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import TrainingSet
+from wmil_jobs.stages import training_set
+from wmil_jobs.stages.training_set import TrainingSet
+from wmil_jobs.store.bags import KeyRange
 from wmil_pipeline.cli import main
 from wmil_pipeline.tasks import TrainModel
 

@@ -10,8 +10,8 @@ from tests.helpers import reviews
 from wmil_jobs.config import load_config
 from wmil_jobs.spark import ingest
 from wmil_jobs.stages import Segment
-from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import TrainingSet
+from wmil_jobs.stages.training_set import TrainingSet
+from wmil_jobs.store.bags import KeyRange
 
 DATED = {"path": "days/{date}.csv"}
 

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.invariants import violations
 from tests.helpers import assert_same_rows, files_holding, reviews
-from wmil_jobs.warehouse import erasure
+from wmil_jobs.registry import erasure
 
 MARKER, DAY = "zyxwvu", "2019-01-02"
 TEXT = f"The {MARKER} receptionist was horribly rude and dismissive. We loved the coffee."

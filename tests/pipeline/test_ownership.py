@@ -8,8 +8,8 @@ import pytest
 
 from tests.helpers import FORMAT_2, Project, contents, reviews
 from wmil_jobs.config import load_config
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.ownership import foreign_names
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.ownership import foreign_names
 
 
 @pytest.mark.parametrize(

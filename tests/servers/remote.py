@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from tests.helpers import Project
 from tests.serving import ROOT, wait_until
-from wmil_jobs.warehouse.storage import locate
+from wmil_jobs.store.storage import locate
 
 FETCHED = ROOT / ".servers"  # by `make server-test`
 

@@ -12,10 +12,10 @@ from tests.servers.conftest import KEY, SECRET, s3_at
 from tests.servers.remote import RemoteProject
 from wmil.core import uris
 from wmil.errors import WarehouseBusyError
-from wmil_jobs.warehouse.conditional import put_if_absent
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.lock import locked
-from wmil_jobs.warehouse.storage import locate
+from wmil_jobs.store.conditional import put_if_absent
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.lock import locked
+from wmil_jobs.store.storage import locate
 
 
 @pytest.fixture(params=["s3", "gs", "abfss"])

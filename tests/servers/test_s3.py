@@ -13,7 +13,7 @@ from tests.helpers import Project, assert_same_tables, reviews
 from tests.servers.conftest import SECRET, s3_at
 from tests.servers.remote import RemoteProject
 from tests.serving import EXECUTORS, finish, standalone_cluster
-from wmil_jobs.warehouse.storage import LEASES, in_parallel
+from wmil_jobs.store.storage import LEASES, in_parallel
 
 # Every task that is still running is started again on the other worker.
 SPECULATION = {

@@ -14,7 +14,7 @@ from wmil_jobs.sources.files import DATA_SUFFIXES
 from wmil_jobs.sources.source import Source
 from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.sources.tables.table_source import TableSource
-from wmil_jobs.warehouse.storage import Location, locate
+from wmil_jobs.store.storage import Location, locate
 
 __all__ = ["Source", "address_of", "source_of", "table_at"]
 

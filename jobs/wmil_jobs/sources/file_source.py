@@ -16,7 +16,7 @@ import pyarrow as pa
 from wmil.errors import DataError, InputMissingError
 from wmil_jobs.sources.files import Listing, SourceFile, find_days, list_files
 from wmil_jobs.sources.source import TASK_BYTES, Scan, fill_tasks
-from wmil_jobs.warehouse.storage import in_parallel
+from wmil_jobs.store.storage import in_parallel
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -12,8 +12,8 @@ from pyarrow.fs import FileInfo
 from wcmatch import glob
 
 from wmil_jobs.config import DATE_FIELD
-from wmil_jobs.warehouse.memory import remembering
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.cache import caching
+from wmil_jobs.store.storage import Location
 
 # In a folder, only these and files with no suffix are data. A glob takes whatever it matches.
 DATA_SUFFIXES = {".parquet", ".pq", ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson"}
@@ -81,7 +81,7 @@ def _split_at_wildcard(pattern: str) -> tuple[Location, str]:
     return base, re.sub(r"(^|/)\*\*$", "", below)  # a folder is read with its subfolders anyway
 
 
-@remembering()
+@caching()
 def _files_below(base: Location, below: str) -> dict[str, FileInfo]:
     """List, by their paths from `base`, all the files that the glob's first level lets through."""
     first = below.partition("/")[0]

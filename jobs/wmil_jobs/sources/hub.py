@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from wmil.errors import InputMissingError, SettingsError, WmilError
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 DESCRIPTIONS = ("*.json", "*.txt", "*.model")  # a model's shape, tokeniser and usage
 WEIGHTS = ("model*.safetensors",)

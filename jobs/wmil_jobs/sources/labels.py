@@ -19,7 +19,7 @@ from wmil.text.bags import TextBags
 from wmil.text.markup import clean_text
 from wmil_jobs.sources.readers import read
 from wmil_jobs.sources.readers.batch import Request
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 NO_ASPECT = "none"
 POLARITIES = ["negative", "neutral", "positive"]

@@ -20,7 +20,7 @@ from wmil.text.vocabulary import Vocabulary
 from wmil_jobs.config import Config
 from wmil_jobs.sources.hub import DESCRIPTIONS, local_folder, refusing
 from wmil_jobs.sources.readers.containers import open_text
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 if TYPE_CHECKING:
     from wmil.teaching.labeller import Labeller

@@ -17,6 +17,8 @@ if TYPE_CHECKING:  # a run with nothing to do imports neither Spark nor the read
     from wmil_jobs.sources.readers.batch import RawBatch, Request
 
 TASK_BYTES = 24_000_000  # the amount of text that one task should handle
+# Ordinary exports are full of these rejects, so they do not count towards `max_reject_share`.
+NO_TEXT, EXACT_REPEAT, FORGOTTEN = HARMLESS = ("no text", "exact repeat", "forgotten")
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from wmil_jobs.spark.runtime.resumable import map_resumably
 from wmil_jobs.spark.runtime.sampling import balanced_reviews
 from wmil_jobs.stages.ask import Ask, AskResult
 from wmil_jobs.stages.base import Output
-from wmil_jobs.warehouse.arrow_files import write_table
+from wmil_jobs.store.arrow_files import write_table
 
 
 def _ask(source: str, passages: pa.Array) -> pa.Table:

@@ -16,17 +16,17 @@ from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.tables import days
 from wmil_jobs.sources.tables.census import (
     WHOLE,
-    Census,
     Rows,
     Span,
+    TableSummary,
     column_names,
-    store_census,
-    stored_census,
+    store_summary,
+    stored_summary,
 )
 from wmil_jobs.sources.tables.table import Table, explaining, quoted
 from wmil_jobs.sources.tables.table_source import TablePart, needed_columns
 from wmil_jobs.stages.base import Output
-from wmil_jobs.stages.census import BY_HAND, CensusResult, TakeCensus
+from wmil_jobs.stages.census import BY_HAND, SummariseTable, SummaryResult
 
 # A condition with one of these can choose other rows although the table is as it was.
 _CHANGING = re.compile(
@@ -89,7 +89,7 @@ def _count(config: Config, rows: DataFrame, names: list[str]) -> tuple[dict[str,
     return batches, max(filter(None, (total.date for total in totals)), default=None)
 
 
-def _census(spark: SparkSession, stage: TakeCensus) -> Census:
+def _census(spark: SparkSession, stage: SummariseTable) -> TableSummary:
     config, table = stage.config, stage.table
     if table.is_folder and not table_at(table.address):
         raise SettingsError(
@@ -106,22 +106,22 @@ def _census(spark: SparkSession, stage: TakeCensus) -> Census:
     version = None if _CHANGING.search(table.where or "") else table.version(spark)
     if version:  # a column can be renamed, and a time's day can shift, without a new version
         version += f" {spark.conf.get('spark.sql.session.timeZone')} {rows.schema.simpleString()}"
-    known = stored_census(config, table)
+    known = stored_summary(config, table)
     if version and known and known.version == version and known.covers(stage.span):
         return known
     rows = _by_batch(table, table.open(spark), stage.span)
     batches, date = _count(config, rows, needed_columns(rows.columns, wanted))
     if known and stage.span:  # a few days' own dates may not tell
         date = date or known.telling_date
-    return Census(
+    return TableSummary(
         version=version, columns=columns, telling_date=date, span=stage.span, batches=batches
     )
 
 
-def run(spark: SparkSession, stage: TakeCensus, progress: Progress) -> Output[CensusResult]:
+def run(spark: SparkSession, stage: SummariseTable, progress: Progress) -> Output[SummaryResult]:
     progress.step(stage.table.name)
     with explaining(f"read {stage.table.name}"):
         census = _census(spark, stage)
     if stage.token == BY_HAND:
-        store_census(stage.config, stage.table, census)
-    return Output(CensusResult(census=census))
+        store_summary(stage.config, stage.table, census)
+    return Output(SummaryResult(census=census))

@@ -18,9 +18,9 @@ from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.features import FeaturesResult, Featurise, Use
 from wmil_jobs.stages.outputs import read_featuriser, read_vocabulary
-from wmil_jobs.warehouse.arrow_files import TaskFile
-from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import MODEL_INPUT, TrainingSet, targets_of
+from wmil_jobs.stages.training_set import MODEL_INPUT, TrainingSet, targets_of
+from wmil_jobs.store.arrow_files import TaskFile
+from wmil_jobs.store.bags import KeyRange
 
 SLOW_VALIDATION_REVIEWS = 500
 

@@ -30,6 +30,7 @@ from wmil.text.contacts import without_contacts
 from wmil.text.names import find_names
 from wmil.topic_learning import SAMPLE_REVIEWS, with_topics
 from wmil_jobs.progress import Progress
+from wmil_jobs.registry.stored_model import inherited_topics
 from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.merging import StateFolder
@@ -43,12 +44,11 @@ from wmil_jobs.stages.segment import (
     SegmentationReport,
     SegmentResult,
 )
-from wmil_jobs.warehouse.attempts import Attempt, expect_rows
-from wmil_jobs.warehouse.bags import KeyRange, part_file, ratings_of
-from wmil_jobs.warehouse.registry.stored_model import inherited_topics
-from wmil_jobs.warehouse.storage import Location
-from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
-from wmil_jobs.warehouse.writing import parquet_file
+from wmil_jobs.stages.training_set import TrainingSet, targets_of
+from wmil_jobs.store.attempts import Attempt, expect_rows
+from wmil_jobs.store.bags import KeyRange, part_file, ratings_of
+from wmil_jobs.store.parquet_files import parquet_file
+from wmil_jobs.store.storage import Location
 
 EM_REVIEWS, LAST_STEP_REVIEWS = 12_000, 60_000
 SLICES_PER_TASK = 8  # of which only the keys and ratings are read

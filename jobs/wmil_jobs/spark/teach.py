@@ -27,8 +27,8 @@ from wmil_jobs.spark.runtime.sampling import balanced_reviews
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.outputs import read_rater, read_vocabulary, rmse_by_aspect
 from wmil_jobs.stages.teach import Teach, TeachResult
-from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
+from wmil_jobs.stages.training_set import TrainingSet, targets_of
+from wmil_jobs.store.bags import KeyRange
 
 LESSON_PASSAGES = 120_000
 BLENDING_REVIEWS = 4000

@@ -37,9 +37,9 @@ from wmil_jobs.stages.outputs import (
     shard_files,
 )
 from wmil_jobs.stages.train import TrainResult
-from wmil_jobs.warehouse.arrow_files import TaskFile, read_table
-from wmil_jobs.warehouse.attempts import discard
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.arrow_files import TaskFile, read_table
+from wmil_jobs.store.attempts import discard
+from wmil_jobs.store.storage import Location
 
 _CHECKPOINT = "checkpoint.json"
 

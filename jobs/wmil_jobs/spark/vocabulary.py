@@ -13,8 +13,8 @@ from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.shuffling import regroup, split
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.vocabulary import CountTerms, VocabularyResult
-from wmil_jobs.warehouse.arrow_files import TaskFile, write_table
-from wmil_jobs.warehouse.bags import KeyRange
+from wmil_jobs.store.arrow_files import TaskFile, write_table
+from wmil_jobs.store.bags import KeyRange
 
 # A random sample finds the commonest terms, if it has at least so many reviews, and so many a term.
 LEAST_REVIEWS, REVIEWS_PER_TERM = 300_000, 1.5

@@ -7,8 +7,8 @@ This package imports neither Spark nor numba, except in `outputs`, so an idle ru
 
 from wmil_jobs.stages.ask import Ask
 from wmil_jobs.stages.base import Stage
-from wmil_jobs.stages.catalog import Deliver
-from wmil_jobs.stages.census import TakeCensus
+from wmil_jobs.stages.census import SummariseTable
+from wmil_jobs.stages.deliver import Deliver
 from wmil_jobs.stages.features import Featurise
 from wmil_jobs.stages.ingest import Ingest
 from wmil_jobs.stages.score import Score
@@ -32,7 +32,7 @@ __all__ = [
 ]
 
 _IN_ORDER: tuple[type[Stage], ...] = (
-    TakeCensus,
+    SummariseTable,
     Ingest,
     CountTerms,
     Featurise,

@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict
 
 from wmil.errors import DataError
 from wmil_jobs.config import Config
-from wmil_jobs.warehouse.attempts import discard, is_from_an_attempt, missing_file_error
-from wmil_jobs.warehouse.layout import MANIFEST, Warehouse, read_manifest
-from wmil_jobs.warehouse.ownership import is_own
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.attempts import discard, is_from_an_attempt, missing_file_error
+from wmil_jobs.store.layout import MANIFEST, Warehouse, read_manifest
+from wmil_jobs.store.ownership import is_own
+from wmil_jobs.store.storage import Location
 
 
 class Result(BaseModel):

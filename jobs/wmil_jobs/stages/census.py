@@ -7,7 +7,7 @@ from typing import Self
 from wmil.errors import SettingsError
 from wmil_jobs.config import Config
 from wmil_jobs.sources import source_of
-from wmil_jobs.sources.tables.census import Census, Span
+from wmil_jobs.sources.tables.census import Span, TableSummary
 from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.sources.tables.table_source import TableSource
 from wmil_jobs.stages.base import JobArguments, Result, Stage
@@ -16,12 +16,12 @@ from wmil_jobs.stages.ingest import UNDATED
 BY_HAND = UNDATED  # the token of a job that was given no `--batch`
 
 
-class CensusResult(Result):
-    census: Census
+class SummaryResult(Result):
+    census: TableSummary
 
 
 @dataclass(frozen=True)
-class TakeCensus(Stage[CensusResult]):
+class SummariseTable(Stage[SummaryResult]):
     """Looks at a table as it is now. No key can stand for that, so each census gets a new one.
 
     The pipeline takes the result from the stage's folder. A job that was submitted by hand
@@ -29,7 +29,7 @@ class TakeCensus(Stage[CensusResult]):
     """
 
     name = "census"
-    result_type = CensusResult
+    result_type = SummaryResult
 
     table: Table
     span: Span | None = None  # the days to look at, if not all

@@ -7,7 +7,7 @@ from wmil_jobs.stages.base import Result, Stage
 from wmil_jobs.stages.keys import digest, model_files, pretrained_files, rating_scales
 from wmil_jobs.stages.training import TrainingStage
 from wmil_jobs.stages.vocabulary import CountTerms
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 Use = Literal["training", "validation"]
 

@@ -10,14 +10,12 @@ from wmil.settings import rated
 from wmil_jobs.config import Config
 from wmil_jobs.sources import Source, source_of
 from wmil_jobs.sources.files import path_on
-from wmil_jobs.sources.source import Part
+from wmil_jobs.sources.source import HARMLESS, Part
 from wmil_jobs.stages.base import JobArguments, Result, Stage
 from wmil_jobs.stages.keys import digest, hashed_settings, pretrained_files
-from wmil_jobs.warehouse.layout import Manifest
+from wmil_jobs.store.layout import Manifest
 
 UNDATED, HISTORY = "all", "history"  # the batches that are not named by a date
-# Ordinary exports are full of these rejects, so they do not count towards `max_reject_share`.
-NO_TEXT, EXACT_REPEAT, FORGOTTEN = HARMLESS = ("no text", "exact repeat", "forgotten")
 
 
 def day_of(batch: str) -> dt.date | None:

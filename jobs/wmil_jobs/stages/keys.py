@@ -8,7 +8,7 @@ from wmil.errors import InputMissingError
 from wmil.settings import Section, rated
 from wmil_jobs.config import Config
 from wmil_jobs.sources.hub import is_folder
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 METHOD_VERSION = 1  # raised by a release that computes different results from the same settings
 

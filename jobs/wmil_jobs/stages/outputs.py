@@ -18,9 +18,9 @@ from wmil_jobs.stages.features import Featurise, Use
 from wmil_jobs.stages.teach import Teach
 from wmil_jobs.stages.train import RatingError, Train
 from wmil_jobs.stages.vocabulary import CountTerms
-from wmil_jobs.warehouse.arrow_files import TaskFile, read_table
-from wmil_jobs.warehouse.attempts import expect_rows
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.arrow_files import TaskFile, read_table
+from wmil_jobs.store.attempts import expect_rows
+from wmil_jobs.store.storage import Location
 
 
 def read_vocabulary(counted: CountTerms) -> Vocabulary:

@@ -13,8 +13,8 @@ from wmil_jobs.stages.ingest import Ingest
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.stages.segment import Segment
 from wmil_jobs.stages.train import RatingError
-from wmil_jobs.warehouse.layout import Manifest, read_manifest
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.layout import Manifest, read_manifest
+from wmil_jobs.store.storage import Location
 
 
 class ScoreResult(Result):

@@ -10,9 +10,9 @@ from wmil_jobs.stages.keys import digest
 from wmil_jobs.stages.teach import Teach
 from wmil_jobs.stages.train import Train, TrainResult
 from wmil_jobs.stages.training import TrainingStage
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.registry.ledger import Ledger
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.ledger import Ledger
+from wmil_jobs.store.storage import Location
 
 
 class AspectProfile(Result):

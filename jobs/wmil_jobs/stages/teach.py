@@ -8,7 +8,7 @@ from wmil_jobs.stages.features import Featurise
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.stages.train import RatingError, Train
 from wmil_jobs.stages.training import TrainingStage
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 
 @dataclass(frozen=True)

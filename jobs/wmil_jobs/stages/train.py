@@ -8,7 +8,7 @@ from wmil_jobs.stages.base import Result, Stage
 from wmil_jobs.stages.features import Featurise
 from wmil_jobs.stages.keys import digest, hashed_settings, size_and_age
 from wmil_jobs.stages.training import TrainingStage
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 
 class RatingError(Result):

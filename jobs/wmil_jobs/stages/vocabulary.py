@@ -5,7 +5,7 @@ from functools import cached_property
 from wmil_jobs.stages.base import Result
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.stages.training import TrainingStage
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 
 class VocabularyResult(Result):

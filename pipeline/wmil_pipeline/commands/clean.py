@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.ingest import is_scheduled
-from wmil_jobs.warehouse.corpus import require_same_corpus
-from wmil_jobs.warehouse.integrity import invalidate_corrupt
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.lock import locked
-from wmil_jobs.warehouse.ownership import own_files, remove
-from wmil_jobs.warehouse.registry.ledger import Ledger
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_jobs.warehouse.storage import Location
-from wmil_pipeline.extract import store as extract
-from wmil_pipeline.runners.context import onlooking
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.ledger import Ledger
+from wmil_jobs.store.lock import locked
+from wmil_jobs.store.ownership import own_files, remove
+from wmil_jobs.store.storage import Location
+from wmil_jobs.writer import prepare_to_write
+from wmil_pipeline.findings.extract import store as extract
+from wmil_pipeline.runners.context import read_only
 
 RUNS_KEPT = 1000
 
@@ -54,10 +53,9 @@ def clean_warehouse(path: str, dry_run: bool) -> None:
     config = load_config(path)
     warehouse, freed = Warehouse.of(config), 0
     if warehouse.exists():  # or else nothing in the folder is wmil's
-        with locked(warehouse), onlooking():
-            require_same_corpus(config, path)
+        with locked(warehouse), read_only():
             if not dry_run:
-                invalidate_corrupt(warehouse)
+                prepare_to_write(config, path)
             for location in list(superseded(config)):
                 freed += sum((files := own_files(warehouse, location)).values())
                 if files and dry_run:

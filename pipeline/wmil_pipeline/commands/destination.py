@@ -9,8 +9,8 @@ from wmil.errors import SettingsError
 from wmil_jobs.config import Config
 from wmil_jobs.sources.files import WAREHOUSE_PARTS, find_files, would_read
 from wmil_jobs.stages.ingest import was_scheduled
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.storage import Location, locate
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.storage import Location, locate
 
 
 def require_no_input(file: Location, patterns: Iterable[str | None]) -> None:

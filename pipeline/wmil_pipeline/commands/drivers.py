@@ -5,13 +5,13 @@ import json
 from wmil.errors import SettingsError
 from wmil.settings import suggestion
 from wmil_jobs.config import load_config
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline.drivers import digest
-from wmil_pipeline.drivers.counts import Counts
-from wmil_pipeline.drivers.findings import Findings, Row
-from wmil_pipeline.drivers.views import Views
-from wmil_pipeline.extract.updating import extract_of
+from wmil_jobs.registry.snapshot import Snapshot
+from wmil_jobs.store.layout import Warehouse
+from wmil_pipeline.findings import digest
+from wmil_pipeline.findings.api import Findings, Row
+from wmil_pipeline.findings.counts import Counts
+from wmil_pipeline.findings.extract.updating import extract_of
+from wmil_pipeline.findings.views import Views
 from wmil_pipeline.terminal import drivers as terminal
 from wmil_pipeline.terminal.printing import printable
 

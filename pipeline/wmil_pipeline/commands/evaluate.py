@@ -24,13 +24,13 @@ from wmil_jobs.config import Config, load_config
 from wmil_jobs.sources import labels
 from wmil_jobs.sources.files import find_files
 from wmil_jobs.sources.pretrained import fetch_for_trainer, fetch_transformer
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.storage import Location, locate
-from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
+from wmil_jobs.stages.training_set import TrainingSet, targets_of
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.storage import Location, locate
+from wmil_pipeline.commands.trained import Trained
 from wmil_pipeline.runners.invocation import Run, running
 from wmil_pipeline.tasks import Ingest
 from wmil_pipeline.terminal.evaluation import print_measures
-from wmil_pipeline.trained import Trained
 
 FAITHFULNESS_REVIEWS = 2000
 ON_ALL_REVIEWS = f"{CONFIGURED}, on all reviews"

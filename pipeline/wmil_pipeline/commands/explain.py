@@ -9,8 +9,8 @@ from wmil.errors import SettingsError
 from wmil.render.picture import Row, colour_of
 from wmil.tables.analysis import Analysis
 from wmil_jobs.config import load_config
-from wmil_jobs.warehouse.registry.serving import Serving
-from wmil_jobs.warehouse.registry.stored_model import load_as_served
+from wmil_jobs.registry.models import Registry
+from wmil_jobs.registry.stored_model import load_as_served
 from wmil_pipeline.terminal.printing import plain_console, print_table, printable
 
 COLUMN_WIDTH = 13
@@ -90,7 +90,7 @@ def _print(ratings: list[Row], sentences: list[Row]) -> None:
 def explain(path: str, text: str | None, as_json: bool) -> None:
     config = load_config(path)
     text = _read_text(text, config.input.encoding)
-    model = load_as_served(config, Serving(config).current_model())
+    model = load_as_served(config, Registry(config).current_model())
     records = _records(model.analyze([text]))
     if as_json:
         print(json.dumps({"model_id": model.model_id, **records}, indent=1))

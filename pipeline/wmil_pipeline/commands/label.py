@@ -11,10 +11,10 @@ from wmil.segment.assignment import NONE
 from wmil.text.bags import TextBags
 from wmil.text.hashing import hash_rows
 from wmil_jobs.config import load_config
+from wmil_jobs.registry.models import Registry
+from wmil_jobs.registry.stored_model import load_model
 from wmil_jobs.sources.labels import NO_ASPECT, read_labels
-from wmil_jobs.warehouse.registry.serving import Serving
-from wmil_jobs.warehouse.registry.stored_model import load_model
-from wmil_jobs.warehouse.training_set import TrainingSet
+from wmil_jobs.stages.training_set import TrainingSet
 from wmil_pipeline.commands.destination import destination
 from wmil_pipeline.tasks import TrainModel
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable
@@ -36,7 +36,7 @@ def export_for_labelling(path: str, output: Path, count: int) -> None:
             f"{output} exists, and may hold labels. Name another file with --output."
         )
     destination(output, config, path)
-    model = load_model(Serving(config).current_model())
+    model = load_model(Registry(config).current_model())
     batches = tuple(batch for batch in stage.batches if batch.is_done())
     if not any(batch.result.reviews for batch in batches):
         raise WmilError("The input has not been ingested as it is now. Run `wmil run` first.")

@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 
 from wmil.errors import SettingsError
-from wmil_jobs.warehouse.storage import locate
+from wmil_jobs.store.storage import locate
 
 _OWN = ("wmil", "wmil_jobs", "wmil_pipeline")
 # Spark brings the pyspark of its own version. An editable install points to this machine's folders.

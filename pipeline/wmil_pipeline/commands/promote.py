@@ -1,16 +1,16 @@
 """`wmil promote`: let the newest model serve, although it rates worse than the current one."""
 
 from wmil_jobs.config import load_config
-from wmil_jobs.warehouse.registry.serving import Serving
-from wmil_pipeline import catalog
+from wmil_jobs.registry.models import Registry
+from wmil_pipeline import delivery
 from wmil_pipeline.runners.invocation import running
 
 
 def promote(path: str) -> None:
     config = load_config(path)
     with running(config, path, "promote") as this:
-        entry = Serving(config).promote_latest()
-        catalog.deliver(config)
+        entry = Registry(config).promote_latest()
+        delivery.deliver(config)
         this.facts["models"] = [entry.model_dump(mode="json")]
     print(f"Model {entry.model_id} serves the days that are not scored yet.")
     print("`wmil run --rescore` gives it the earlier days too.")

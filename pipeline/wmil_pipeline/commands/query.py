@@ -17,10 +17,10 @@ import duckdb
 from wmil.errors import FormatError, SettingsError
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import load_config
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_jobs.registry.snapshot import Snapshot
+from wmil_jobs.store.layout import Warehouse
 from wmil_pipeline.commands.destination import destination
-from wmil_pipeline.database import connect, names_in
+from wmil_pipeline.findings.database import connect, names_in
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, print_table, printable
 
 SHOWN_ROWS = 200

@@ -4,16 +4,16 @@ from wmil.errors import InputMissingError, SettingsError
 from wmil.settings import suggestion
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.registry import erasure
+from wmil_jobs.registry.deliveries import note_dropped
+from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.ingest import is_scheduled
-from wmil_jobs.warehouse import erasure
-from wmil_jobs.warehouse.catalog import note_dropped
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.ownership import remove
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline import catalog, report
-from wmil_pipeline.drivers import digest
-from wmil_pipeline.extract.store import folder_of
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.ownership import remove
+from wmil_pipeline import delivery, report
+from wmil_pipeline.findings import digest
+from wmil_pipeline.findings.extract.store import folder_of
 from wmil_pipeline.runners.invocation import running
 
 
@@ -29,7 +29,7 @@ def _renew_what_follows(config: Config, path: str, has_report: bool) -> None:
     if snapshot.counted:
         is_wanted = has_report and snapshot.model_card
         digest.refresh(snapshot, report.write(snapshot, config, path) if is_wanted else None)
-    catalog.deliver(config)
+    delivery.deliver(config)
 
 
 def forget(path: str, ids: list[str], verbose: bool) -> None:

@@ -4,8 +4,8 @@ import hashlib
 import re
 
 from wmil_jobs.config import load_config
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_jobs.registry.snapshot import Snapshot
+from wmil_jobs.store.layout import Warehouse
 from wmil_pipeline import report
 from wmil_pipeline.commands.destination import destination
 

@@ -5,18 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 from wmil.errors import FormatError, InputMissingError, SettingsError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.registry.models import Registry
+from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.sources import source_of
 from wmil_jobs.sources.files import path_on
 from wmil_jobs.stages import Ingest, Segment
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
-from wmil_jobs.warehouse.integrity import invalidate_corrupt
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.registry.serving import Serving
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline import catalog, report
+from wmil_jobs.store.integrity import invalidate_corrupt
+from wmil_jobs.store.layout import Warehouse
+from wmil_pipeline import delivery, report
 from wmil_pipeline.backfill import Backfill
 from wmil_pipeline.days import Days, describe_days
-from wmil_pipeline.drivers import digest
+from wmil_pipeline.findings import digest
 from wmil_pipeline.runners.invocation import Run, running
 from wmil_pipeline.tasks import Tables, retrain
 from wmil_pipeline.terminal import outcome, summary
@@ -87,7 +87,7 @@ def _build_each(this: Run, tasks: list[Tables]) -> tuple[bool, dict[str, WmilErr
             raise
         except WmilError as error:
             # One bad day does not stop the others, but without a model all would fail alike.
-            if len(tasks) == 1 or not Serving(this.config).ledger.current:
+            if len(tasks) == 1 or not Registry(this.config).ledger.current:
                 raise
             print(f"{task.batch} failed: {error}", file=sys.stderr)
             failures[task.batch] = error
@@ -96,9 +96,9 @@ def _build_each(this: Run, tasks: list[Tables]) -> tuple[bool, dict[str, WmilErr
 
 def _repeat_failed_training(path: str, config: Config, tasks: list[Tables]) -> bool:
     """Try a failed retraining again, unless a new day will. Return whether it was tried."""
-    serving = Serving(config)
-    failure = serving.failed_training
-    if not (failure and tasks) or any(serving.retraining_due(task.date) for task in tasks):
+    registry = Registry(config)
+    failure = registry.failed_training
+    if not (failure and tasks) or any(registry.retraining_due(task.date) for task in tasks):
         return False
     retrain(path, Segment(config, failure.through), first_day=None)
     return True
@@ -110,16 +110,16 @@ def _bring_up_to_date(this: Run, path: str, days: Days | None, rescore: bool) ->
     given = config.input
     paths = [path_on(given.address, day) for day in days.each()] if days else [given.address]
     summary.print_input_warnings(config, [*paths, given.history])
-    catalog.prepare(config)
+    delivery.prepare(config)
     known = outcome.known_models(config)
     retrained = _repeat_failed_training(path, config, tasks)
     worked, failures = _build_each(this, tasks)
-    if tasks and not (serving := Serving(config)).failed_training and serving.overdue_training:
-        retrain(path, serving.overdue_training, first_day=None)
+    if tasks and not (registry := Registry(config)).failed_training and registry.overdue_training:
+        retrain(path, registry.overdue_training, first_day=None)
         retrained = True
     faults = []
     try:
-        worked |= catalog.deliver(config)
+        worked |= delivery.deliver(config)
     except WmilError as error:  # the warehouse is whole, so the report is still made
         worked, faults = True, [f"{error} The next run delivers what the catalog lacks."]
     if done := [task.batch for task in tasks if task.batch not in failures]:
@@ -131,7 +131,7 @@ def _bring_up_to_date(this: Run, path: str, days: Days | None, rescore: bool) ->
     if failures:
         first = next(iter(failures.values()))
         faults.append(f"These batches failed: {', '.join(failures)}. The first: {first}")
-    if done and (failure := Serving(config).failed_training):
+    if done and (failure := Registry(config).failed_training):
         faults.append(f"Retraining failed, so the current model scored. {failure.error}")
     if faults:
         is_damage = any(isinstance(error, FormatError) for error in failures.values())

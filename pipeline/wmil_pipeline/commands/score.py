@@ -1,9 +1,9 @@
 """`wmil score`: score other reviews with the current model, as a batch of their own."""
 
+from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.sources.file_source import FileSource
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline import catalog
+from wmil_jobs.store.layout import Warehouse
+from wmil_pipeline import delivery
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.tasks import ScoreFile
 from wmil_pipeline.terminal import outcome, summary
@@ -24,8 +24,8 @@ def score(
         if not is_files:  # this needs Spark, and so the run's log
             task.stage.ingest.source.check()
         summary.print_input_warnings(config, [task.stage.ingest.path])
-        catalog.prepare(config)
-        if not any([this.build(task), catalog.deliver(config)]):
+        delivery.prepare(config)
+        if not any([this.build(task), delivery.deliver(config)]):
             print("Everything is up to date.")
         outcome.tell_of_batches(this, [batch], with_errors=True)
         if batch not in {counted.name for counted in Snapshot.of(Warehouse.of(config)).counted}:

@@ -9,24 +9,25 @@ from typing import Literal
 
 from wmil.errors import WmilError
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.migrations import shifted_batches
+from wmil_jobs.registry import deliveries, publishing
+from wmil_jobs.registry.corpus import require_same_corpus
+from wmil_jobs.registry.health import model_warnings
+from wmil_jobs.registry.models import Registry
+from wmil_jobs.registry.prefetching import prefetched
+from wmil_jobs.registry.snapshot import PublishedBatch, Snapshot
 from wmil_jobs.sources import source_of
 from wmil_jobs.stages import Ingest, Score
 from wmil_jobs.stages.base import is_intact
 from wmil_jobs.stages.ingest import HISTORY, UNDATED, day_of, is_scheduled
 from wmil_jobs.stages.score import ScoreResult
-from wmil_jobs.warehouse import catalog, publishing
-from wmil_jobs.warehouse.corpus import require_same_corpus
-from wmil_jobs.warehouse.integrity import corrupt_models_and_work
-from wmil_jobs.warehouse.layout import Manifest, Warehouse, read_manifest
-from wmil_jobs.warehouse.migrations import shifted_batches
-from wmil_jobs.warehouse.ownership import own_files, require_usable
-from wmil_jobs.warehouse.registry.health import model_warnings
-from wmil_jobs.warehouse.registry.serving import Serving
-from wmil_jobs.warehouse.snapshot import PublishedBatch, Snapshot
-from wmil_jobs.warehouse.storage import Location
-from wmil_jobs.warehouse.survey import surveyed
+from wmil_jobs.store.integrity import corrupt_models_and_work
+from wmil_jobs.store.journal import Journal
+from wmil_jobs.store.layout import Manifest, Warehouse, read_manifest
+from wmil_jobs.store.ownership import own_files, require_usable
+from wmil_jobs.store.storage import Location
 from wmil_pipeline.days import Days
-from wmil_pipeline.runners.context import onlooking
+from wmil_pipeline.runners.context import read_only
 from wmil_pipeline.terminal.printing import print_table
 from wmil_pipeline.terminal.summary import print_warnings
 
@@ -68,7 +69,7 @@ KEPT = "its input is gone, and its reviews still count; `wmil drop` removes it"
 
 
 @dataclass(frozen=True)
-class _Inspection(Serving):
+class _Inspection(Registry):
     """The registry's view of a warehouse, extended to the state of each batch."""
 
     thorough: bool = False
@@ -94,7 +95,7 @@ class _Inspection(Serving):
 
     @cached_property
     def being_published(self) -> dict[str, Manifest]:
-        return publishing.Journal.read(self.warehouse).batches
+        return Journal.read(self.warehouse).batches
 
     @cached_property
     def shifted(self) -> set[str]:
@@ -172,10 +173,10 @@ def status_of(config: Config, thorough: bool = False) -> Status:
     inspection = _Inspection(config, thorough)
     warehouse = inspection.warehouse
     warehouse.check_format()
-    with surveyed(config):
+    with prefetched(config):
         batches = list(map(inspection.batch_status, inspection.batch_names()))
         model, warnings = inspection.model_status(), model_warnings(inspection)
-        if is_behind := catalog.is_behind(config):
+        if is_behind := deliveries.is_behind(config):
             warnings.append(f"{config.output.catalog} lacks batches. `wmil run` delivers them.")
     states = {model.state, *(batch.state for batch in batches)} if model else set()
     records = [
@@ -211,7 +212,7 @@ def _print_batches(batches: list[BatchStatus]) -> None:
 
 def print_status(path: str, as_json: bool, verify: bool) -> None:
     config = load_config(path)
-    with onlooking() as context:
+    with read_only() as context:
         status = status_of(config, verify)
         try:
             require_usable(Warehouse.of(config))

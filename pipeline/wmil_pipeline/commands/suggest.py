@@ -8,13 +8,13 @@ from wmil.errors import DataError
 from wmil.model import Model
 from wmil.topic_learning import SAMPLE_REVIEWS
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.warehouse.bags import ratings_of
-from wmil_pipeline.drivers.digest import why_no_topics
-from wmil_pipeline.drivers.findings import Findings, Row
-from wmil_pipeline.drivers.unpublished import tables_of, views_of
+from wmil_jobs.store.bags import ratings_of
+from wmil_pipeline.commands.trained import Trained
+from wmil_pipeline.findings.api import Findings, Row
+from wmil_pipeline.findings.digest import why_no_topics
+from wmil_pipeline.findings.unpublished import tables_of, views_of
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.terminal.printing import printable
-from wmil_pipeline.trained import Trained
 
 PRAISE_SHARE = 0.25  # of the topics that are printed
 

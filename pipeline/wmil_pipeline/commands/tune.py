@@ -9,9 +9,9 @@ from wmil.evaluation.sentences import segmentation_scores
 from wmil.segment.selection import FEATURES, Choice, LabelTrial, importance, search_features
 from wmil.training.validation import MIN_GAIN
 from wmil_jobs.config import load_config
+from wmil_pipeline.commands.trained import Trained
 from wmil_pipeline.runners.invocation import Run, running
 from wmil_pipeline.tasks import Learn
-from wmil_pipeline.trained import Trained
 
 Setting = str | float
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from wmil.errors import InputMissingError, SettingsError
 from wmil_jobs.config import Config
+from wmil_jobs.registry.deliveries import FINDINGS_VERSION
+from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.stages.keys import digest
-from wmil_jobs.warehouse.catalog import FINDINGS_VERSION
-from wmil_jobs.warehouse.layout import read_manifest
-from wmil_jobs.warehouse.snapshot import Snapshot
+from wmil_jobs.store.layout import read_manifest
 
 VERSION = 3  # of the page; a run replaces a report of another version
 
@@ -34,7 +34,7 @@ def render(
 ) -> tuple[bytes, dict[str, Any]]:
     """Return the page in UTF-8, and the findings in it. `item` is an item's id or name."""
     # These are slow to import, and a run with nothing to do does not need them.
-    from wmil_pipeline.extract.updating import extract_of
+    from wmil_pipeline.findings.extract.updating import extract_of
     from wmil_pipeline.report.page import Page
 
     with extract_of(snapshot, save=item is None) as extract:

@@ -6,8 +6,8 @@ the page as columns, which take less room in JSON than rows.
 
 import pyarrow as pa
 
-from wmil_pipeline.extract.folding import KEPT, identifier
-from wmil_pipeline.extract.tables import Extract, Row
+from wmil_pipeline.findings.extract.folding import KEPT, identifier
+from wmil_pipeline.findings.extract.tables import Extract, Row
 
 MAX_COLUMNS, MAX_VALUES = 12, 50
 MIN_VALUE_REVIEWS = 10

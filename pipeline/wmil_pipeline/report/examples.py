@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 
 from wmil.render.picture import Review, Row
 from wmil.tables.schemas import SENTENCES
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline.extract.folding import LONGEST_REVIEW
-from wmil_pipeline.extract.store import stamp_of
-from wmil_pipeline.extract.tables import Extract
+from wmil_jobs.registry.snapshot import Snapshot
+from wmil_pipeline.findings.extract.folding import LONGEST_REVIEW
+from wmil_pipeline.findings.extract.store import stamp_of
+from wmil_pipeline.findings.extract.tables import Extract
 
 SHOWN = 4  # of each kind
 MOST_SENTENCES = 12  # longer reviews are shown only for want of others

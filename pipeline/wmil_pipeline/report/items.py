@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from wmil.errors import SettingsError
-from wmil_pipeline.drivers.views import Views
-from wmil_pipeline.extract.folding import KEPT, identifier
-from wmil_pipeline.extract.tables import Extract, Row
+from wmil_pipeline.findings.extract.folding import KEPT, identifier
+from wmil_pipeline.findings.extract.tables import Extract, Row
+from wmil_pipeline.findings.views import Views
 from wmil_pipeline.report.breakdown import breakdown, numbered
 from wmil_pipeline.report.periods import Periods
 

@@ -11,18 +11,18 @@ import numpy as np
 
 from wmil.settings import ModelSpec
 from wmil_jobs.config import Config
-from wmil_jobs.warehouse.layout import Manifest
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline.drivers import digest
-from wmil_pipeline.drivers.counts import Counts
-from wmil_pipeline.drivers.views import Views
-from wmil_pipeline.extract.tables import Extract, Row
+from wmil_jobs.registry.snapshot import Snapshot
+from wmil_jobs.store.layout import Manifest
+from wmil_pipeline.findings import digest
+from wmil_pipeline.findings.counts import Counts
+from wmil_pipeline.findings.extract.tables import Extract, Row
+from wmil_pipeline.findings.views import Views
 from wmil_pipeline.report import breakdown, trust
 from wmil_pipeline.report.document import as_json, data_element, frame
 from wmil_pipeline.report.examples import Examples
 from wmil_pipeline.report.items import Items, name_column
 from wmil_pipeline.report.periods import Periods
-from wmil_pipeline.report.quotes import Quotes, nominate
+from wmil_pipeline.report.quote_lists import Quotes, nominate
 from wmil_pipeline.report.telling import telling_words
 
 MAX_BYTES = 14_500_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from wmil_pipeline.extract.tables import Extract, Row
+from wmil_pipeline.findings.extract.tables import Extract, Row
 from wmil_pipeline.report.breakdown import breakdown
 
 DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from wmil.settings import Aspect, ModelSpec
-from wmil_jobs.warehouse.layout import Manifest
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_pipeline.extract.tables import Extract, Row
+from wmil_jobs.registry.snapshot import Snapshot
+from wmil_jobs.store.layout import Manifest
+from wmil_pipeline.findings.extract.tables import Extract, Row
 
 STEPS = 10  # reviewers' ratings are rounded to so many steps of their scale, where they have more
 

@@ -7,47 +7,53 @@ from dataclasses import dataclass, field
 
 from wmil.errors import WmilError
 from wmil_jobs.config import Config
-from wmil_jobs.sources.tables.census import Census, Span, census_file, store_census, stored_census
+from wmil_jobs.sources.tables.census import (
+    Span,
+    TableSummary,
+    store_summary,
+    stored_summary,
+    summary_file,
+)
 from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.stages import Stage
-from wmil_jobs.stages.census import TakeCensus
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.lock import locked
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.stages.census import SummariseTable
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.lock import locked
+from wmil_jobs.store.storage import Location
 from wmil_pipeline.runners.environment import redact
 
 
 @dataclass
-class CensusTaker:
+class TableInspector:
     """Runs the job `census`, and remembers what it found so that a command's keys stay the same."""
 
     run_job: Callable[[Stage], None]
-    is_onlooker: bool = False  # takes no lock, and makes do with an old census if Spark fails
+    is_read_only: bool = False  # takes no lock, and makes do with an old census if Spark fails
     warnings: list[str] = field(default_factory=list)
     _span: Span | None = None
-    _known: dict[Location, Census] = field(default_factory=dict)
+    _known: dict[Location, TableSummary] = field(default_factory=dict)
 
     def start_anew(self, span: Span | None = None) -> None:
         """Forget what was found. With `span`, other days are looked at only if they are needed."""
         self._span, self._known = span, {}
 
-    def census_of(self, config: Config, table: Table, day: dt.date | None) -> Census:
-        file = census_file(config, table)
+    def summary_of(self, config: Config, table: Table, day: dt.date | None) -> TableSummary:
+        file = summary_file(config, table)
         known = self._known.get(file)
         if known and known.covers((day, day) if day else None):
             return known
         is_expected = day and self._span and self._span[0] <= day <= self._span[1]
-        stage = TakeCensus(config, table, self._span if is_expected else None, uuid.uuid4().hex)
-        if self.is_onlooker:
+        stage = SummariseTable(config, table, self._span if is_expected else None, uuid.uuid4().hex)
+        if self.is_read_only:
             self._known[file] = self._look_or_recall(stage)
             return self._known[file]
         with locked(Warehouse.of(config), wait=True):
             found = self._look(stage)
             self._known[file] = known.widened(found) if known else found
-            store_census(config, table, self._known[file])  # submitted jobs read it there
+            store_summary(config, table, self._known[file])  # submitted jobs read it there
         return self._known[file]
 
-    def _look(self, stage: TakeCensus) -> Census:
+    def _look(self, stage: SummariseTable) -> TableSummary:
         try:
             self.run_job(stage)
             return stage.result.census
@@ -56,10 +62,10 @@ class CensusTaker:
         finally:
             stage.folder.delete()
 
-    def _look_or_recall(self, stage: TakeCensus) -> Census:
+    def _look_or_recall(self, stage: SummariseTable) -> TableSummary:
         try:
             return self._look(stage)
         except (WmilError, OSError) as error:
             self.warnings.append(f"{stage.table.name} is shown as the last run saw it. {error}")
-            known = stored_census(stage.config, stage.table) or Census()
+            known = stored_summary(stage.config, stage.table) or TableSummary()
             return known.model_copy(update={"span": None})

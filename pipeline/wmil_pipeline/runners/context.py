@@ -12,9 +12,9 @@ from typing import Protocol
 from wmil_jobs.config import SparkSettings
 from wmil_jobs.sources.tables import census
 from wmil_jobs.stages import Stage
-from wmil_pipeline.runners.census import CensusTaker
+from wmil_pipeline.runners.census import TableInspector
+from wmil_pipeline.runners.display import Display
 from wmil_pipeline.runners.environment import load_spark
-from wmil_pipeline.terminal.display import Display
 
 
 class Runner(Protocol):
@@ -33,8 +33,8 @@ class RunContext:
     _runner: Runner | None = None
 
     @cached_property
-    def census(self) -> CensusTaker:
-        return CensusTaker(self._run_unrecorded)
+    def census(self) -> TableInspector:
+        return TableInspector(self._run_unrecorded)
 
     def _new_runner(self, settings: SparkSettings) -> Runner:
         # Imported late, since a run with nothing to do needs no Spark.
@@ -90,7 +90,7 @@ def is_in_a_command() -> bool:
     return len(_contexts) > 1
 
 
-census.census_of = lambda config, table, day: current().census.census_of(config, table, day)
+census.summary_of = lambda config, table, day: current().census.summary_of(config, table, day)
 
 
 @contextmanager
@@ -105,8 +105,8 @@ def using(context: RunContext) -> Iterator[RunContext]:
 
 
 @contextmanager
-def onlooking() -> Iterator[RunContext]:
+def read_only() -> Iterator[RunContext]:
     """Serve a command that runs no stage, but starts Spark if it must look at an input table."""
     with tempfile.NamedTemporaryFile() as log, using(RunContext(log=Path(log.name))) as context:
-        context.census.is_onlooker = True
+        context.census.is_read_only = True
         yield context

@@ -21,7 +21,7 @@ from wmil_jobs.spark.runtime.versions import require_supported_spark
 from wmil_jobs.spark_errors import gist
 from wmil_jobs.stages import STAGES, Stage
 from wmil_pipeline.runners import environment
-from wmil_pipeline.terminal.display import Display
+from wmil_pipeline.runners.display import Display
 
 
 @contextmanager

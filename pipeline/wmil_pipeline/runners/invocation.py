@@ -20,16 +20,15 @@ from wmil.core.uris import hide_secrets
 from wmil.errors import SparkError, StorageError, WarehouseBusyError, WmilError
 from wmil_jobs.config import Config
 from wmil_jobs.spark_errors import unforeseen
-from wmil_jobs.warehouse import integrity
-from wmil_jobs.warehouse.background import repeating
-from wmil_jobs.warehouse.corpus import claim
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.lock import locked
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.background import repeating
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.lock import locked
+from wmil_jobs.store.storage import Location
+from wmil_jobs.writer import prepare_to_write
 from wmil_pipeline.runners import context
+from wmil_pipeline.runners.display import TerminalDisplay
 from wmil_pipeline.runners.environment import redact
 from wmil_pipeline.runners.scheduling import build_once
-from wmil_pipeline.terminal.display import TerminalDisplay
 
 logger = logging.getLogger("wmil")
 
@@ -215,9 +214,7 @@ def running(
             config, stack.enter_context(context.using(context.RunContext(TerminalDisplay(), log)))
         )
         try:
-            if settings_file:
-                claim(config, settings_file)
-            integrity.invalidate_corrupt(warehouse)
+            prepare_to_write(config, settings_file)
             yield run
         finally:
             with suppress(OSError, WarehouseBusyError):  # the run's own error says more

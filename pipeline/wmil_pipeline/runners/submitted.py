@@ -21,15 +21,15 @@ import wmil_jobs
 from wmil.errors import SparkError, WmilError
 from wmil_jobs import progress
 from wmil_jobs.config import SparkSettings
-from wmil_jobs.mailbox import BEAT_SECONDS, Mailbox
 from wmil_jobs.stages import Stage
 from wmil_jobs.stages.base import MANIFEST
 from wmil_jobs.stages.keys import digest
-from wmil_jobs.warehouse.background import repeating
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.storage import export_access
+from wmil_jobs.store.background import repeating
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.mailbox import BEAT_SECONDS, Mailbox
+from wmil_jobs.store.storage import export_access
 from wmil_pipeline.runners import environment
-from wmil_pipeline.terminal.display import Display
+from wmil_pipeline.runners.display import Display
 
 logger = logging.getLogger("wmil.spark")
 

@@ -1,24 +1,24 @@
 """Tell what a run has made: on the terminal, and in the run's record."""
 
 from wmil_jobs.config import Config
+from wmil_jobs.registry.health import model_warnings
+from wmil_jobs.registry.models import Registry
 from wmil_jobs.stages.score import ScoreResult
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.registry.health import model_warnings
-from wmil_jobs.warehouse.registry.serving import Serving
+from wmil_jobs.store.layout import Warehouse
 from wmil_pipeline.runners.invocation import Run
 from wmil_pipeline.terminal import summary
 
 
 def known_models(config: Config) -> set[str]:
-    return {entry.model_id for entry in Serving(config).ledger.entries}
+    return {entry.model_id for entry in Registry(config).ledger.entries}
 
 
 def tell_of_models(run: Run, known_before: set[str]) -> None:
     """Describe the current model, and record the models that the run has added."""
-    serving = Serving(run.config)
-    new = [entry for entry in serving.ledger.entries if entry.model_id not in known_before]
+    registry = Registry(run.config)
+    new = [entry for entry in registry.ledger.entries if entry.model_id not in known_before]
     run.facts["models"] = [entry.model_dump(mode="json") for entry in new]
-    summary.print_model(serving.warehouse.current_model)
+    summary.print_model(registry.warehouse.current_model)
     if new and run.config.schedule.pin_model:
         verdict = (
             "will serve once `schedule.pin_model` is removed"
@@ -26,7 +26,7 @@ def tell_of_models(run: Run, known_before: set[str]) -> None:
             else f"was not promoted: {new[-1].note}"
         )
         print(f"\nThe new model {new[-1].model_id} {verdict}.")
-    summary.print_warnings(model_warnings(serving))
+    summary.print_warnings(model_warnings(registry))
 
 
 def tell_of_batches(run: Run, batches: list[str], with_errors: bool = False) -> None:

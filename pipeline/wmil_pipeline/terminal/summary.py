@@ -10,8 +10,8 @@ from wmil_jobs.stages.ingest import day_of
 from wmil_jobs.stages.score import ScoreResult
 from wmil_jobs.stages.segment import SegmentationReport
 from wmil_jobs.stages.train import RatingError, TrainResult
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.storage import Location
 from wmil_pipeline.days import describe_days
 from wmil_pipeline.terminal.printing import print_table, printable
 

@@ -11,7 +11,7 @@ from wmil.errors import DataError, InputMissingError
 from wmil_jobs.config import load_config
 from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.stages import Ingest
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 
 @pytest.fixture

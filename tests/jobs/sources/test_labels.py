@@ -5,7 +5,7 @@ import pytest
 
 from wmil.errors import DataError
 from wmil_jobs.sources.labels import read_labels
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 
 def test_both_forms_of_labels_mean_the_same(tmp_path):

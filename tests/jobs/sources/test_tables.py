@@ -11,8 +11,8 @@ from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.sources.files import path_on
 from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.spark import census as job
-from wmil_jobs.stages.census import TakeCensus
-from wmil_pipeline.terminal.display import Display
+from wmil_jobs.stages.census import SummariseTable
+from wmil_pipeline.runners.display import Display
 
 DAYS = [dt.date(2023, 12, 31), dt.date(2024, 1, 1), dt.date(2024, 1, 5)]
 
@@ -45,7 +45,7 @@ def timed(spark):
 
 
 def take(spark, config, span=None):
-    stage = TakeCensus(config, source_of(config).table, span)
+    stage = SummariseTable(config, source_of(config).table, span)
     return job.run(spark, stage, Display()).result.census
 
 

@@ -13,7 +13,7 @@ from wmil_jobs.config import load_config
 from wmil_jobs.spark import ingest
 from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.spark.runtime.shuffling import regroup
-from wmil_jobs.warehouse.integrity import checksum
+from wmil_jobs.store.integrity import checksum
 
 pytestmark = pytest.mark.usefixtures("spark")
 

@@ -9,7 +9,7 @@ from pyspark.sql.functions import spark_partition_id
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.routing import routes
 from wmil_jobs.spark.runtime.tasks import grouped
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 
 @pytest.mark.parametrize("partitions", [2, 7])

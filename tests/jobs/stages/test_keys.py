@@ -9,7 +9,7 @@ from wmil_jobs.sources.files import Listing, SourceFile
 from wmil_jobs.stages.base import JobArguments
 from wmil_jobs.stages.ingest import IngestResult
 from wmil_jobs.stages.keys import digest
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 CHANGED = {
     "input": {"unit": "clause", "keep": ["a"]},

@@ -27,8 +27,8 @@ from wmil_jobs.config import load_config
 from wmil_jobs.sources import file_source
 from wmil_jobs.spark import ingest
 from wmil_jobs.spark.train import TrainerRecipe
+from wmil_jobs.stages import training_set
 from wmil_jobs.stages.outputs import read_block, shard_files
-from wmil_jobs.warehouse import training_set
 
 pytestmark = pytest.mark.usefixtures("spark")
 TRAINING = ["vocabulary", "features", "train", "segment"]

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from tests.helpers import assert_same_tables, reviews, zero
-from wmil_jobs.warehouse import integrity
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store import integrity
+from wmil_jobs.store.storage import Location
 
 pytestmark = pytest.mark.usefixtures("spark")
 

@@ -10,14 +10,15 @@ import pytest
 
 from tests.helpers import reviews
 from wmil.errors import DataError, SparkError, WmilError
-from wmil_jobs import mailbox, progress
+from wmil_jobs import progress
 from wmil_jobs.config import SparkSettings, load_config
 from wmil_jobs.spark.runtime.versions import require_supported_spark
 from wmil_jobs.stages import Ingest
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store import mailbox
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.storage import Location
 from wmil_pipeline.runners import environment, invocation, submitted
-from wmil_pipeline.terminal.display import Display
+from wmil_pipeline.runners.display import Display
 
 PACKED = {"archives": ["e.tar#env"], "conf": {"spark.pyspark.python": "./env/bin/python"}}
 CLUSTER_MODE = {"submit": True, "deploy_mode": "cluster"}

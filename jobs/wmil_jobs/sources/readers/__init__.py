@@ -19,7 +19,7 @@ from wmil_jobs.sources.readers.limits import bounded_lines
 from wmil_jobs.sources.readers.parquet import read_parquet
 from wmil_jobs.sources.readers.partitions import partition_values, with_partitions
 from wmil_jobs.sources.readers.spans import lines_above, open_span
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 _HEAD_CHARS = 2_000_000  # a file's form is told from this much; JSON may be one endless line
 _HEAD_LINES = 200

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from wmil.errors import DataError
 from wmil_jobs.sources.files import DATA_SUFFIXES, is_hidden
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 _BUFFER_BYTES = 1 << 20
 _START_BYTES = 300  # a tar archive's signature is at 257

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from wmil_jobs.sources.readers.arrow import as_strings
 from wmil_jobs.sources.readers.batch import RawBatch, Request, match_columns
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.storage import Location
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 

@@ -14,8 +14,8 @@ from wmil.text.languages import standard_language
 from wmil.text.reviews import complete_spans
 from wmil_jobs.config import Config
 from wmil_jobs.sources.records.vectors import sentence_vectors
-from wmil_jobs.stages.ingest import EXACT_REPEAT
-from wmil_jobs.warehouse.bags import REJECTS, bag_schema, key_of, rating_column
+from wmil_jobs.sources.source import EXACT_REPEAT
+from wmil_jobs.store.bags import REJECTS, bag_schema, key_of, rating_column
 
 
 class _Runs:

@@ -19,9 +19,8 @@ from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.records.dates import AmbiguousDateError, days_of, parse_date, shows_day_first
 from wmil_jobs.sources.records.values import parse_distinct, rating_parser
 from wmil_jobs.sources.records.vectors import VECTORS, read_vectors
-from wmil_jobs.sources.source import Part
-from wmil_jobs.stages.ingest import NO_TEXT
-from wmil_jobs.warehouse.bags import key_of, rating_column, review_fields
+from wmil_jobs.sources.source import NO_TEXT, Part
+from wmil_jobs.store.bags import key_of, rating_column, review_fields
 
 MAX_REJECT_CHARS = 1_000_000  # of the record that a reject shows
 

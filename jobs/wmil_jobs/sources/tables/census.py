@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from wmil.errors import DataError
 from wmil_jobs.config import Config
 from wmil_jobs.sources.tables.table import Table
-from wmil_jobs.warehouse.layout import Warehouse, read_manifest
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.layout import Warehouse, read_manifest
+from wmil_jobs.store.storage import Location
 
 WHOLE = "all"  # stands for the day of a table that is not read by the day
 FORMAT_VERSION = 1  # in the file's name: a census of another format is simply made again
@@ -27,7 +27,7 @@ class Rows(BaseModel):
     digest: str  # of the columns that the settings name, whatever the rows' order
 
 
-class Census(BaseModel):
+class TableSummary(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     version: str | None = None  # while it stays the same, so does all the rest
@@ -40,7 +40,7 @@ class Census(BaseModel):
         """Tell whether these days were looked at. None stands for all of them."""
         return not self.span or bool(span and self.span[0] <= span[0] and span[1] <= self.span[1])
 
-    def widened(self, whole: "Census") -> "Census":
+    def widened(self, whole: "TableSummary") -> "TableSummary":
         """Take the other days from a later census. A run has built on these, so they stay."""
         version = whole.version if whole.version == self.version else None
         batches = whole.batches | self.batches
@@ -54,27 +54,27 @@ def column_names(config: Config) -> list[str]:
     return list(Columns.of(config, needs_ratings=False).settings)
 
 
-def census_file(config: Config, table: Table) -> Location:
+def summary_file(config: Config, table: Table) -> Location:
     asked = [FORMAT_VERSION, table.address, table.where, column_names(config), config.input.date]
     name = hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:16]
     return Warehouse.of(config).meta / f"inputs/{name}.json"
 
 
-def stored_census(config: Config, table: Table) -> Census | None:
-    stored = read_manifest(census_file(config, table))
-    return Census.model_validate(stored) if stored else None
+def stored_summary(config: Config, table: Table) -> TableSummary | None:
+    stored = read_manifest(summary_file(config, table))
+    return TableSummary.model_validate(stored) if stored else None
 
 
-def store_census(config: Config, table: Table, census: Census) -> None:
-    census_file(config, table).write_json(census.model_dump(mode="json"))
+def store_summary(config: Config, table: Table, census: TableSummary) -> None:
+    summary_file(config, table).write_json(census.model_dump(mode="json"))
 
 
-def require_stored(config: Config, table: Table, day: dt.date | None = None) -> Census:
-    if not (census := stored_census(config, table)):
+def require_stored(config: Config, table: Table, day: dt.date | None = None) -> TableSummary:
+    if not (census := stored_summary(config, table)):
         raise DataError(f"Run the job 'census' first: nothing is known of {table.name} yet.")
     return census
 
 
 # Gives a census that covers a day or, for None, all days. A job takes the one that was stored for
 # it. The pipeline, which can start jobs, puts a function here that has the table looked at anew.
-census_of: Callable[[Config, Table, dt.date | None], Census] = require_stored
+summary_of: Callable[[Config, Table, dt.date | None], TableSummary] = require_stored

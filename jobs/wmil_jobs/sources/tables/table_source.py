@@ -16,7 +16,7 @@ from wmil.errors import DataError, InputMissingError
 from wmil_jobs.config import DATE_FIELD, Config
 from wmil_jobs.sources.source import Scan
 from wmil_jobs.sources.tables import census as censuses
-from wmil_jobs.sources.tables.census import WHOLE, Census, Rows
+from wmil_jobs.sources.tables.census import WHOLE, Rows, TableSummary
 from wmil_jobs.sources.tables.days import DAY, IS_FAR, of_days
 from wmil_jobs.sources.tables.table import Table, given_frames, quoted
 
@@ -86,9 +86,9 @@ class TableSource:
     day: dt.date | None = None
 
     @cached_property
-    def census(self) -> Census:
+    def census(self) -> TableSummary:
         is_given = self.table.name in given_frames  # its census was made by whoever gave it
-        find = censuses.require_stored if is_given else censuses.census_of
+        find = censuses.require_stored if is_given else censuses.summary_of
         return find(self.config, self.table, self.day)
 
     @property

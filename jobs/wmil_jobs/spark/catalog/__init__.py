@@ -15,19 +15,19 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from wmil.tables.schemas import TABLES
 from wmil_jobs.progress import Progress
+from wmil_jobs.registry import deliveries
+from wmil_jobs.registry.deliveries import Delivered, Delivery
+from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.sources.source import fill_tasks
 from wmil_jobs.sources.tables.table import explaining, quoted
 from wmil_jobs.spark.catalog.database import BATCH, Database
 from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.stages.base import Output
-from wmil_jobs.stages.catalog import CatalogResult, Deliver
-from wmil_jobs.warehouse import catalog
-from wmil_jobs.warehouse.attempts import must_exist
-from wmil_jobs.warehouse.catalog import Delivered, Delivery
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.registry.ledger import MODELS
-from wmil_jobs.warehouse.snapshot import Snapshot
-from wmil_jobs.warehouse.storage import Location, in_parallel
+from wmil_jobs.stages.deliver import CatalogResult, Deliver
+from wmil_jobs.store.attempts import must_exist
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.ledger import MODELS
+from wmil_jobs.store.storage import Location, in_parallel
 
 TASK_BYTES = 64_000_000  # of Parquet, which is about the size of the files that a task writes
 _OPENING_BYTES = 1_000_000  # reading and writing a file takes as long as copying this much
@@ -53,7 +53,7 @@ def _footer(file: Location) -> pq.FileMetaData:
 
 
 def _fixed_schemas() -> dict[str, pa.Schema]:
-    return {name: spec.schema for name, spec in TABLES.items()} | {catalog.MODELS: MODELS}
+    return {name: spec.schema for name, spec in TABLES.items()} | {deliveries.MODELS: MODELS}
 
 
 def _schema(table: str, due: dict[str, Delivery]) -> pa.Schema:
@@ -109,7 +109,7 @@ def run(spark: SparkSession, stage: Deliver, progress: Progress) -> Output[Catal
     with explaining(f"write {database.format} tables to {database.name}"):
         progress.step(database.name)
         database.open()
-        present = set(filter(database.has, catalog.CATALOG_TABLES))
+        present = set(filter(database.has, deliveries.CATALOG_TABLES))
         # Forgotten before it is made anew, so that a kill cannot leave a dropped table empty.
         delivered.stamps = {table: delivered.stamps.get(table, {}) for table in present}
         if stage.only_prepares:
@@ -119,7 +119,7 @@ def run(spark: SparkSession, stage: Deliver, progress: Progress) -> Output[Catal
             delivered.write(config)
             return Output(CatalogResult(batches=0))
         delivered.write(config)
-        for table, wanted in catalog.deliveries(Snapshot.of(Warehouse.of(config))).items():
+        for table, wanted in deliveries.deliveries(Snapshot.of(Warehouse.of(config))).items():
             if due := delivered.lacking(table, wanted):
                 progress.step(table)
                 _deliver(database, table, due, table in present)

@@ -14,6 +14,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from wmil.core.arrays import pack
 from wmil.text.languages import unknown_language_warning
 from wmil_jobs.progress import Progress
+from wmil_jobs.registry.forgotten import Forgotten
 from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.sources.pretrained import fetch_encoder
 from wmil_jobs.sources.records.columns import Columns
@@ -25,11 +26,10 @@ from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.spark.runtime.routing import ROUTE
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.ingest import Ingest, IngestResult
-from wmil_jobs.warehouse.attempts import expect_rows
-from wmil_jobs.warehouse.forgotten import Forgotten
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.memory import remembering
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.attempts import expect_rows
+from wmil_jobs.store.cache import caching
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.storage import Location
 
 SMALL_BYTES = TASK_BYTES // 8  # a batch with less text is not worth dividing among tasks
 BATCH_BYTES = 200_000  # a batch's files take about as long to write as this much text to ingest
@@ -122,7 +122,7 @@ def _output(stage: Ingest, written: list[Written], parts: int) -> Output[IngestR
 def run_each(
     spark: SparkSession, stages: Sequence[Ingest], progress: Progress
 ) -> list[Output[IngestResult]]:
-    with remembering():
+    with caching():
         for stage in stages:
             stage.source.check()
     encoder_file = _store_encoder(stages[0], progress)

@@ -12,7 +12,7 @@ from wmil.text.hashing import hash_rows
 from wmil.text.languages import language_code
 from wmil_jobs.config import Config
 from wmil_jobs.stages.ingest import IngestResult
-from wmil_jobs.warehouse.bags import rating_column, ratings_of
+from wmil_jobs.store.bags import rating_column, ratings_of
 
 _MOST_LANGUAGES = 20  # per batch of reviews, in case the column holds something else
 

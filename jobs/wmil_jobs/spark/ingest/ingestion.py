@@ -13,6 +13,7 @@ from wmil.core.arrays import unpack
 from wmil.core.ragged import nest, unnest
 from wmil.features.encoder import SentenceEncoder
 from wmil_jobs.config import Config
+from wmil_jobs.registry.forgotten import Withholding
 from wmil_jobs.sources.records.acceptance import accept
 from wmil_jobs.sources.records.cleaning import Cleaner, candidate_schema
 from wmil_jobs.sources.records.columns import Columns
@@ -20,11 +21,10 @@ from wmil_jobs.sources.source import TASK_BYTES, Part, PartsIn
 from wmil_jobs.spark.ingest.counts import count
 from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.spark.runtime.routing import ROUTE, routes
-from wmil_jobs.warehouse.attempts import Attempt
-from wmil_jobs.warehouse.bags import REJECTS, ROW_GROUP, bag_schema, part_file, range_of
-from wmil_jobs.warehouse.forgotten import Withholding
-from wmil_jobs.warehouse.storage import Location
-from wmil_jobs.warehouse.writing import parquet_file
+from wmil_jobs.store.attempts import Attempt
+from wmil_jobs.store.bags import REJECTS, ROW_GROUP, bag_schema, part_file, range_of
+from wmil_jobs.store.parquet_files import parquet_file
+from wmil_jobs.store.storage import Location
 
 # Of the candidates that `accept` takes, with nulls last; then by place in the input.
 ORDER = [("key", "ascending"), ("review_id", "ascending"), ("date", "descending")]

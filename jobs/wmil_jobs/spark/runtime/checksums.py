@@ -5,8 +5,8 @@ from functools import partial
 from pyspark.sql import SparkSession
 
 from wmil_jobs.spark.runtime.tasks import map_in_groups
-from wmil_jobs.warehouse.integrity import checksum
-from wmil_jobs.warehouse.storage import Location, in_parallel
+from wmil_jobs.store.integrity import checksum
+from wmil_jobs.store.storage import Location, in_parallel
 
 TASK_BYTES = 500_000_000  # the driver reads less than this sooner than it starts a job
 

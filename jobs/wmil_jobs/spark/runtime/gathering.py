@@ -12,13 +12,13 @@ from wmil_jobs.spark.runtime.tasks import grouped
 from wmil_jobs.stages import TrainingStage
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.gather import Gather, GatherResult
-from wmil_jobs.warehouse.attempts import Attempt
-from wmil_jobs.warehouse.bags import ROW_GROUP, part_file, range_of
-from wmil_jobs.warehouse.layout import Warehouse
-from wmil_jobs.warehouse.ownership import remove
-from wmil_jobs.warehouse.storage import Location
-from wmil_jobs.warehouse.training_set import ALL_COLUMNS, TrainingSet, dated, latest_versions
-from wmil_jobs.warehouse.writing import parquet_file
+from wmil_jobs.stages.training_set import ALL_COLUMNS, TrainingSet, dated, latest_versions
+from wmil_jobs.store.attempts import Attempt
+from wmil_jobs.store.bags import ROW_GROUP, part_file, range_of
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.ownership import remove
+from wmil_jobs.store.parquet_files import parquet_file
+from wmil_jobs.store.storage import Location
 
 _OPENING_REVIEWS = 20  # opening a file takes about as long as reading so many
 

@@ -16,9 +16,9 @@ from wmil.core.ragged import contiguous
 from wmil.interfaces import State
 from wmil_jobs.spark.runtime.shuffling import regroup
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.warehouse.arrow_files import TaskFile
-from wmil_jobs.warehouse.attempts import discard
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.arrow_files import TaskFile
+from wmil_jobs.store.attempts import discard
+from wmil_jobs.store.storage import Location
 
 MERGED_ON_DRIVER = 4  # for up to this many states, a Spark job would take longer than the merge
 T = TypeVar("T")

@@ -12,9 +12,9 @@ from wmil.core.ragged import contiguous
 from wmil.errors import FormatError
 from wmil_jobs.progress import Countdown, Progress
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.warehouse.arrow_files import TaskFile, read_table, write_table
-from wmil_jobs.warehouse.attempts import expect_rows
-from wmil_jobs.warehouse.storage import Location
+from wmil_jobs.store.arrow_files import TaskFile, read_table, write_table
+from wmil_jobs.store.attempts import expect_rows
+from wmil_jobs.store.storage import Location
 
 MOST_CHUNKS, LEAST_ROWS = 24, 200
 CHUNKS_AT_ONCE = 6  # progress is saved after so many

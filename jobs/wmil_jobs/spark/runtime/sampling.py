@@ -7,8 +7,8 @@ from pyspark.sql import SparkSession
 from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
 from wmil_jobs.spark.runtime.tasks import run_tasks
-from wmil_jobs.warehouse.bags import KeyRange
-from wmil_jobs.warehouse.training_set import TrainingSet, targets_of
+from wmil_jobs.stages.training_set import TrainingSet, targets_of
+from wmil_jobs.store.bags import KeyRange
 
 
 def balanced_reviews(

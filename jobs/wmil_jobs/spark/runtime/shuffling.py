@@ -18,7 +18,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from wmil.core.ragged import offsets_of
 from wmil_jobs.spark.runtime import tasks
 from wmil_jobs.spark.runtime.routing import ROUTE, routes
-from wmil_jobs.warehouse.attempts import expect_rows
+from wmil_jobs.store.attempts import expect_rows
 
 Sent = TypeVar("Sent")
 Received = TypeVar("Received")

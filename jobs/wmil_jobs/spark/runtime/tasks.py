@@ -17,8 +17,8 @@ from pyspark.sql import DataFrame, SparkSession
 from wmil.core.ragged import offsets_of
 from wmil.errors import StorageError, WmilError
 from wmil_jobs import progress
-from wmil_jobs.warehouse.attempts import expect_rows
-from wmil_jobs.warehouse.storage import export_access, import_access
+from wmil_jobs.store.attempts import expect_rows
+from wmil_jobs.store.storage import export_access, import_access
 
 Batches = Iterator[pa.RecordBatch]
 RESULT = "task long, result binary"

@@ -13,8 +13,8 @@ from wmil_jobs.spark.score.large import plan
 from wmil_jobs.spark.score.scoring import Scoring, Written
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.score import Score, ScoreResult
-from wmil_jobs.warehouse.attempts import expect_rows, must_exist
-from wmil_jobs.warehouse.storage import Location, in_parallel
+from wmil_jobs.store.attempts import expect_rows, must_exist
+from wmil_jobs.store.storage import Location, in_parallel
 
 TASK_REVIEWS = 20_000  # small batches are grouped into tasks of about so many
 BATCH_REVIEWS = 300  # a batch's files take about as long to write as so many reviews to score

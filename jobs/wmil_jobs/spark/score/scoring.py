@@ -13,15 +13,15 @@ from wmil.tables import schemas
 from wmil.tables.analysis import analyse
 from wmil.tables.items import Tally
 from wmil.tables.mentions import topics_table
+from wmil_jobs.registry.stored_model import load_model, was_trained_on
 from wmil_jobs.spark.score.errors import SquaredErrors, held_out_squares
 from wmil_jobs.stages import Score
 from wmil_jobs.stages.base import numbered_files
-from wmil_jobs.warehouse.attempts import Attempt
-from wmil_jobs.warehouse.bags import KeyedFiles, KeyRange, part_file, ratings_of
-from wmil_jobs.warehouse.registry.stored_model import load_model, was_trained_on
-from wmil_jobs.warehouse.storage import Location
-from wmil_jobs.warehouse.training_set import bag_files
-from wmil_jobs.warehouse.writing import parquet_file
+from wmil_jobs.stages.training_set import bag_files
+from wmil_jobs.store.attempts import Attempt
+from wmil_jobs.store.bags import KeyedFiles, KeyRange, part_file, ratings_of
+from wmil_jobs.store.parquet_files import parquet_file
+from wmil_jobs.store.storage import Location
 
 TALLIES_HELD = 8  # a task condenses its tallies when it holds more, which bounds its memory
 

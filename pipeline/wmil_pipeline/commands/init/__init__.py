@@ -16,7 +16,7 @@ from wmil_jobs.sources import address_of, table_at
 from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.sources.readers import format_of
 from wmil_jobs.sources.tables.table import Table
-from wmil_jobs.warehouse.storage import locate
+from wmil_jobs.store.storage import locate
 from wmil_pipeline.commands.destination import require_no_input
 from wmil_pipeline.commands.init.asking import ask_at_terminal
 from wmil_pipeline.commands.init.draft import draft, quoted

@@ -8,7 +8,7 @@ from wmil_jobs.config import Config
 from wmil_jobs.sources.records.acceptance import accept
 from wmil_jobs.sources.records.cleaning import Cleaner
 from wmil_jobs.sources.records.columns import Columns
-from wmil_jobs.warehouse.bags import rating_column
+from wmil_jobs.store.bags import rating_column
 from wmil_pipeline.commands.init.sample import Sample
 from wmil_pipeline.terminal.printing import print_table, printable
 

@@ -1,0 +1,28 @@
+"""Save the ledger, together with the table `models` that shows it."""
+
+import uuid
+
+import pyarrow as pa
+
+from wmil_jobs.stages.ingest import UNDATED
+from wmil_jobs.store.journal import swap_in
+from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.ledger import MODELS, Ledger
+from wmil_jobs.store.ownership import remove
+
+
+def publish_ledger(warehouse: Warehouse, ledger: Ledger) -> None:
+    import pyarrow.parquet as pq  # slow to import, and an idle run does not need it
+
+    new = warehouse.work / "new/models"
+    remove(warehouse, new)
+    with (new / f"part-{uuid.uuid4().hex[:12]}.parquet").create() as stream:
+        pq.write_table(pa.Table.from_pylist(ledger.rows(), MODELS), stream)
+    content = ledger.model_dump(mode="json") | {"files": new.sizes()}
+    target = warehouse.table("models", UNDATED)
+    swap_in(warehouse, {new: target}, {warehouse.meta / "ledger.json": content})
+
+
+def is_ledger_published(warehouse: Warehouse) -> bool:
+    listed = (warehouse.meta / "ledger.json").read_json()["files"]
+    return bool(listed.items() <= warehouse.table("models", UNDATED).sizes().items())

@@ -1,0 +1,140 @@
+"""The findings that are worth telling: the costliest complaints and the changes, with quotes.
+
+They are plain values, the same for the terminal, for JSON and for the report.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wmil.inference.changes import MIN_REVIEWS
+from wmil_pipeline.findings.extract.quoting import read_passages, without_repeats
+from wmil_pipeline.findings.views import Views
+
+Row = dict[str, Any]
+
+QUOTES, CANDIDATES = 2, 4
+QUOTED_CHANGES = 20
+WORST_ITEMS = 3
+NAMED_DATES = 3
+
+_QUOTE = ["review_id", "text", "start_char", "end_char"]
+_WANTED = pa.schema(
+    [("topic", pa.string()), ("side", pa.string()), ("label", pa.string()), ("since", pa.date32())]
+)
+
+
+@dataclass(frozen=True)
+class Findings:
+    views: Views
+
+    def _add_quotes(self, rows: list[Row], sides: list[str]) -> None:
+        """Give each row `quotes`: of its topic, and of its `item_id` and `since` if it has them."""
+        counts = self.views.counts
+        wanted = [
+            row | {"side": side, "label": row.get("item_id"), "since": _rise_since(row)}
+            for row, side in zip(rows, sides, strict=True)
+        ]
+        table = pa.Table.from_pylist(wanted, _WANTED)
+        counts.db.register("_quoted", table.append_column("list", [np.arange(len(rows))]))
+        counts.db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE _candidates AS
+            WITH wanted AS (
+                SELECT list, subject, side = 'negative' AS is_complaint, since, number
+                FROM _quoted JOIN subjects ON is_topic AND id = topic
+                LEFT JOIN _groups USING (label))
+            FROM (
+                SELECT list, s.* EXCLUDE rank FROM strongest s
+                JOIN wanted USING (subject, is_complaint) WHERE number IS NULL AND since IS NULL
+                UNION ALL
+                SELECT list, o.* FROM opinions o JOIN wanted USING (subject, is_complaint)
+                WHERE number IS NULL AND date >= since
+                UNION ALL
+                SELECT list, o.* FROM opinions o JOIN (
+                    SELECT key, wanted.* FROM _counted JOIN wanted USING (number)
+                    WHERE since IS NULL OR date >= since
+                ) USING (key, subject, is_complaint)
+            ) WHERE strength > 0
+            QUALIFY row_number() OVER (PARTITION BY list ORDER BY strength DESC, key)
+                <= {CANDIDATES}""")
+        passages = without_repeats(counts.extract, read_passages(counts.extract, "_candidates"))
+        for row in rows:
+            row["quotes"] = []
+        for quote in passages.select(["list", *_QUOTE]).to_pylist():
+            if len(own := rows[quote.pop("list")]["quotes"]) < QUOTES:
+                own.append(quote)
+
+    def _worst_items(self, driver: Row) -> list[Row]:
+        """List the items whose share is above the mean by more than their interval."""
+        is_own = (pc.field("topic") == driver["topic"]) & (pc.field("stars_high") < driver["stars"])
+        worst = self.views.item_drivers.filter(is_own)[:WORST_ITEMS]
+        return worst.select(["item_id", "reviews", "all_reviews", "share"]).to_pylist()
+
+    def notes(self) -> list[str]:
+        """Say why something is missing, or to be read with care."""
+        counts, notes = self.views.counts, []
+        if counts.rating_column == "predicted":
+            notes.append("Too few reviews have ratings, so the costs are in predicted ratings.")
+        if strays := counts.extract.rows("FROM stray_dates ORDER BY date"):
+            named = ", ".join(str(row["date"]) for row in strays[:NAMED_DATES])
+            more = f" and others up to {strays[-1]['date']}" * (len(strays) > NAMED_DATES)
+            notes.append(
+                f"Stray dates, on {sum(row['reviews'] for row in strays):,} of the reviews: {named}"
+                f"{more}. They lie in the future or far from the others, so trends and changes "
+                "take those reviews as undated."
+            )
+        if not counts.last_day:
+            notes.append("Without dates no changes are looked for. Set `input.date`.")
+        elif not self.views.tested_series:
+            notes.append(
+                f"No changes are looked for: that takes {MIN_REVIEWS} reviews on either side of a "
+                "date in their last two years."
+            )
+        if len(counts.groups) == 1 and counts.column == "item_id":
+            notes.append("Without items there are none to compare. Set `input.item`.")
+        return notes
+
+    def _finish(self, complaints: list[Row], praise: list[Row], changes: list[Row]) -> None:
+        quoted = [*complaints, *changes[:QUOTED_CHANGES]]
+        if quoted or praise:
+            sides = ["negative"] * len(quoted) + ["positive"] * len(praise)
+            self._add_quotes([*quoted, *praise], sides)
+        for change in changes:
+            change.update(since=change["since"].isoformat(), quotes=change.get("quotes", []))
+
+    def overall(self, top: int) -> Row:
+        drivers, changes = self.views.drivers, self.views.changes.to_pylist()
+        complaints = drivers.filter(pc.field("stars") < 0)[:top].to_pylist()
+        praised = drivers.filter(pc.field("praise_stars") > 0)
+        praise = praised.sort_by([("praise_stars", "descending")])[:top].to_pylist()
+        for complaint in complaints:
+            complaint["worst_items"] = self._worst_items(complaint)
+        self._finish(complaints, praise, changes)
+        reviews = int(self.views.counts.by_group.reviews.sum())
+        return {"reviews": reviews, "complaints": complaints, "praise": praise, "changes": changes}
+
+    def of_groups(self, values: list[str], top: int) -> list[Row]:
+        """Give the findings of each of these values of the column that was grouped by."""
+        counts, wanted, groups = self.views.counts, pa.array(values, pa.string()), dict[str, Row]()
+        sizes = counts.by_group.reviews.sum(axis=1)[pc.index_in(wanted, counts.groups).to_numpy()]
+        for value, size in zip(values, sizes.tolist(), strict=True):
+            groups[value] = {"value": value, "reviews": size, "complaints": [], "changes": []}
+        is_wanted = pc.field("item_id").isin(wanted)
+        complaints = []
+        for row in self.views.item_drivers.filter(is_wanted & (pc.field("stars") < 0)).to_pylist():
+            if len(own := groups[row["item_id"]]["complaints"]) < top:
+                own.append(row)
+                complaints.append(row)
+        changes = self.views.changes.filter(is_wanted).to_pylist()
+        for change in changes:
+            groups[change["item_id"]]["changes"].append(change)
+        self._finish(complaints, [], changes)
+        return list(groups.values())
+
+
+def _rise_since(row: Row) -> object:
+    """A fall is quoted from any time, since there may be no complaint after it."""
+    return row["since"] if row.get("share_after", 0) > row.get("share_before", 0) else None
