@@ -176,9 +176,9 @@ def files_holding(folder, marker):
     """The files in which the marker can be read, also inside Parquet."""
 
     def text_of(file):
-        if file.suffix == ".parquet":
+        if (data := file.read_bytes()).endswith(b"PAR1"):
             return str(pq.ParquetFile(file).read().to_pylist()).encode()
-        return file.read_bytes()
+        return data
 
     return [file for file in contents(folder) if marker.encode() in text_of(file)]
 

@@ -32,6 +32,7 @@ from wmil_jobs.spark_errors import unforeseen
 from wmil_jobs.stages import STAGES, Stage
 from wmil_jobs.stages.base import JobArguments
 from wmil_jobs.stages.ingest import UNDATED
+from wmil_jobs.stages.training import Gather
 from wmil_jobs.store.layout import MANIFEST, Warehouse
 from wmil_jobs.store.mailbox import Mailbox
 from wmil_jobs.store.ownership import remove, require_usable
@@ -170,7 +171,13 @@ def main(arguments: list[str] | None = None) -> None:
     with ExitStack() as session, _reporting_errors(send):
         require_supported_spark(pyspark.__version__)
         stages = _stages_from(arguments)
-        for earlier in (earlier for stage in stages for earlier in stage.inputs):
-            earlier.require_done()
+        # Submitted by hand, `gather` may be left out: the first job that needs it runs it.
+        gather = [each for each in stages[0].inputs if isinstance(each, Gather)]
+        for earlier in (each for stage in [*gather, *stages] for each in stage.inputs):
+            if earlier not in gather:
+                earlier.require_done()
         builder = SparkSession.builder.appName(f"wmil {stages[0].name}")
-        run_job(session.enter_context(builder.getOrCreate()), stages, progress.SentProgress(send))
+        spark = session.enter_context(builder.getOrCreate())
+        if gather and not gather[0].is_done():
+            run_job(spark, gather, progress.SentProgress(send))
+        run_job(spark, stages, progress.SentProgress(send))

@@ -69,13 +69,18 @@ def run(
         bool, typer.Option("--rescore", help="Give old days the current model.")
     ] = False,
     verify: Verify = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the steps.")] = False,
     verbose: Verbose = False,
 ) -> None:
     """Do everything that is out of date, and nothing else."""
     from wmil_pipeline.commands import run
     from wmil_pipeline.days import Days
 
-    run.run(config, Days.from_options(date, first, last), rescore, verify, verbose)
+    days = Days.from_options(date, first, last)
+    if dry_run:
+        run.print_dry_run(config, days, rescore, verify)
+    else:
+        run.run(config, days, rescore, verify, verbose)
 
 
 @app.command()

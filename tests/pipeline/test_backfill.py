@@ -1,19 +1,20 @@
 """Many days in a few Spark jobs give what they give one at a time."""
 
+import json
 import re
 import shutil
 
 import pyarrow as pa
 import pytest
 
-from tests.helpers import KEYS, Project, assert_same_rows, assert_same_tables, reviews
+from tests.helpers import KEYS, Project, assert_same_rows, assert_same_tables, contents, reviews
 from wmil_jobs.config import load_config
 from wmil_jobs.spark import ingest
 from wmil_jobs.stages import training_set
 from wmil_jobs.stages.training_set import TrainingSet
 from wmil_jobs.store.bags import KeyRange
 from wmil_pipeline.cli import main
-from wmil_pipeline.tasks import TrainModel
+from wmil_pipeline.tasks import latest_training
 
 DAYS = [f"2019-01-{number:02d}" for number in range(1, 13)]
 
@@ -52,7 +53,7 @@ def test_days_train_the_model_that_one_file_does(backfilled, finished):
 
 
 def test_training_reads_one_gathered_file_and_not_every_day(backfilled):
-    corpus = TrainingSet.of(TrainModel(config=backfilled.config).stage)
+    corpus = TrainingSet.of(latest_training(load_config(backfilled.config)))
     assert [len(files.files) for files in corpus.files] == [1]
     assert (corpus.reviews, corpus.stored_reviews) == (1205, 1200)
     assert "To be edited." not in corpus.read(KeyRange(0, 1))["text"].to_pylist()
@@ -62,7 +63,7 @@ def test_gathering_among_many_tasks_keeps_the_latest_versions(copy, cli, monkeyp
     monkeypatch.setattr(training_set, "BLOCK_REVIEWS", 250)
     cli("clean", copy.config)
     cli("train", copy.configure(input={"path": "{date}.csv"}, train={"max_rounds": 1}).config)
-    stage = TrainModel(config=copy.config).stage
+    stage = latest_training(load_config(copy.config))
     gathered = TrainingSet.of(stage)
     by_day = TrainingSet.of_batches(load_config(copy.config), stage.batches)
     assert [len(files.files) for files in gathered.files] == [5]
@@ -76,8 +77,7 @@ def test_a_backfill_takes_a_few_jobs_also_where_days_are_large(backfilled, copy,
     shutil.rmtree(copy.warehouse / "_work")
     monkeypatch.setattr(ingest, "SMALL_BYTES", 0)
     printed = cli("run", copy.config, "--from", DAYS[0], "--to", DAYS[3]).err
-    first = [f"ingest {DAYS[0]}", f"score {DAYS[0]}"]
-    assert jobs_in(printed) == [*first, "ingest 3 batches", "score 3 batches"]
+    assert jobs_in(printed) == ["ingest 4 batches", "score 4 batches"]
     for day in DAYS[:4]:
         assert_same_tables(backfilled, copy, day)
 
@@ -105,4 +105,26 @@ def test_days_are_done_one_by_one_if_their_common_job_fails(copy, cli, monkeypat
     for seed, day in enumerate(later := ["2019-02-01", "2019-02-02", "2019-02-03"]):
         copy.write(f"{day}.csv", reviews(5, seed + 1))
     printed = cli("run", copy.config, "--from", later[0], "--to", later[-1]).err
-    assert jobs_in(printed) == [f"{job} {day}" for day in later for job in ("ingest", "score")]
+    assert jobs_in(printed) == [*(f"ingest {day}" for day in later), "score 3 batches"]
+
+
+def test_a_dry_run_and_status_print_the_steps_that_a_run_then_takes(copy, cli):
+    cli("run", copy.config)
+    for seed, day in enumerate(["2019-01-13", "2019-01-14"]):
+        copy.write(f"{day}.csv", reviews(5, seed + 1))
+    copy.configure(
+        input={"path": "{date}.csv"}, schedule={"retrain_days": 2}, train={"max_rounds": 1}
+    )
+    before, printed = contents(copy.folder), cli("run", copy.config, "--dry-run").out
+    assert re.search(
+        r"ingest +2019-01-13 to 2019-01-14.*\nscore +2019-01-13.*\ntrain +gather, ", printed
+    )
+    assert contents(copy.folder) == before
+    steps = json.loads(cli("status", copy.config, "--json").out)["plan"]
+    cli("run", copy.config)
+    assert copy.stages_run() == [
+        name if step["action"] == "train" else f"{step['action']} {name}"
+        for step in steps
+        for name in step["names"]
+    ]
+    assert "nothing to do" in cli("run", copy.config, "--dry-run").out

@@ -71,11 +71,11 @@ def test_days_of_a_view(spark, database, rerun, cli, monkeypatch):
         **{"aspects.overall": {"rating": "marks.stars"}, "aspects.service": {"rating": None}},
     )
 
-    with monkeypatch.context() as patch:  # after the first day, the others share one pass
+    with monkeypatch.context() as patch:  # the days share one pass
         scan, scanned = TableSource.scan, []
         patch.setattr(TableSource, "scan", lambda *a: scanned.append(a[0].day) or scan(*a))
         cli("run", project.config)
-    assert scanned == [dt.date(2024, 4, 1)]
+    assert scanned == []
     assert [len(project.table("reviews", f"2024-04-{d}")) for d in ("01", "03", "13")] == [
         1,
         10,

@@ -65,7 +65,6 @@ def test_batches_are_delivered_replaced_and_finished(spark, insights, rerun, cli
     rerun.configure(output=OUTPUT, input={"keep": "Sold (by)"})
     spark.sql("DROP TABLE insights.items")
     task = ScoreFile(config=rerun.config, path=str(new), batch="new")
-    task.requires().run()
     task.run()
 
     assert task.complete()

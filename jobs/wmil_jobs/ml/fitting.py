@@ -4,6 +4,7 @@ import logging
 import tempfile
 import uuid
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from pyspark.sql import DataFrame, SparkSession
 
 from wmil.errors import DataError, SettingsError
 from wmil_jobs.config import Config, parse_config
+from wmil_jobs.execute import execute
 from wmil_jobs.main import run_job
 from wmil_jobs.ml.model_files import ModelFiles
+from wmil_jobs.observe import Goal
 from wmil_jobs.registry.published_model import CARD, served_card
-from wmil_jobs.sources.pretrained import check_pretrained
 from wmil_jobs.sources.tables.table import Table, given_frames
 from wmil_jobs.stages import Ingest, Segment, Stage
 from wmil_jobs.stages.census import SummariseTable
@@ -26,7 +28,21 @@ logger = logging.getLogger("wmil")
 _NOT_FOR_FRAMES = {"spark", "output", "schedule", "input.path", "input.table", "input.where"}
 
 
-class _LoggedProgress:
+@dataclass(frozen=True)
+class _InSession:
+    """Runs jobs in the DataFrame's session, and logs their progress."""
+
+    spark: SparkSession
+
+    def run(self, *stages: Stage) -> None:
+        logger.info("stage %s", stages[0].name)
+        run_job(self.spark, stages, self)
+        if isinstance(stages[0], Ingest):
+            _tell_of_rejects(stages[0])
+
+    def deliver(self, config: Config) -> None:
+        """Do nothing, since a fit has no catalog."""
+
     def step(self, text: str) -> None:
         logger.debug(text)
 
@@ -41,20 +57,6 @@ def _config(settings: Mapping[str, Any], name: str, work_folder: str) -> Config:
     output = {"path": f"{locate(work_folder, str(Path.cwd()))}/{name}"}
     whole = {**settings, "input": {**settings["input"], "table": name}, "output": output}
     return parse_config(whole, str(Path.cwd()), "the parameters of Wmil")
-
-
-def _make(spark: SparkSession, stage: Stage) -> None:
-    """Run a stage, and first those whose output it reads."""
-    if stage.is_committed():
-        return
-    for earlier in stage.inputs:
-        _make(spark, earlier)
-    stage.check_settings()
-    stage.check_input()
-    logger.info("stage %s", stage.name)
-    run_job(spark, [stage], _LoggedProgress())
-    if isinstance(stage, Ingest):
-        _tell_of_rejects(stage)
 
 
 def _tell_of_rejects(stage: Ingest) -> None:
@@ -80,13 +82,10 @@ def fit_model(rows: DataFrame, settings: Mapping[str, Any], work_folder: str | N
             "can read and write."
         )
     config = _config(settings, name, work_folder or tempfile.gettempdir())
-    config.model.traits.require_installed()
-    if config.model.teacher or config.model.pretrained:
-        check_pretrained(config)
     given_frames[name] = rows
     try:
-        run_job(spark, [SummariseTable(config, Table(config.input.address))], _LoggedProgress())
-        _make(spark, trained := Segment(config))
+        (runner := _InSession(spark)).run(SummariseTable(config, Table(config.input.address)))
+        execute(Goal(config, stage=(trained := Segment(config))), runner)
         for warning in trained.result.segmentation.warnings:
             logger.warning(warning)
         files = ModelFiles.read(trained.folder / "model")

@@ -45,7 +45,7 @@ def _failed_training(registry: Registry, model_id: str) -> str | None:
 
 
 def _outgrown_model(registry: Registry, model_id: str) -> str | None:
-    if registry.failed_training or not registry.overdue_training:
+    if registry.failed_training or not registry.is_outgrown:
         return None
     return (
         f"The reviews have grown severalfold since model {model_id}. `wmil run` trains a new one."

@@ -20,6 +20,8 @@ from wmil_jobs.store.layout import Warehouse, read_manifest
 from wmil_jobs.store.ledger import DAY, EARLIEST, Entry, FailedTraining, Ledger
 from wmil_jobs.store.storage import Location
 
+OUTGROWN = "the reviews have grown severalfold"
+
 
 @dataclass(frozen=True)
 class Registry:
@@ -66,45 +68,42 @@ class Registry:
             raise self._no_model()
         return self.warehouse.root
 
-    def training_needed(self, day: dt.date | None, through: dt.date | None) -> Segment | None:
-        """Return the training without which `day` cannot be scored, if there is one.
-
-        A first model learns from the days up to `through`.
-        """
+    def first_training(self, through: dt.date | None) -> Segment | None:
+        """Return the model that undated input needs, or a schedule's first, up to `through`."""
         config, schedule = self.config, self.config.schedule
-        if schedule.pin_model:
+        if schedule.pin_model or (config.input.is_dated and self.chosen_model):
             return None
         if not config.input.is_dated:
-            stage = Segment(config)
-            return None if stage.is_done() and stage.key == self.chosen_model else stage
-        if not self.chosen_model:
-            return Segment(config, schedule.first_training or through or day or dt.date.today())
-        return None if is_intact(self.stored(self.chosen_model)) else self.retraining_due(day)
+            return Segment(config)
+        return Segment(config, schedule.first_training or through or dt.date.today())
 
-    def retraining_due(
-        self, day: dt.date | None, incoming: Mapping[str, int] | None = None
-    ) -> Segment | None:
-        """Return the training that is due before `day` is first scored, if any.
+    def reason_to_retrain(self, day: dt.date, incoming: Mapping[str, int]) -> str | None:
+        """Tell why a new model is due before `day` is first scored, if one is.
 
         `incoming` has the number of reviews in batches that are ingested but not yet published.
         """
         schedule = self.config.schedule
-        if schedule.pin_model or not (day and day >= self.first_unscored_day):
+        if schedule.pin_model or day < self.first_unscored_day:
             return None
-        is_old = (
-            schedule.retrain_days and (day - self._trained_through).days >= schedule.retrain_days
-        )
-        return (
-            Segment(self.config, day) if is_old or self._is_outgrown(day, incoming or {}) else None
-        )
+        if schedule.retrain_days and (day - self._trained_through).days >= schedule.retrain_days:
+            return "the schedule asks for it"
+        return OUTGROWN if self._is_outgrown(day, incoming) else None
 
     @property
-    def overdue_training(self) -> Segment | None:
-        """The training that the published days call for, since they outgrew the latest model."""
+    def is_outgrown(self) -> bool:
+        """Whether the days that are published already call for a new model."""
         if self.config.schedule.pin_model or self.first_unscored_day == EARLIEST:
-            return None
-        last = self.first_unscored_day - DAY
-        return Segment(self.config, last) if self._is_outgrown(last, {}) else None
+            return False
+        return self._is_outgrown(self.first_unscored_day - DAY, {})
+
+    @property
+    def overdue_training(self) -> tuple[Segment, str] | None:
+        """The retraining that no new day will bring about, with its reason."""
+        if failure := self.failed_training:
+            return Segment(self.config, failure.through), "it failed before"
+        if self.is_outgrown:
+            return Segment(self.config, self.first_unscored_day - DAY), OUTGROWN
+        return None
 
     @property
     def _trained_through(self) -> dt.date:
@@ -144,7 +143,7 @@ class Registry:
         schedule, failure = self.config.schedule, self.ledger.failed_training
         if not failure or schedule.pin_model:
             return None
-        return failure if schedule.retrain_days or self.overdue_training else None
+        return failure if schedule.retrain_days or self.is_outgrown else None
 
     def model_for(self, batch: str, rescore: bool = False) -> str:
         """Return the id of the model that scores a scheduled batch."""
@@ -154,12 +153,6 @@ class Registry:
         if batch == HISTORY:  # it keeps the model that first scored it
             return str((self.warehouse.manifest(HISTORY) or {}).get("model_id", self.chosen_model))
         return self.ledger.model_for(dt.date.fromisoformat(batch))
-
-    def damaged_models(self, batch: str, rescore: bool) -> list[Entry]:
-        """List the models that this batch needs and whose files are missing or changed."""
-        needed = {self.chosen_model, self.model_for(batch, rescore)} if self.chosen_model else set()
-        entries = (entry for entry in self.ledger.entries if entry.model_id in needed)
-        return [entry for entry in entries if not is_intact(self.stored(entry.model_id))]
 
     def is_published(self) -> bool:
         """Tell whether the ledger, its table and `model/` all show the chosen model."""
@@ -174,20 +167,20 @@ class Registry:
     def publish(self, first_day: dt.date = EARLIEST) -> None:
         """Publish the chosen model, to serve from `first_day` or after the latest scored day."""
         assert self.chosen_model
-        self.require_whole(self.chosen_model)
+        if not is_intact(self.stored(self.chosen_model)):
+            raise self.damaged_model_error(self.chosen_model)
         if self.chosen_model != self.ledger.current:
             self.ledger.assign(self.chosen_model, max(first_day, self.first_unscored_day))
         publish_ledger(self.warehouse, self.ledger)
         known = {entry.model_id for entry in self.ledger.entries}
         publish_model(self.config, self.stored(self.chosen_model), known)
 
-    def require_whole(self, model_id: str) -> None:
-        if not is_intact(self.stored(model_id)):
-            raise FormatError(
-                f"The model in {self.stored(model_id)} is damaged, and the data or settings that "
-                "made it have changed. Restore it from a backup, or run `wmil train` and then "
-                "`wmil run --rescore`."
-            )
+    def damaged_model_error(self, model_id: str) -> FormatError:
+        return FormatError(
+            f"The model in {self.stored(model_id)} is damaged, and the data or settings that "
+            "made it have changed. Restore it from a backup, or run `wmil train` and then "
+            "`wmil run --rescore`."
+        )
 
     def register(self, trained: Segment, first_day: dt.date | None = None) -> Entry:
         """Enter a new model in the ledger, and let it serve unless it is clearly worse."""
@@ -212,7 +205,8 @@ class Registry:
         self.publish(first_day or EARLIEST)
         return entry
 
-    def register_failure(self, through: dt.date, error: str) -> None:
+    def register_failure(self, through: dt.date | None, error: str) -> None:
+        assert through
         self.ledger.failed_training = FailedTraining(through=through, error=error)
         publish_ledger(self.warehouse, self.ledger)
 

@@ -1,6 +1,7 @@
 """Publish scored batches, and tell whether they are published."""
 
 import datetime as dt
+from collections.abc import Container
 from functools import partial
 
 from wmil.tables.schemas import TABLES
@@ -9,7 +10,7 @@ from wmil_jobs.store.cache import caching
 from wmil_jobs.store.journal import swap_in
 from wmil_jobs.store.layout import MANIFEST, Manifest, Warehouse
 from wmil_jobs.store.ownership import own_files, remove
-from wmil_jobs.store.storage import in_parallel
+from wmil_jobs.store.storage import Location, in_parallel
 
 
 def is_published(scored: Score) -> bool:
@@ -25,8 +26,10 @@ def is_published(scored: Score) -> bool:
     )
 
 
-def damaged_tables(warehouse: Warehouse, batch: str) -> list[str]:
-    """Name the tables whose files for this batch differ from its manifest, by name or size."""
+def damaged_tables(
+    warehouse: Warehouse, batch: str, corrupt: Container[Location] = ()
+) -> list[str]:
+    """Name the tables whose files for this batch are `corrupt`, or not as its manifest says."""
     files = (warehouse.manifest(batch) or {}).get("files", {})
     return [
         name
@@ -35,7 +38,7 @@ def damaged_tables(warehouse: Warehouse, batch: str) -> list[str]:
         != {
             file.name: size
             for file, size in own_files(warehouse, warehouse.table(name, batch)).items()
-            if file.name.endswith(".parquet")
+            if file.name.endswith(".parquet") and file not in corrupt
         }
     ]
 

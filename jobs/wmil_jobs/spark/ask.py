@@ -11,11 +11,11 @@ from wmil.settings import which_are_labels
 from wmil.teaching.questions import choose_questions
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_labeller
-from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.resumable import map_resumably
 from wmil_jobs.spark.runtime.sampling import balanced_reviews
 from wmil_jobs.stages.ask import Ask, AskResult
 from wmil_jobs.stages.base import Output
+from wmil_jobs.stages.training_set import TrainingSet
 from wmil_jobs.store.arrow_files import write_table
 
 
@@ -25,7 +25,7 @@ def _ask(source: str, passages: pa.Array) -> pa.Table:
 
 
 def run(spark: SparkSession, stage: Ask, progress: Progress) -> Output[AskResult]:
-    config, corpus = stage.config, training_set(spark, stage, progress)
+    config, corpus = stage.config, TrainingSet.of(stage)
     share = config.train.validation_share_for(corpus.rated_reviews)
     reviews, targets = balanced_reviews(spark, corpus, share)
     if config.model.labeller is True and not is_mostly_english(reviews):

@@ -13,7 +13,6 @@ from wmil.text.bags import TextBags
 from wmil.training.sampling import KeyedSample
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_for_featuriser
-from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.features import FeaturesResult, Featurise, Use
@@ -54,7 +53,7 @@ def _samples(corpus: TrainingSet, spec: ModelSpec, share: float) -> dict[Use, Ke
 
 
 def run(spark: SparkSession, stage: Featurise, progress: Progress) -> Output[FeaturesResult]:
-    corpus, spec, folder = training_set(spark, stage, progress), stage.config.spec, stage.folder
+    corpus, spec, folder = TrainingSet.of(stage), stage.config.spec, stage.folder
     counted = stage.vocabulary
     vocabulary = read_vocabulary(counted)
     featuriser = spec.model.traits.load().new_featuriser(

@@ -32,7 +32,6 @@ from wmil.topic_learning import SAMPLE_REVIEWS, with_topics
 from wmil_jobs.progress import Progress
 from wmil_jobs.registry.stored_model import inherited_topics
 from wmil_jobs.sources.labels import read_labels
-from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
@@ -192,7 +191,7 @@ def _with_topics(model: Model, stage: Segment, corpus: TrainingSet) -> Model:
 def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[SegmentResult]:
     # How to summarise is decided when scoring, so it is no part of the stored model.
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
-    corpus = training_set(spark, stage, progress)
+    corpus = TrainingSet.of(stage)
     reviews = corpus.sample(spec.model.traits.affordable(EM_REVIEWS))
     sample = TextBags.from_reviews(reviews)
     rater, trained = read_rater(stage.training, spec), dict(stage.training.result)

@@ -21,7 +21,6 @@ from wmil.text.bags import TextBags
 from wmil.training.sampling import draw_balanced, strata_of
 from wmil.training.validation import Errors
 from wmil_jobs.progress import Countdown, Progress
-from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.resumable import map_resumably
 from wmil_jobs.spark.runtime.sampling import balanced_reviews
 from wmil_jobs.stages.base import Output
@@ -96,7 +95,7 @@ def _train_student(
 
 
 def run(spark: SparkSession, stage: Teach, progress: Progress) -> Output[TeachResult]:
-    corpus = training_set(spark, stage, progress)
+    corpus = TrainingSet.of(stage)
     rater = read_rater(stage.training, stage.config.spec)
     student, passages = _train_student(spark, stage, corpus, progress)
 

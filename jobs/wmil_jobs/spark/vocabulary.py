@@ -9,9 +9,9 @@ from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
 from wmil.text.vocabulary import COUNTS, commonest, count_terms, merge_counts
 from wmil_jobs.progress import Progress
-from wmil_jobs.spark.runtime.gathering import training_set
 from wmil_jobs.spark.runtime.shuffling import regroup, split
 from wmil_jobs.stages.base import Output
+from wmil_jobs.stages.training_set import TrainingSet
 from wmil_jobs.stages.vocabulary import CountTerms, VocabularyResult
 from wmil_jobs.store.arrow_files import TaskFile, write_table
 from wmil_jobs.store.bags import KeyRange
@@ -22,7 +22,7 @@ SLICES_PER_BUCKET = 4
 
 
 def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[VocabularyResult]:
-    corpus = training_set(spark, stage, progress)
+    corpus = TrainingSet.of(stage)
     settings, scratch = stage.config.features, stage.scratch
     slices = corpus.slices_with(max(LEAST_REVIEWS, int(REVIEWS_PER_TERM * settings.max_terms)))
     buckets = -(-slices // SLICES_PER_BUCKET)

@@ -1,7 +1,7 @@
 """The stages of a run: what each depends on, where its output goes, and what it reports.
 
 A stage is a module here, a job of the same name in `wmil_jobs.spark`, and an entry in `STAGES`.
-Luigi's tasks, `jobs/run.py`, the runners and the progress display all work from these classes.
+The plan, `jobs/run.py`, the runners and the progress display all work from these classes.
 This package imports neither Spark nor numba, except in `outputs`, so an idle run stays quick.
 """
 
@@ -15,12 +15,11 @@ from wmil_jobs.stages.score import Score
 from wmil_jobs.stages.segment import Segment
 from wmil_jobs.stages.teach import FeaturiseForTeacher, Teach, TrainTeacher
 from wmil_jobs.stages.train import Train
-from wmil_jobs.stages.training import TrainingStage
+from wmil_jobs.stages.training import Gather, TrainingStage
 from wmil_jobs.stages.vocabulary import CountTerms
 
 __all__ = [
     "STAGES",
-    "TRAINING",
     "CountTerms",
     "Featurise",
     "Ingest",
@@ -34,6 +33,7 @@ __all__ = [
 _IN_ORDER: tuple[type[Stage], ...] = (
     SummariseTable,
     Ingest,
+    Gather,
     CountTerms,
     Featurise,
     Ask,
@@ -47,4 +47,3 @@ _IN_ORDER: tuple[type[Stage], ...] = (
 )
 
 STAGES = {stage.name: stage for stage in _IN_ORDER}
-TRAINING = {name: stage for name, stage in STAGES.items() if issubclass(stage, TrainingStage)}

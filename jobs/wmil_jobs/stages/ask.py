@@ -21,7 +21,7 @@ class Ask(TrainingStage[AskResult]):
     can_resume = True
 
     @property
-    def inputs(self) -> tuple[Stage, ...]:
+    def uses(self) -> tuple[Stage, ...]:
         return (self.earlier(CountTerms),)
 
     @cached_property

@@ -125,6 +125,10 @@ class Stage(ABC, Generic[R]):
     def result(self) -> R:
         return read_result(self.folder, self.result_type)
 
+    def check_early(self) -> None:
+        """Raise, before any earlier stage is run, for a mistake that would only show at the end."""
+        return
+
     def check_settings(self) -> None:
         """Raise, before Spark is started, if something that the settings name cannot be used."""
         return

@@ -36,7 +36,7 @@ class Featurise(TrainingStage[FeaturesResult]):
         return self.earlier(CountTerms)
 
     @property
-    def inputs(self) -> tuple[Stage, ...]:
+    def uses(self) -> tuple[Stage, ...]:
         return (self.vocabulary,)
 
     @cached_property

@@ -56,7 +56,7 @@ class Segment(TrainingStage[SegmentResult]):
         return self.earlier(Teach) if self.config.model.teacher else None
 
     @property
-    def inputs(self) -> tuple[Stage, ...]:
+    def uses(self) -> tuple[Stage, ...]:
         features = self.training.features
         return self.training, features, features.vocabulary, *filter(None, [self.teaching])
 
@@ -97,6 +97,24 @@ class Segment(TrainingStage[SegmentResult]):
     def key(self) -> str:
         """The model's id. A recipe that the ledger knows keeps the id that it has there."""
         return self._lineage[0]
+
+    def check_early(self) -> None:
+        # Imported late, since a run with nothing to do needs neither.
+        from wmil_jobs.sources.labels import read_labels
+        from wmil_jobs.sources.pretrained import check_pretrained
+
+        config = self.config
+        config.model.traits.require_installed()
+        if self.label_files:
+            read_labels(self.label_files, list(config.aspects))
+        if config.model.teacher or config.model.pretrained:
+            check_pretrained(config)
+        if not self.batches:
+            raise InputMissingError(
+                f"There is nothing to train on: {config.input.address} has nothing for the days "
+                f"up to {self.through}. Check `[input]`, or name a back catalogue in "
+                "`input.history`."
+            )
 
     @property
     def folder(self) -> Location:

@@ -58,7 +58,7 @@ class Teach(TrainingStage[TeachResult]):
         return self.earlier(Train)
 
     @property
-    def inputs(self) -> tuple[Stage, ...]:
+    def uses(self) -> tuple[Stage, ...]:
         linear = self.training.features
         return self.training, linear, linear.vocabulary, self.teacher, self.teacher.features
 

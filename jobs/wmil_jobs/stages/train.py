@@ -62,7 +62,7 @@ class Train(TrainingStage[TrainResult]):
         return self.asking.answers_file if self.asking and self.asking.result.passages else None
 
     @property
-    def inputs(self) -> tuple[Stage, ...]:
+    def uses(self) -> tuple[Stage, ...]:
         return self.features, self.features.vocabulary, *filter(None, [self.asking])
 
     @cached_property

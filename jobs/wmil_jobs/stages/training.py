@@ -8,8 +8,9 @@ from typing import Self, TypeVar
 from wmil.errors import SettingsError
 from wmil_jobs.config import Config
 from wmil_jobs.sources import source_of
-from wmil_jobs.stages.base import JobArguments, R, Stage
+from wmil_jobs.stages.base import JobArguments, R, Result, Stage
 from wmil_jobs.stages.ingest import HISTORY, UNDATED, Ingest
+from wmil_jobs.stages.keys import digest, pretrained_files, rating_scales
 
 _Earlier = TypeVar("_Earlier", bound="TrainingStage")
 
@@ -32,7 +33,7 @@ def training_batches(config: Config, through: dt.date | None) -> tuple[Ingest, .
 
 @dataclass(frozen=True)
 class TrainingStage(Stage[R]):
-    """A stage on the way to a model. Subclasses give `name`, `result_type`, `key` and `inputs`."""
+    """A stage on the way to a model. Subclasses give `name`, `result_type`, `key` and `uses`."""
 
     through: dt.date | None = None  # the last day of training data, in a dated run
 
@@ -50,8 +51,46 @@ class TrainingStage(Stage[R]):
     def batches(self) -> tuple[Ingest, ...]:
         return training_batches(self.config, self.through)
 
+    @property
+    def uses(self) -> tuple[Stage, ...]:
+        """The earlier training stages whose output the job reads."""
+        return ()
+
+    @property
+    def inputs(self) -> tuple[Stage, ...]:
+        reviews = (self.earlier(Gather),) if len(self.batches) > 1 else self.batches
+        return (*reviews, *self.uses)
+
+    def reading(self, batches: tuple[Ingest, ...]) -> Self:
+        """Give this stage its batches, so that it need not list the input again."""
+        self.__dict__["batches"] = batches
+        return self
+
     def earlier(self, kind: type[_Earlier]) -> _Earlier:
-        """Make another stage of the same training, without listing the input again."""
-        stage = kind(self.config, self.through)
-        stage.__dict__["batches"] = self.batches
-        return stage
+        """Make another stage of the same training."""
+        return kind(self.config, self.through).reading(self.batches)
+
+
+class GatherResult(Result):
+    parts: int  # the number of key ranges that the reviews are filed in
+    reviews: int  # an edited review counts once
+
+
+class Gather(TrainingStage[GatherResult]):
+    """Files the latest version of each review of several batches by key, like a single batch.
+
+    Without it, each task of each training job would open every day's file.
+    """
+
+    name = "gather"
+    result_type = GatherResult
+
+    @property
+    def inputs(self) -> tuple[Stage, ...]:
+        return self.batches
+
+    @cached_property
+    def key(self) -> str:
+        contents = [batch.result.digest for batch in self.batches]
+        vectors = self.config.features.vector_column, pretrained_files(self.config)
+        return digest(contents, rating_scales(self.config), vectors)

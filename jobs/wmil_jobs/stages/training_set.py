@@ -16,8 +16,8 @@ from wmil.training.sampling import KeyedSample
 from wmil_jobs.config import Config
 from wmil_jobs.stages import Ingest, TrainingStage
 from wmil_jobs.stages.base import is_intact, numbered_files
-from wmil_jobs.stages.gather import Gather
 from wmil_jobs.stages.ingest import day_of
+from wmil_jobs.stages.training import Gather
 from wmil_jobs.store.attempts import expect_rows
 from wmil_jobs.store.bags import KeyedFiles, KeyRange, rating_column, ratings_of
 from wmil_jobs.store.storage import in_parallel

@@ -118,7 +118,7 @@ def _modified(warehouse: Warehouse, stored: list[_Stored]) -> list[_Stored]:
     return [
         each
         for each in stored
-        if each.info.mtime_ns
+        if (each.file.info().mtime_ns or 0)  # not `each.info`, which may be finer than the others
         > max(verified, (each.written_after or each.manifest).info().mtime_ns or 0)
     ]
 

@@ -21,15 +21,16 @@ from wmil.interfaces import Pretrained
 from wmil.settings import rated
 from wmil.text.bags import TextBags
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.observe import Goal
 from wmil_jobs.sources import labels
 from wmil_jobs.sources.files import find_files
 from wmil_jobs.sources.pretrained import fetch_for_trainer, fetch_transformer
+from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.training_set import TrainingSet, targets_of
 from wmil_jobs.store.layout import Warehouse
 from wmil_jobs.store.storage import Location, locate
 from wmil_pipeline.commands.trained import Trained
 from wmil_pipeline.runners.invocation import Run, running
-from wmil_pipeline.tasks import Ingest
 from wmil_pipeline.terminal.evaluation import print_measures
 
 FAITHFULNESS_REVIEWS = 2000
@@ -72,13 +73,13 @@ def _rated_sample(corpus: TrainingSet, size: int) -> tuple[TextBags, np.ndarray]
     return TextBags.from_reviews(reviews.take(chosen)), targets[chosen]
 
 
-def _test_set(run: Run, path: str, source: str) -> TrainingSet:
+def _test_set(run: Run, source: str) -> TrainingSet:
     """Ingest the reviews of `--test`, as a batch that is never published."""
-    task = Ingest(config=path, batch="_test", path=locate(source, str(Path.cwd())).uri)
-    run.build(task)
-    if not task.stage.result.rated_reviews:
+    stage = Ingest(run.config, "_test", locate(source, str(Path.cwd())).uri)
+    run.reach(Goal(run.config, stage=stage))
+    if not stage.result.rated_reviews:
         raise DataError(f"{source} has no rated review. It needs the training input's columns.")
-    return TrainingSet.of_batches(run.config, (task.stage,))
+    return TrainingSet.of_batches(run.config, (stage,))
 
 
 def _pretrained(trained: Trained) -> Pretrained:
@@ -157,8 +158,8 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
         _files(options.attention, config), list(rated(config.aspects))
     )
     with running(config, path, "evaluate", verbose) as run:
-        test = _test_set(run, path, options.test) if options.test else None
-        trained = Trained.build(run, path)
+        test = _test_set(run, options.test) if options.test else None
+        trained = Trained.build(run)
         rater, display = trained.model.rater, run.shared.display
         with display.stage("evaluate", None):
             measures = list(_compare(run, trained, test, polarities, options))

@@ -16,7 +16,8 @@ from wmil_jobs.registry.stored_model import load_model
 from wmil_jobs.sources.labels import NO_ASPECT, read_labels
 from wmil_jobs.stages.training_set import TrainingSet
 from wmil_pipeline.commands.destination import destination
-from wmil_pipeline.tasks import TrainModel
+from wmil_pipeline.runners.context import read_only
+from wmil_pipeline.tasks import latest_training
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable
 
 SAMPLE_REVIEWS = 20_000
@@ -30,14 +31,16 @@ def _cell(text: str) -> str:
 
 
 def export_for_labelling(path: str, output: Path, count: int) -> None:
-    config, stage = load_config(path), TrainModel(config=path).stage
+    config = load_config(path)
     if output.exists():
         raise SettingsError(
             f"{output} exists, and may hold labels. Name another file with --output."
         )
     destination(output, config, path)
     model = load_model(Registry(config).current_model())
-    batches = tuple(batch for batch in stage.batches if batch.is_done())
+    with read_only():
+        stage = latest_training(config)
+        batches = tuple(batch for batch in stage.batches if batch.is_done())
     if not any(batch.result.reviews for batch in batches):
         raise WmilError("The input has not been ingested as it is now. Run `wmil run` first.")
     reviews = TrainingSet.of_batches(config, batches).sample(SAMPLE_REVIEWS)

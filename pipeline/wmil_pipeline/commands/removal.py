@@ -4,6 +4,7 @@ from wmil.errors import InputMissingError, SettingsError
 from wmil.settings import suggestion
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.observe import Goal
 from wmil_jobs.registry import erasure
 from wmil_jobs.registry.deliveries import note_dropped
 from wmil_jobs.registry.snapshot import Snapshot
@@ -11,10 +12,10 @@ from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.ingest import is_scheduled
 from wmil_jobs.store.layout import Warehouse
 from wmil_jobs.store.ownership import remove
-from wmil_pipeline import delivery, report
+from wmil_pipeline import report
 from wmil_pipeline.findings import digest
 from wmil_pipeline.findings.extract.store import folder_of
-from wmil_pipeline.runners.invocation import running
+from wmil_pipeline.runners.invocation import Run, running
 
 
 def _existing_warehouse(config: Config) -> Warehouse:
@@ -23,22 +24,23 @@ def _existing_warehouse(config: Config) -> Warehouse:
     return warehouse
 
 
-def _renew_what_follows(config: Config, path: str, has_report: bool) -> None:
+def _renew_what_follows(run: Run, path: str, has_report: bool) -> None:
     """Bring the report, the findings and the catalog in line with the tables."""
+    config = run.config
     snapshot = Snapshot.of(Warehouse.of(config))
     if snapshot.counted:
         is_wanted = has_report and snapshot.model_card
         digest.refresh(snapshot, report.write(snapshot, config, path) if is_wanted else None)
-    delivery.deliver(config)
+    run.reach(Goal(config)).raise_first()
 
 
 def forget(path: str, ids: list[str], verbose: bool) -> None:
     config, ids = load_config(path), list(dict.fromkeys(each.strip() for each in ids))
     warehouse = _existing_warehouse(config)
-    with running(config, path, "forget", verbose):
+    with running(config, path, "forget", verbose) as this:
         has_report = warehouse.report_stamp.exists() and warehouse.report.exists()
         erased = erasure.forget(warehouse, ids, config.input.id)
-        _renew_what_follows(config, path, has_report)
+        _renew_what_follows(this, path, has_report)
     print(f"Erased for good, from these batches: {', '.join(erased.batches) or 'none was left'}.")
     if erased.namesakes:
         print(f"Other reviews with such an id stay in batches of `wmil score`: {erased.namesakes}.")
@@ -54,7 +56,7 @@ def forget(path: str, ids: list[str], verbose: bool) -> None:
 def drop(path: str, batches: list[str], verbose: bool) -> None:
     config = load_config(path)
     warehouse = _existing_warehouse(config)
-    with running(config, path, "drop", verbose):
+    with running(config, path, "drop", verbose) as this:
         known = warehouse.batches()
         for batch in batches:
             if batch not in known:
@@ -77,5 +79,5 @@ def drop(path: str, batches: list[str], verbose: bool) -> None:
             ):
                 remove(warehouse, folder)
             warehouse.manifest_file(batch).delete()
-        _renew_what_follows(config, path, has_report)
+        _renew_what_follows(this, path, has_report)
     print(f"Dropped {', '.join(batches)}.")

@@ -1,30 +1,32 @@
 """`wmil run`: bring the model, the tables and the report up to date."""
 
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
-from wmil.errors import FormatError, InputMissingError, SettingsError, WarehouseBusyError, WmilError
+from wmil.errors import FormatError, InputMissingError, SettingsError, WmilError
 from wmil_jobs.config import Config, load_config
+from wmil_jobs.observe import Defects, Goal, Observer
+from wmil_jobs.plan import plan
+from wmil_jobs.registry.corpus import require_same_corpus
 from wmil_jobs.registry.models import Registry
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.sources import source_of
 from wmil_jobs.sources.files import path_on
-from wmil_jobs.stages import Ingest, Segment
+from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.ingest import HISTORY, UNDATED
 from wmil_jobs.store.integrity import invalidate_corrupt
 from wmil_jobs.store.layout import Warehouse
-from wmil_pipeline import delivery, report
-from wmil_pipeline.backfill import Backfill
+from wmil_jobs.store.ownership import require_usable
+from wmil_pipeline import report
 from wmil_pipeline.days import Days, describe_days
 from wmil_pipeline.findings import digest
+from wmil_pipeline.runners.context import read_only
 from wmil_pipeline.runners.invocation import Run, running
-from wmil_pipeline.tasks import Tables, retrain
 from wmil_pipeline.terminal import outcome, summary
 from wmil_pipeline.terminal.drivers import print_closing
 
 
-def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[list[Tables], str]:
-    """Return the tasks in order, and a message about missing input, which may be empty."""
+def _goal(config: Config, days: Days | None, rescore: bool) -> tuple[Goal, str]:
+    """Return the goal, and a message about missing input, which may be empty."""
     given = config.input
     if not given.is_dated:
         if days:
@@ -32,29 +34,27 @@ def _plan(path: str, config: Config, days: Days | None, rescore: bool) -> tuple[
                 "Dates need {date} in `input.path` or `input.where`. Add it, or leave them out."
             )
         Ingest.of(config, UNDATED).source.check()
-        return [Tables(config=path)], ""
+        return Goal(config, (UNDATED,)), ""
     if days:
         asked = days.each()
         present = [day for day in asked if Ingest.of(config, day.isoformat()).source.exists()]
     else:
         asked = present = source_of(config).days()
-    through = max(present, default=days.last if days else None)
-    tasks = [Tables(config=path, date=day, rescore=rescore, through=through) for day in present]
+    batches = [day.isoformat() for day in present]
     if given.history:
         history = Ingest.of(config, HISTORY)
         if not Warehouse.of(config).manifest(HISTORY):
             history.source.check()
-        if history.source.exists():
-            tasks.insert(
-                0, Tables(config=path, history=True, rescore=rescore and not days, through=through)
-            )
-    if missing := sorted(set(asked) - set(present)):
-        absent = describe_days(missing)
+        batches[:0] = [HISTORY] * history.source.exists()
+    rescored = frozenset(batches if rescore else ()) - ({HISTORY} if days else set())
+    through = max(present, default=days.last if days else None)
+    goal = Goal(config, tuple(batches), rescored, through, catches_up=True)
+    if absent := describe_days(sorted(set(asked) - set(present))):
         return (
-            tasks,
+            goal,
             f"There is no input for {absent} at {given.address}. Run again when it has come.",
         )
-    return tasks, "" if tasks else f"There is no input at {given.address}. Check the path."
+    return goal, "" if batches else f"There is no input at {given.address}. Check the path."
 
 
 def _conclude(run: Run, path: str, with_input: set[str] | None) -> None:
@@ -70,65 +70,31 @@ def _conclude(run: Run, path: str, with_input: set[str] | None) -> None:
         summary.print_kept(kept)
     if config.output.report:
         if not report.is_current(snapshot, config):
-            with run.shared.timed("report"), ThreadPoolExecutor(1) as meanwhile:
-                meanwhile.submit(run.shared.close)  # Spark takes a second to stop
+            with run.shared.timed("report"):
                 findings = report.write(snapshot, config, path)
         print(f"The report is {snapshot.warehouse.report}")
     print_closing(digest.refresh(snapshot, findings))
 
 
-def _build_each(this: Run, tasks: list[Tables]) -> tuple[bool, dict[str, WmilError]]:
-    """Return whether there was anything to do, and the errors of the batches that failed."""
-    worked, failures, backfill = False, {}, Backfill(this.config)
-    for task in backfill.left_to_luigi(tasks):
-        try:
-            worked |= this.build(task)
-        except (SettingsError, WarehouseBusyError):
-            raise
-        except WmilError as error:
-            # One bad day does not stop the others, but without a model all would fail alike.
-            if len(tasks) == 1 or not Registry(this.config).ledger.current:
-                raise
-            print(f"{task.batch} failed: {error}", file=sys.stderr)
-            failures[task.batch] = error
-    return worked or backfill.has_worked, failures
-
-
-def _repeat_failed_training(path: str, config: Config, tasks: list[Tables]) -> bool:
-    """Try a failed retraining again, unless a new day will. Return whether it was tried."""
-    registry = Registry(config)
-    failure = registry.failed_training
-    if not (failure and tasks) or any(registry.retraining_due(task.date) for task in tasks):
-        return False
-    retrain(path, Segment(config, failure.through), first_day=None)
-    return True
-
-
 def _bring_up_to_date(this: Run, path: str, days: Days | None, rescore: bool) -> None:
-    config = this.config
-    tasks, missing = _plan(path, config, days, rescore)
-    given = config.input
+    config, given = this.config, this.config.input
+    goal, missing = _goal(config, days, rescore)
     paths = [path_on(given.address, day) for day in days.each()] if days else [given.address]
     summary.print_input_warnings(config, [*paths, given.history])
-    delivery.prepare(config)
-    known = outcome.known_models(config)
-    retrained = _repeat_failed_training(path, config, tasks)
-    worked, failures = _build_each(this, tasks)
-    if tasks and not (registry := Registry(config)).failed_training and registry.overdue_training:
-        retrain(path, registry.overdue_training, first_day=None)
-        retrained = True
-    faults = []
-    try:
-        worked |= delivery.deliver(config)
-    except WmilError as error:  # the warehouse is whole, so the report is still made
-        worked, faults = True, [f"{error} The next run delivers what the catalog lacks."]
-    if done := [task.batch for task in tasks if task.batch not in failures]:
-        if not (worked or retrained or failures):
+    known, result, faults = outcome.known_models(config), this.reach(goal), list[str]()
+    if len(goal.batches) == len(result.failures) == 1:
+        result.raise_first()
+    for batch, error in result.failures.items():
+        print(f"{batch} failed: {error}", file=sys.stderr)
+    if done := [batch for batch in goal.batches if batch not in result.failures]:
+        if not result.has_worked:
             print("Everything is up to date.")
         outcome.tell_of_models(this, known)
         outcome.tell_of_batches(this, done)
-        _conclude(this, path, None if days else {task.batch for task in tasks})
-    if failures:
+        _conclude(this, path, None if days else {*goal.batches})
+    if result.failed_delivery:
+        faults.append(f"{result.failed_delivery} The next run delivers what the catalog lacks.")
+    if failures := result.failures:
         first = next(iter(failures.values()))
         faults.append(f"These batches failed: {', '.join(failures)}. The first: {first}")
     if done and (failure := Registry(config).failed_training):
@@ -136,6 +102,24 @@ def _bring_up_to_date(this: Run, path: str, days: Days | None, rescore: bool) ->
     if faults:
         is_damage = any(isinstance(error, FormatError) for error in failures.values())
         raise (FormatError if is_damage else WmilError)("\n".join([*faults, missing]).strip())
+    if missing:
+        raise InputMissingError(missing)
+
+
+def print_dry_run(path: str, days: Days | None, rescore: bool, verify: bool) -> None:
+    """Print what `run` would do, without taking the lock or changing anything."""
+    config = load_config(path)
+    (warehouse := Warehouse.of(config)).check_format()
+    with read_only() as context:
+        context.tables.start_anew((days.first, days.last) if days else None)
+        require_usable(warehouse)
+        require_same_corpus(config, path)
+        goal, missing = _goal(config, days, rescore)
+        steps = plan(Observer(goal, Defects.find(warehouse, verify)).observe())
+    summary.print_plan(steps)
+    has_report = config.output.report and goal.batches
+    if has_report and (steps or not report.is_current(Snapshot.of(warehouse), config)):
+        print("The report would be written anew.")
     if missing:
         raise InputMissingError(missing)
 
@@ -150,7 +134,7 @@ def run(
     config = load_config(path)
     warehouse = Warehouse.of(config)
     with running(config, path, "run", verbose) as this:
-        this.shared.census.start_anew((days.first, days.last) if days else None)
+        this.shared.tables.start_anew((days.first, days.last) if days else None)
         if verify:
             invalidate_corrupt(warehouse, thorough=True)
         try:

@@ -2,42 +2,34 @@
 
 import datetime as dt
 import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property
 from itertools import groupby
-from typing import Literal
 
 from wmil.errors import WmilError
 from wmil_jobs.config import Config, load_config
-from wmil_jobs.migrations import shifted_batches
-from wmil_jobs.registry import deliveries, publishing
+from wmil_jobs.observe import Defects, Goal, Observer, prefetched
+from wmil_jobs.plan import Batch, Condition, Step, plan
+from wmil_jobs.registry import deliveries
 from wmil_jobs.registry.corpus import require_same_corpus
 from wmil_jobs.registry.health import model_warnings
 from wmil_jobs.registry.models import Registry
-from wmil_jobs.registry.prefetching import prefetched
-from wmil_jobs.registry.snapshot import PublishedBatch, Snapshot
 from wmil_jobs.sources import source_of
-from wmil_jobs.stages import Ingest, Score
-from wmil_jobs.stages.base import is_intact
-from wmil_jobs.stages.ingest import HISTORY, UNDATED, day_of, is_scheduled
+from wmil_jobs.stages.ingest import HISTORY, UNDATED, day_of, was_scheduled
 from wmil_jobs.stages.score import ScoreResult
-from wmil_jobs.store.integrity import corrupt_models_and_work
 from wmil_jobs.store.journal import Journal
 from wmil_jobs.store.layout import Manifest, Warehouse, read_manifest
 from wmil_jobs.store.ownership import own_files, require_usable
-from wmil_jobs.store.storage import Location
 from wmil_pipeline.days import Days
 from wmil_pipeline.runners.context import read_only
 from wmil_pipeline.terminal.printing import print_table
-from wmil_pipeline.terminal.summary import print_warnings
-
-State = Literal["done", "stale", "pending", "damaged", "missing"]
+from wmil_pipeline.terminal.summary import print_plan, print_warnings
 
 
 @dataclass(frozen=True)
 class BatchStatus:
     batch: str
-    state: State
+    state: Condition
     reason: str | None
     model_id: str | None
     reviews: int | None
@@ -50,7 +42,7 @@ class ModelStatus:
     trained_through: dt.date | None
     training_reviews: int
     validation_error: float
-    state: State
+    state: Condition
 
 
 @dataclass(frozen=True)
@@ -61,134 +53,60 @@ class Status:
     up_to_date: bool
     model: ModelStatus | None
     batches: list[BatchStatus]
+    plan: list[Step]
     warnings: list[str]
     last_run: Manifest | None
 
 
-KEPT = "its input is gone, and its reviews still count; `wmil drop` removes it"
+def _batch_names(config: Config, published: Collection[str]) -> tuple[str, ...]:
+    """List the batches that `wmil run` looks after, gaps included, and then any others."""
+    scheduled = [UNDATED]
+    if config.input.is_dated:
+        days = [*source_of(config).days(), *filter(None, map(day_of, published))]
+        between = Days(min(days), max(days)).each() if days else []
+        scheduled = [HISTORY] * bool(config.input.history) + [day.isoformat() for day in between]
+    return tuple(dict.fromkeys([*scheduled, *sorted(published)]))
 
 
-@dataclass(frozen=True)
-class _Inspection(Registry):
-    """The registry's view of a warehouse, extended to the state of each batch."""
-
-    thorough: bool = False
-
-    @cached_property
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self.warehouse, self.thorough)
-
-    @cached_property
-    def published(self) -> dict[str, PublishedBatch]:
-        return {batch.name: batch for batch in [*self.snapshot.batches, *self.snapshot.damaged]}
-
-    @cached_property
-    def counted(self) -> set[str]:
-        return {batch.name for batch in self.snapshot.counted}
-
-    @cached_property
-    def corrupt(self) -> set[Location]:
-        return corrupt_models_and_work(self.warehouse, self.thorough)
-
-    def holds_corrupt(self, *folders: Location) -> bool:
-        return any(file.uri.startswith(f"{folder}/") for file in self.corrupt for folder in folders)
-
-    @cached_property
-    def being_published(self) -> dict[str, Manifest]:
-        return Journal.read(self.warehouse).batches
-
-    @cached_property
-    def shifted(self) -> set[str]:
-        return shifted_batches(self.warehouse)
-
-    def batch_names(self) -> list[str]:
-        """List the batches that `wmil run` looks after, gaps included, and then any others."""
-        given = self.config.input
-        published = sorted({*self.warehouse.batches(), *self.being_published})
-        scheduled = [UNDATED]
-        if given.is_dated:
-            days = source_of(self.config).days()
-            days += filter(None, map(day_of, published))
-            between = Days(min(days), max(days)).each() if days else []
-            scheduled = [HISTORY] * bool(given.history) + [day.isoformat() for day in between]
-        return list(dict.fromkeys([*scheduled, *published]))
-
-    def batch_status(self, batch: str) -> BatchStatus:
-        manifest = self.being_published.get(batch) or self.warehouse.manifest(batch)
-        state, reason = self._state(batch, has_tables=bool(manifest))
-        if not manifest:
-            return BatchStatus(batch, state, reason, None, None, None)
-        result = ScoreResult.published_in(manifest)
-        return BatchStatus(
-            batch, state, reason, manifest["model_id"], result.reviews, result.scoring_id
-        )
-
-    def _state(self, batch: str, has_tables: bool) -> tuple[State, str | None]:
-        config = self.config
-        ingest = Ingest.of(config, batch) if is_scheduled(config, batch) else None
-        has_input = bool(ingest and ingest.source.exists())
-        if batch in self.being_published:
-            return "pending", "a run is publishing it, or died doing so; `wmil run` completes it"
-        if not has_tables:
-            return ("pending", "not scored yet") if has_input else ("missing", "no input")
-        if damaged := publishing.damaged_tables(self.warehouse, batch):
-            return "damaged", f"files of {', '.join(damaged)} are missing or changed"
-        if damage := self.published[batch].damage:
-            return "damaged", damage
-        if batch in self.shifted:
-            remedy = "`wmil run` repairs it" if ingest else "`wmil score` it again"
-            remedy = f"restore its input, and {remedy}" if ingest and not has_input else remedy
-            return "stale", f"an earlier release cut sentences in the wrong places; {remedy}"
-        if not (ingest and has_input):
-            if self.published[batch].is_scheduled:
-                return "done", KEPT
-            return "done", None if batch in self.counted else "it stays out of the findings"
-        if not ingest.is_done() or self.holds_corrupt(ingest.folder):
-            return "stale", "the input or its settings changed"
-        if not self.chosen_model or (
-            not config.input.is_dated and self.training_needed(None, None)
-        ):
-            return "stale", "the model is out of date"
-        model = self.stored(self.model_for(batch))
-        if not (is_intact(model) and publishing.is_published(Score(config, ingest, model))):
-            return "stale", "the input, the model or the settings changed"
-        return "done", None
-
-    def model_status(self) -> ModelStatus | None:
-        if not (entry := self.ledger.entry(self.ledger.current or "")):
-            return None
-        facts = entry.model_dump(include={field.name for field in fields(ModelStatus)})
-        folders = (
-            self.stored(entry.model_id),
-            self.warehouse.current_model,
-            self.warehouse.root / "models",
-        )
-        is_done = self.is_published() and not (
-            self.overdue_training or self.holds_corrupt(*folders)
-        )
-        return ModelStatus(**facts, state="done" if is_done else "stale")
+def _batch_status(batch: Batch, manifest: Manifest | None, has_own: bool) -> BatchStatus:
+    state, reason = batch.condition
+    if not manifest:
+        return BatchStatus(batch.name, state, reason, None, None, None)
+    if state == "done" and not batch.has_input:
+        if was_scheduled(batch.name, manifest):
+            reason = "its input is gone, and its reviews still count; `wmil drop` removes it"
+        elif has_own and not manifest.get("in_findings"):
+            reason = "it stays out of the findings"
+    result = ScoreResult.published_in(manifest)
+    return BatchStatus(
+        batch.name, state, reason, manifest["model_id"], result.reviews, result.scoring_id
+    )
 
 
 def status_of(config: Config, thorough: bool = False) -> Status:
-    inspection = _Inspection(config, thorough)
-    warehouse = inspection.warehouse
+    registry, warehouse, model = Registry(config), Warehouse.of(config), None
     warehouse.check_format()
     with prefetched(config):
-        batches = list(map(inspection.batch_status, inspection.batch_names()))
-        model, warnings = inspection.model_status(), model_warnings(inspection)
+        manifests = warehouse.manifests() | Journal.read(warehouse).batches
+        names = _batch_names(config, {*warehouse.batches(), *manifests})
+        observer = Observer(Goal(config, names, catches_up=True), Defects.find(warehouse, thorough))
+        state, warnings = observer.observe(), model_warnings(registry)
+        if entry := registry.ledger.entry(registry.ledger.current or ""):
+            facts = entry.model_dump(include={field.name for field in fields(ModelStatus)})
+            is_done = observer.is_model_published(registry) and not registry.is_outgrown
+            model = ModelStatus(**facts, state="done" if is_done else "stale")
         if is_behind := deliveries.is_behind(config):
             warnings.append(f"{config.output.catalog} lacks batches. `wmil run` delivers them.")
+    has_own = any(was_scheduled(*each) for each in manifests.items())
+    batches = [_batch_status(batch, manifests.get(batch.name), has_own) for batch in state.batches]
     states = {model.state, *(batch.state for batch in batches)} if model else set()
-    records = [
-        file
-        for file in own_files(warehouse, warehouse.meta / "runs")
-        if file.name.endswith(".json")
-    ]
+    records = [f for f in own_files(warehouse, warehouse.meta / "runs") if f.name.endswith(".json")]
     return Status(
         warehouse=warehouse.root.uri,
         up_to_date=states == {"done"} and not is_behind,
         model=model,
         batches=batches,
+        plan=plan(state),
         warnings=warnings,
         last_run=read_manifest(records[-1]) if records else None,
     )
@@ -219,7 +137,7 @@ def print_status(path: str, as_json: bool, verify: bool) -> None:
             require_same_corpus(config, path)
         except WmilError as refusal:  # that a run would meet
             status.warnings.append(str(refusal))
-    status.warnings.extend(context.census.warnings)
+    status.warnings.extend(context.tables.warnings)
     if as_json:
         print(json.dumps(asdict(status), indent=2, default=str))
         return
@@ -237,6 +155,7 @@ def print_status(path: str, as_json: bool, verify: bool) -> None:
             f"Last run: wmil {last['command']} at {last['started']}: {last['error'] or 'succeeded'}"
         )
     _print_batches(status.batches)
+    print_plan(status.plan)
     if verify and not status.up_to_date:
         print("`wmil run --verify` repairs what is damaged.")
     print_warnings(status.warnings)

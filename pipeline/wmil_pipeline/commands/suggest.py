@@ -67,7 +67,7 @@ def _print_suggestions(config: Config, model: Model, findings: Row, count: int) 
 def suggest_topics(path: str, count: int, verbose: bool) -> None:
     config = load_config(path)
     with running(config, path, "suggest", verbose) as run:
-        trained = Trained.build(run, path)
+        trained = Trained.build(run)
         size = config.model.traits.affordable(SAMPLE_REVIEWS)
         model, reviews = trained.model, trained.corpus.sample(size, ("item_id",))
     if not model.topic_finder.topics:

@@ -8,12 +8,13 @@ from wmil.segment.learning import CRF_SENTENCES, crf_examples
 from wmil.segment.segmenters import CrfSegmenter
 from wmil.segment.selection import LabelTrial
 from wmil.text.bags import TextBags
+from wmil_jobs.observe import Goal
 from wmil_jobs.registry.stored_model import load_model
 from wmil_jobs.sources.labels import read_labels
 from wmil_jobs.stages import Segment
 from wmil_jobs.stages.training_set import TrainingSet
 from wmil_pipeline.runners.invocation import Run
-from wmil_pipeline.tasks import TrainModel
+from wmil_pipeline.tasks import latest_training
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,10 @@ class Trained:
     stage: Segment
 
     @classmethod
-    def build(cls, run: Run, path: str) -> "Trained":
-        """Run whatever stages the model of the settings file `path` still needs."""
-        training = TrainModel(config=path)
-        for task in training.requires():
-            run.build(task)
-        return cls(training.stage)
+    def build(cls, run: Run) -> "Trained":
+        """Run whatever stages the model of the run's settings still needs."""
+        run.reach(Goal(run.config, stage=(stage := latest_training(run.config))))
+        return cls(stage)
 
     @cached_property
     def model(self) -> Model:

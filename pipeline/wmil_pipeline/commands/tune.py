@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 from wmil.errors import DivergenceError
@@ -9,9 +10,10 @@ from wmil.evaluation.sentences import segmentation_scores
 from wmil.segment.selection import FEATURES, Choice, LabelTrial, importance, search_features
 from wmil.training.validation import MIN_GAIN
 from wmil_jobs.config import load_config
+from wmil_jobs.observe import Goal
+from wmil_jobs.stages import Train
 from wmil_pipeline.commands.trained import Trained
 from wmil_pipeline.runners.invocation import Run, running
-from wmil_pipeline.tasks import Learn
 
 Setting = str | float
 
@@ -29,25 +31,27 @@ def _toml(settings: dict[str, object]) -> Iterator[str]:
     return (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
 
 
-def _error(run: Run, trial: Learn) -> float:
+def _error(run: Run, trial: Train) -> float:
     """Train, and return the validation error. `wmil run` later finds the winner already trained."""
     try:
-        run.build(trial)
+        run.reach(Goal(trial.config, stage=trial))
     except DivergenceError:
         return float("inf")
-    return float(trial.stage.result.mse)
+    return float(trial.result.mse)
 
 
-def _tune_ratings(run: Run, path: str, trained: Trained) -> Iterator[str]:
+def _tune_ratings(run: Run, trained: Trained) -> Iterator[str]:
     """Try one setting at a time, and keep each value that lowers the error."""
     current = trained.stage.result  # its `mse` is that of `train`, before any teaching
-    best, start = Learn.of(path, trained.stage.training), current.mse
+    best, start = trained.stage.training, current.mse
     lowest, rate = start, current.learning_rate
     for name, values in SEARCHED.items():
         if name == "model.length_exponent" and not run.config.model.traits.has_length_exponent:
             continue
         for value in values or [rate / 4, rate / 2, rate * 2]:
-            trial = best.clone(changes={**best.changes, name: value})
+            section, key = name.split(".")
+            changed = getattr(best.config, section).model_copy(update={key: value})
+            trial = replace(best, config=best.config.model_copy(update={section: changed}))
             error = _error(run, trial)
             run.shared.display.say(f"{name} = {value}: {error / start - 1:+.1%}")
             if error < lowest * (1 - MIN_GAIN):
@@ -57,7 +61,7 @@ def _tune_ratings(run: Run, path: str, trained: Trained) -> Iterator[str]:
     yield "# these settings. They were chosen there, so check the gain with `wmil evaluate --test`."
     for section in ("model", "train"):
         yield f"\n[{section}]"
-        yield from _toml(getattr(best.settings, section).model_dump(exclude_none=True))
+        yield from _toml(getattr(best.config, section).model_dump(exclude_none=True))
 
 
 def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
@@ -87,8 +91,8 @@ def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
 
 def tune(path: str, verbose: bool) -> None:
     with running(load_config(path), path, "tune", verbose) as run:
-        trained = Trained.build(run, path)
-        lines = list(_tune_ratings(run, path, trained))
+        trained = Trained.build(run)
+        lines = list(_tune_ratings(run, trained))
         if trial := trained.label_trial():
             with run.shared.display.stage("crf", None):
                 l2 = trained.stage.result.segmentation.l2

@@ -1,23 +1,43 @@
-"""What the tasks of one run share: the display, the log, the Spark runner, and stage times."""
+"""What the steps of one run share: the display, the log, the Spark runner, and stage times."""
 
+import logging
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from wmil_jobs.config import SparkSettings
-from wmil_jobs.sources.tables import census
+from wmil.errors import SparkError, StorageError, WmilError
+from wmil_jobs.config import Config, SparkSettings
+from wmil_jobs.registry.snapshot import Snapshot
+from wmil_jobs.sources.tables.census import look_up
+from wmil_jobs.spark_errors import unforeseen
 from wmil_jobs.stages import Stage
+from wmil_jobs.stages.deliver import Deliver
+from wmil_jobs.store.layout import Warehouse
+from wmil_pipeline.delivery import write_findings
 from wmil_pipeline.runners.census import TableInspector
 from wmil_pipeline.runners.display import Display
-from wmil_pipeline.runners.environment import load_spark
+from wmil_pipeline.runners.environment import load_spark, redact
+
+logger = logging.getLogger("wmil")
 
 
-class Runner(Protocol):
+def explained(error: BaseException, config: Config, log: Path | None) -> BaseException:
+    """Turn a task's error into one of a line or two, without secrets."""
+    if isinstance(error, SparkError) and "The log is" not in str(error):
+        return SparkError(redact(f"{error}\nThe log is {log}.", config.spark))
+    if isinstance(error, WmilError | KeyboardInterrupt):
+        return error
+    if isinstance(error, OSError) and not isinstance(error, ConnectionError):
+        return StorageError.of(error)
+    return WmilError(redact(f"{unforeseen(error)}\nThe log is {log}.", config.spark))
+
+
+class JobStarter(Protocol):
     """A way to run a stage's job: in this process, or through spark-submit."""
 
     def run(self, stages: Sequence[Stage], display: Display) -> None: ...
@@ -30,13 +50,13 @@ class RunContext:
     display: Display = field(default_factory=Display)
     log: Path | None = None
     stages: list[dict[str, object]] = field(default_factory=list)
-    _runner: Runner | None = None
+    _runner: JobStarter | None = None
 
     @cached_property
-    def census(self) -> TableInspector:
+    def tables(self) -> TableInspector:
         return TableInspector(self._run_unrecorded)
 
-    def _new_runner(self, settings: SparkSettings) -> Runner:
+    def _new_runner(self, settings: SparkSettings) -> JobStarter:
         # Imported late, since a run with nothing to do needs no Spark.
         load_spark(settings)
         if settings.submit:
@@ -47,10 +67,27 @@ class RunContext:
 
         return EmbeddedRunner(settings, self.log)
 
+    @contextmanager
+    def looking_at_tables(self) -> Iterator[None]:
+        """Let an input table be summarised by a job of this run when the block asks about it."""
+        token = look_up.set(self.tables.summary_of)
+        try:
+            yield
+        finally:
+            look_up.reset(token)
+
     def run(self, *stages: Stage) -> None:
         """Run stages of one kind as one job, starting Spark if this is the first."""
-        with self.timed(stages[0].name, [stage.batch_name for stage in stages]):
-            self._start(stages)
+        try:
+            with self.timed(stages[0].name, [stage.batch_name for stage in stages]):
+                self._start(stages)
+        except Exception as error:
+            logger.exception("The job %s failed.", stages[0].name)
+            raise explained(error, stages[0].config, self.log) from error
+
+    def deliver(self, config: Config) -> None:
+        write_findings(Snapshot.of(Warehouse.of(config)))
+        self.run(Deliver(config))
 
     def _run_unrecorded(self, stage: Stage) -> None:
         """Run a job that only finds out what there is to do, and so is no work of the run's."""
@@ -77,36 +114,13 @@ class RunContext:
             runner.close()
 
 
-_contexts = [RunContext()]  # the first serves tasks that Luigi's own command runs
-
-
-def current() -> RunContext:
-    """Return the running command's context. Luigi cannot pass it to a task as a parameter."""
-    return _contexts[-1]
-
-
-def is_in_a_command() -> bool:
-    """Tell whether a `wmil` command is running, as opposed to Luigi's own."""
-    return len(_contexts) > 1
-
-
-census.summary_of = lambda config, table, day: current().census.summary_of(config, table, day)
-
-
-@contextmanager
-def using(context: RunContext) -> Iterator[RunContext]:
-    """Make a context the current one, and close it afterwards."""
-    _contexts.append(context)
-    try:
-        yield context
-    finally:
-        _contexts.pop()
-        context.close()
-
-
 @contextmanager
 def read_only() -> Iterator[RunContext]:
     """Serve a command that runs no stage, but starts Spark if it must look at an input table."""
-    with tempfile.NamedTemporaryFile() as log, using(RunContext(log=Path(log.name))) as context:
-        context.census.is_read_only = True
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        closing(RunContext(log=Path(log.name))) as context,
+        context.looking_at_tables(),
+    ):
+        context.tables.is_read_only = True
         yield context

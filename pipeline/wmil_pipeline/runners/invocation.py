@@ -1,4 +1,4 @@
-"""One invocation of a command that writes: its lock, its log, its Luigi builds and its record."""
+"""One invocation of a command that writes: its lock, its log, its work and its record."""
 
 import datetime as dt
 import logging
@@ -9,17 +9,19 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import distributions, version
 from pathlib import Path
 
 import luigi
 
 from wmil.core.uris import hide_secrets
-from wmil.errors import SparkError, StorageError, WarehouseBusyError, WmilError
+from wmil.errors import WarehouseBusyError
 from wmil_jobs.config import Config
-from wmil_jobs.spark_errors import unforeseen
+from wmil_jobs.execute import Outcome, execute
+from wmil_jobs.observe import Goal
 from wmil_jobs.store.background import repeating
 from wmil_jobs.store.layout import Warehouse
 from wmil_jobs.store.lock import locked
@@ -28,7 +30,7 @@ from wmil_jobs.writer import prepare_to_write
 from wmil_pipeline.runners import context
 from wmil_pipeline.runners.display import TerminalDisplay
 from wmil_pipeline.runners.environment import redact
-from wmil_pipeline.runners.scheduling import build_once
+from wmil_pipeline.runners.scheduling import run_as_task
 
 logger = logging.getLogger("wmil")
 
@@ -45,42 +47,12 @@ class Run:
     shared: context.RunContext
     facts: dict[str, object] = field(default_factory=dict)  # for the record
 
-    def build(self, task: luigi.Task) -> bool:
-        """Run a task and all that it needs, and tell whether there was anything to do.
-
-        Luigi only logs a task's error; this raises it.
-        """
-        if task.complete():
-            return False
-        errors: list[BaseException] = []
-
-        def keep(_task: luigi.Task, error: BaseException) -> None:
-            errors.append(error)
-
-        events = luigi.Event.FAILURE, luigi.Event.BROKEN_TASK
-        for event in events:
-            luigi.Task.event_handler(event)(keep)
+    def reach(self, goal: Goal) -> Outcome:
+        """Do what the goal needs, as a Luigi task."""
         try:
-            has_succeeded = build_once(task)
-        finally:
-            for event in events:
-                luigi.Task.remove_event_handler(event, keep)
-        if errors:
-            raise explained(errors[0], self.config, self.shared.log)
-        if not has_succeeded:
-            raise WmilError(f"Luigi could not finish {task}. The log is {self.shared.log}.")
-        return True
-
-
-def explained(error: BaseException, config: Config, log: Path | None) -> BaseException:
-    """Turn a task's error into one of a line or two, without secrets."""
-    if isinstance(error, SparkError):
-        return SparkError(redact(f"{error}\nThe log is {log}.", config.spark))
-    if isinstance(error, WmilError | KeyboardInterrupt):
-        return error
-    if isinstance(error, OSError) and not isinstance(error, ConnectionError):
-        return StorageError.of(error)
-    return WmilError(redact(f"{unforeseen(error)}\nThe log is {log}.", config.spark))
+            return run_as_task(partial(execute, goal, self.shared))
+        except Exception as error:
+            raise context.explained(error, self.config, self.shared.log) from error
 
 
 class _Redacting(logging.Formatter):
@@ -210,9 +182,8 @@ def running(
         if not kept_log.is_local:
             stack.enter_context(_copying(log, kept_log))
         stack.enter_context(_logging_to(log, config, verbose))
-        run = Run(
-            config, stack.enter_context(context.using(context.RunContext(TerminalDisplay(), log)))
-        )
+        run = Run(config, stack.enter_context(closing(context.RunContext(TerminalDisplay(), log))))
+        stack.enter_context(run.shared.looking_at_tables())
         try:
             prepare_to_write(config, settings_file)
             yield run

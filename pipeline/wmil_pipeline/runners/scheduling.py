@@ -5,11 +5,19 @@ ever with the warehouse locked, a short `retry_delay` would repeat the failed ta
 `force_multiprocessing` would run tasks in child processes, which hold neither the lock nor Spark.
 """
 
+import uuid
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
 import luigi
 from luigi.scheduler import Scheduler
 from luigi.worker import Worker
 
+from wmil.errors import WmilError
+
 _NEVER = 10**9  # seconds
+
+T = TypeVar("T")
 
 
 class _OneAttemptInThisProcess:
@@ -38,13 +46,31 @@ class _OneAttemptInThisProcess:
         )
 
 
-def build_once(task: luigi.Task) -> bool:
-    """Run a task and those that it requires, each at most once. Return whether all succeeded."""
-    result = luigi.build(
-        [task],
-        _OneAttemptInThisProcess(),
-        detailed_summary=True,
-        local_scheduler=True,
-        parallel_scheduling=False,
-    )
-    return bool(result.status == luigi.LuigiStatusCode.SUCCESS)
+class _Command(luigi.Task):
+    """The work of one `wmil` command. It is complete once it has run."""
+
+    task_namespace = "wmil"
+    invocation = luigi.Parameter()
+    work: Callable[[], Any]
+    result: Any = None
+    error: BaseException | None = None
+
+    def complete(self) -> bool:
+        return self.result is not None
+
+    def run(self) -> None:
+        self.result = self.work()
+
+    def on_failure(self, exception: BaseException) -> str:
+        self.error = exception
+        return str(exception)
+
+
+def run_as_task(work: Callable[[], T]) -> T:
+    """Have Luigi run a function once. Luigi only logs a task's error; this raises it."""
+    task = _Command.from_str_params({"invocation": uuid.uuid4().hex})
+    task.work = work
+    luigi.build([task], _OneAttemptInThisProcess(), local_scheduler=True, parallel_scheduling=False)
+    if task.result is None:
+        raise task.error or WmilError("Luigi did not run the command's task; its log says why.")
+    return cast(T, task.result)

@@ -1,10 +1,11 @@
 """What a command prints when it has finished."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from wmil.settings import rated
 from wmil_jobs.config import Config
+from wmil_jobs.plan import Step
 from wmil_jobs.sources import source_of
 from wmil_jobs.stages.ingest import day_of
 from wmil_jobs.stages.score import ScoreResult
@@ -35,15 +36,28 @@ def print_input_warnings(config: Config, addresses: list[str | None]) -> None:
         print_warnings(source_of(config, address).warnings())
 
 
+def _describe(names: Sequence[str]) -> str:
+    """List batches briefly, with consecutive days as a range."""
+    days = describe_days(sorted(filter(None, map(day_of, names))))
+    return ", ".join(filter(None, [*(name for name in names if not day_of(name)), days]))
+
+
 def print_kept(batches: list[str]) -> None:
     """Name the batches that count although their input has gone."""
     if batches:
-        days = list(filter(None, map(day_of, batches)))
-        names = [*(name for name in batches if not day_of(name)), describe_days(days)]
         print(
-            f"The input of {', '.join(filter(None, names))} is gone. Its reviews are kept, and "
-            "still count; `wmil drop` removes a batch."
+            f"The input of {_describe(batches)} is gone. Its reviews are kept, and still count; "
+            "`wmil drop` removes a batch."
         )
+
+
+def print_plan(steps: list[Step]) -> None:
+    if not steps:
+        print("`wmil run` has nothing to do.")
+        return
+    print("`wmil run` would take these steps. One may turn out needless, or lead to another.")
+    rows = ((step.action, _describe(step.names), step.reason or "") for step in steps)
+    print_table(["step", "batches or jobs", "why"], rows, limit=400)
 
 
 def print_model(folder: Location) -> None:

@@ -11,6 +11,7 @@ from wmil_jobs.stages.ingest import IngestResult
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.store.storage import Location
 
+TRAINING = [name for name, kind in stages.STAGES.items() if issubclass(kind, stages.TrainingStage)]
 CHANGED = {
     "input": {"unit": "clause", "keep": ["a"]},
     "features": {"ngrams": 1},
@@ -80,9 +81,9 @@ def test_a_new_setting_changes_a_key_only_when_it_is_changed():
     assert digest(later(depth=2)) != digest(ModelSettings())
 
 
-@pytest.mark.parametrize("name", stages.TRAINING)
+@pytest.mark.parametrize("name", TRAINING)
 def test_a_training_stage_can_be_asked_for_by_name_and_needs_only_earlier_ones(name):
     config, order = configured({}), list(stages.STAGES)
     stage = stages.STAGES[name].from_arguments(config, JobArguments("all", None, None, None))
-    assert stage == stages.TRAINING[name](config)
+    assert stage == stages.STAGES[name](config)
     assert all(order.index(earlier.name) < order.index(name) for earlier in stage.inputs)

@@ -69,7 +69,7 @@ def test_a_swap_stopped_at_any_step_mixes_nothing_and_the_next_run_completes_it(
 
 def test_the_lock_excludes_others_until_its_holder_dies(project, cli):
     code = (
-        "import sys; from wmil_jobs.warehouse.lock import *\n"
+        "import sys; from wmil_jobs.store.lock import *\n"
         "with locked(Warehouse(Location(sys.argv[1]))): print(flush=True); input()"
     )
     project.write("reviews.csv", [{"text": "Hi"}])

@@ -18,6 +18,7 @@ from wmil_pipeline.findings import digest
 from wmil_pipeline.findings.extract import folding, updating
 from wmil_pipeline.findings.extract.folding import FULL_STRENGTH
 from wmil_pipeline.findings.extract.store import Index, folder_of
+from wmil_pipeline.report import quote_lists
 
 
 def day(number):

@@ -73,7 +73,7 @@ def test_a_job_can_be_submitted_by_hand(fresh, cli, spark):
         ]
         return subprocess.run(command, env=os.environ | ENVIRONMENT, capture_output=True, text=True)
 
-    assert "Run the job 'features' first" in submit("train").stdout
+    assert "Run the job 'ingest' first" in submit("train").stdout
     assert submit("ingest").returncode == 0
     cli("train", fresh.config)
     assert fresh.stages_run()[0] == "vocabulary"

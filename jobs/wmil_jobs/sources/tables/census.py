@@ -4,6 +4,7 @@ import datetime as dt
 import hashlib
 import json
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -75,6 +76,8 @@ def require_stored(config: Config, table: Table, day: dt.date | None = None) -> 
     return census
 
 
-# Gives a census that covers a day or, for None, all days. A job takes the one that was stored for
-# it. The pipeline, which can start jobs, puts a function here that has the table looked at anew.
-summary_of: Callable[[Config, Table, dt.date | None], TableSummary] = require_stored
+# Gives a summary that covers a day or, for None, all days. A job takes the one that was stored for
+# it. Whoever can start jobs sets a function here that has the table looked at anew.
+look_up: ContextVar[Callable[[Config, Table, dt.date | None], TableSummary]] = ContextVar(
+    "look_up", default=require_stored
+)

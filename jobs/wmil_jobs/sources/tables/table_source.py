@@ -88,7 +88,7 @@ class TableSource:
     @cached_property
     def census(self) -> TableSummary:
         is_given = self.table.name in given_frames  # its census was made by whoever gave it
-        find = censuses.require_stored if is_given else censuses.summary_of
+        find = censuses.require_stored if is_given else censuses.look_up.get()
         return find(self.config, self.table, self.day)
 
     @property

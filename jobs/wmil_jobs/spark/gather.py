@@ -1,29 +1,25 @@
 """Build the training set once, by shuffling the reviews of all its batches by key."""
 
-from functools import partial
-
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from wmil_jobs.progress import Progress
-from wmil_jobs.spark.runtime.checksums import checksums
 from wmil_jobs.spark.runtime.shuffling import regroup, split
 from wmil_jobs.spark.runtime.tasks import grouped
-from wmil_jobs.stages import TrainingStage
 from wmil_jobs.stages.base import Output
-from wmil_jobs.stages.gather import Gather, GatherResult
+from wmil_jobs.stages.training import Gather, GatherResult
 from wmil_jobs.stages.training_set import ALL_COLUMNS, TrainingSet, dated, latest_versions
 from wmil_jobs.store.attempts import Attempt
 from wmil_jobs.store.bags import ROW_GROUP, part_file, range_of
-from wmil_jobs.store.layout import Warehouse
-from wmil_jobs.store.ownership import remove
 from wmil_jobs.store.parquet_files import parquet_file
 from wmil_jobs.store.storage import Location
 
 _OPENING_REVIEWS = 20  # opening a file takes about as long as reading so many
 
 
-def _gather(spark: SparkSession, stage: Gather, batches: TrainingSet) -> Output[GatherResult]:
+def run(spark: SparkSession, stage: Gather, progress: Progress) -> Output[GatherResult]:
+    batches = TrainingSet.of(stage)
+    progress.step(f"{len(batches.files):,} batches")
     folder, parts = stage.folder, batches.slices()
     # Newest first, since of two versions with one date the first is kept.
     newest_first = reversed(list(zip(batches.files, batches.days, strict=True)))
@@ -52,15 +48,3 @@ def _gather(spark: SparkSession, stage: Gather, batches: TrainingSet) -> Output[
     batches.expect_all_read(rows_read)
     result = GatherResult(parts=parts, reviews=sum(rows for _, rows in written))
     return Output(result, [file for file, _ in written])
-
-
-def training_set(spark: SparkSession, stage: TrainingStage, progress: Progress) -> TrainingSet:
-    """Open the reviews that a stage learns from, and first gather them if they are in batches."""
-    corpus = TrainingSet.of(stage)
-    if len(corpus.files) == 1:
-        return corpus
-    progress.step(f"gathering {len(corpus.files):,} batches")
-    gathering = stage.earlier(Gather)
-    remove(Warehouse.of(stage.config), gathering.folder)
-    gathering.commit(_gather(spark, gathering, corpus), partial(checksums, spark))
-    return TrainingSet.of(stage)
