@@ -3,7 +3,7 @@
 import difflib
 import re
 import zlib
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -22,6 +22,10 @@ from wmil.kinds import KINDS, STUDENT_KIND, TEACHER_KIND, Kind
 
 VECTORS = "vectors"  # starts the name of a column of sentence vectors
 
+_T = TypeVar("_T")
+KEYED_IF_SET = "keyed if set"
+# Such a setting enters a stage's key only away from its default, so adding one retrains nothing.
+KeyedIfSet = Annotated[_T, KEYED_IF_SET]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Source = Annotated[str, Field(min_length=1)]  # a hub id or a folder
 Attention = Literal["softmax", "sigmoid", "mean"]
@@ -148,10 +152,10 @@ class ModelSettings(Section):
     embeddings: Annotated[str, Field(min_length=1)] = "corpus"  # or "random", or a file
     embedding_size: Annotated[int, Field(ge=2, le=1024)] = 64
     hidden_size: Annotated[int, Field(ge=1, le=4096)] = 128
-    pretrained: Source | None = None
-    teacher: Source | None = None
-    labeller: Source | bool = True  # true: one that suits the language, if there is any
-    labelled_passages: PositiveInt = 10_000
+    pretrained: KeyedIfSet[Source | None] = None
+    teacher: KeyedIfSet[Source | None] = None
+    labeller: KeyedIfSet[Source | bool] = True  # true: one that suits the language, if any does
+    labelled_passages: KeyedIfSet[PositiveInt] = 10_000
 
     @model_validator(mode="before")
     @classmethod
@@ -235,12 +239,12 @@ Phrases = tuple[Annotated[str, AfterValidator(_has_a_word)], ...]
 class TopicSettings(Section):
     """A topic of the user's own if it has `phrases`, or else changes to one that was found."""
 
-    phrases: Phrases = ()
-    exclude: Phrases = ()
-    name: str | None = None
-    aspect: str | None = None
-    merge: tuple[str, ...] = ()
-    hide: bool = False
+    phrases: KeyedIfSet[Phrases] = ()
+    exclude: KeyedIfSet[Phrases] = ()
+    name: KeyedIfSet[str | None] = None
+    aspect: KeyedIfSet[str | None] = None
+    merge: KeyedIfSet[tuple[str, ...]] = ()
+    hide: KeyedIfSet[bool] = False
 
 
 def _check_topics(topics: dict[str, TopicSettings]) -> dict[str, TopicSettings]:

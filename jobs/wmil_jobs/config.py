@@ -29,6 +29,7 @@ from wmil.kinds import ENGLISH_LABELLER, TEACHER_KIND
 from wmil.settings import (
     Aspects,
     FeatureSettings,
+    KeyedIfSet,
     ModelSettings,
     ModelSpec,
     Section,
@@ -81,23 +82,23 @@ def sql_name(name: str) -> str:
 
 class InputSettings(TextSettings):
     path: str = ""
-    table: Annotated[str, AfterValidator(sql_name)] | None = None
-    where: Annotated[str, Field(min_length=1)] | None = None
+    table: KeyedIfSet[Annotated[str, AfterValidator(sql_name)] | None] = None
+    where: KeyedIfSet[Annotated[str, Field(min_length=1)] | None] = None
     text: Annotated[Strings, Field(min_length=1)]
     id: str | None = None
     item: str | None = None
-    item_name: str | None = None
+    item_name: KeyedIfSet[str | None] = None
     date: str | None = None
     date_format: str | None = None
     keep: Strings = ()
     language_column: str | None = None
     encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
     not_rated: Strings = ()
-    rating_words: dict[str, float] = Field(default_factory=dict)
-    remove: Strings = ()
+    rating_words: KeyedIfSet[dict[str, float]] = Field(default_factory=dict)
+    remove: KeyedIfSet[Strings] = ()
     max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.1
     history: str | None = None
-    overlap: bool | None = None
+    overlap: KeyedIfSet[bool | None] = None
 
     @field_validator("path", "where")
     @classmethod

@@ -7,14 +7,20 @@ Tables and models stay as they are, and stay readable.
   shifted. No other batch is affected, and so the reviews are searched once.
 - Of a repeated id, ingestion kept the first version, even where a later one had a later date.
 - The intermediate work of training held contact details, which a new model would have taken over.
+- A taught model's settings were hashed otherwise. It is adopted, and not trained again.
 """
 
 from collections.abc import Iterable
 
 import pyarrow as pa
 
+from wmil.settings import ModelSpec
 from wmil_jobs.config import Config
+from wmil_jobs.registry.published_ledger import publish_ledger
+from wmil_jobs.stages import Ingest, Segment
+from wmil_jobs.stages.ingest import UNDATED
 from wmil_jobs.store.layout import FORMAT_VERSION, MANIFEST, Warehouse, read_manifest
+from wmil_jobs.store.ledger import Ledger
 from wmil_jobs.store.ownership import remove
 from wmil_jobs.store.storage import Location
 
@@ -62,11 +68,32 @@ def shifted_batches(warehouse: Warehouse) -> set[str]:
     }
 
 
+def _adopt_taught_model(config: Config, warehouse: Warehouse) -> None:
+    """Give the model of undated input today's recipe, if these settings and labels made it."""
+    ledger, manifest = Ledger.read(warehouse), warehouse.manifest(UNDATED)
+    if not (manifest and (entry := ledger.entry(manifest["model_id"]))):
+        return
+    card_file = warehouse.models / entry.model_id / "model/model.json"
+    card, ingest = read_manifest(card_file), Ingest.of(config, UNDATED)
+    vars(ingest)["key"] = manifest.get("ingest_key", "")  # as it was read then
+    training = Segment(config).reading((ingest,))
+    if (
+        card
+        and ingest.is_committed()
+        and ModelSpec.model_validate(card["settings"] | {"topics": config.topics}) == config.spec
+        and all(file.info().mtime_ns < card_file.info().mtime_ns for file in training.label_files)
+    ):
+        entry.recipe = training.recipe
+        publish_ledger(warehouse, ledger)
+
+
 def migrate(config: Config) -> None:
     """Upgrade the warehouse, if it needs that. The caller holds the lock."""
     warehouse = Warehouse.of(config)
     if (read_manifest(warehouse.marker) or {}).get("format_version") == FORMAT_VERSION:
         return
+    if config.model.teacher:
+        _adopt_taught_model(config, warehouse)
     may_be_shifted = not _are_sentences_checked(warehouse)
     for name in shifted_batches(warehouse):
         if manifest := warehouse.manifest(name):

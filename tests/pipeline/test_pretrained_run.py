@@ -1,5 +1,6 @@
 """`kind = "transformer"` and `teacher`, through the whole pipeline, with miniature models."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -73,6 +74,14 @@ def test_teaching_resumes_and_its_student_needs_no_pytorch(project, cli, monkeyp
     assert "50 of 100 passages, about" in cli("run", project.config, status=1).err
     assert "resuming after 50 passages" in cli("run", project.config).err
     assert {"ask", "teacher", "teach"} < set(project.stages_run())
+
+    # Warehouse format 1 knew a taught model by another hash.
+    ledger = json.loads((project.warehouse / "_meta/ledger.json").read_text())
+    ledger["entries"][0]["recipe"] = "another"
+    (project.warehouse / "_meta/ledger.json").write_text(json.dumps(ledger))
+    (project.warehouse / "_meta/warehouse.json").write_text('{"format_version": 1}')
+    assert "Everything is up to date" in cli("run", project.config).out
+
     assert_sound(project)
     code = "import sys, wmil; wmil.load(sys.argv[1]).analyze(['Hi.']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, project.warehouse / "model"])

@@ -45,9 +45,7 @@ class Featurise(TrainingStage[FeaturesResult]):
         split = config.train.partitions, config.train.validation_share
         form = config.features, config.model.traits.reads_sequences, pretrained_files(config)
         encoder = config.model.pretrained
-        extra: list[object] = [encoder, model_files(encoder)] if encoder else []
-        if config.model.teacher:  # its student cannot use the whole sentences that format 1 left
-            extra.append("passages")
+        extra = [encoder, model_files(encoder)] if encoder else []
         return digest(self.vocabulary.key, form, rating_scales(config), split, *extra)
 
     @property

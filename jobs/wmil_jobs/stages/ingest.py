@@ -91,9 +91,8 @@ class Ingest(Stage[IngestResult]):
         columns = {
             name: (a.rating, a.label, a.bounds) for name, a in rated(self.config.aspects).items()
         }
-        # Without the column's version, so that an upgrade does not encode every batch again.
         column = self.config.features.vector_column
-        vectors = column and (column.replace("_v2", ""), pretrained_files(self.config))
+        vectors = column and (column, pretrained_files(self.config))
         return digest(self.source.version(), reading, columns, self.is_for_training, vectors)
 
     @cached_property

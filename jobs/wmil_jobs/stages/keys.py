@@ -5,36 +5,19 @@ import json
 from collections.abc import Container
 
 from wmil.errors import InputMissingError
-from wmil.settings import Section, rated
+from wmil.settings import KEYED_IF_SET, Section, rated
 from wmil_jobs.config import Config
 from wmil_jobs.sources.hub import is_folder
 from wmil_jobs.store.storage import Location
 
 METHOD_VERSION = 1  # raised by a release that computes different results from the same settings
 
-# The settings that format 1 hashed, in its order. Never add to these: any other setting is hashed
-# only where it differs from its default, so that a new setting does not retrain every warehouse.
-_FORMAT_1_SETTINGS = {
-    "InputSettings": "language unit path text id item date date_format keep language_column "
-    "encoding not_rated max_reject_share history",
-    "TextSettings": "language unit",
-    "FeatureSettings": "ngrams weighting min_reviews max_terms space source",
-    "ModelSettings": "kind attention length_exponent embeddings embedding_size hidden_size",
-    "TrainSettings": "partitions seed optimizer learning_rate decay batch_size l2 dropout "
-    "momentum max_rounds patience validation_share",
-    "SegmentSettings": "method features l2",
-    "SummarySettings": "every_aspect",
-}
-
 
 def hashed_settings(section: Section, without: Container[str] = ()) -> dict[str, object]:
     """Choose the settings of a section that go into a key."""
-    always = _FORMAT_1_SETTINGS.get(type(section).__name__, "").split()
-    changed = [
-        name
-        for name, field in sorted(type(section).model_fields.items())
-        if getattr(section, name) != field.get_default(call_default_factory=True)
-    ]
+    fields = type(section).model_fields
+    always = [name for name, field in fields.items() if KEYED_IF_SET not in field.metadata]
+    changed = sorted(section.model_dump(exclude_defaults=True))
     return {name: getattr(section, name) for name in [*always, *changed] if name not in without}
 
 

@@ -1,8 +1,8 @@
-"""A changed key retrains every warehouse on upgrade, so these are format 1's."""
+"""A changed key retrains every warehouse on upgrade. Mark a new setting as `KeyedIfSet`."""
 
 import pytest
 
-from wmil.settings import ModelSettings
+from wmil.settings import KeyedIfSet, ModelSettings
 from wmil_jobs import stages
 from wmil_jobs.config import parse_config
 from wmil_jobs.sources.files import Listing, SourceFile
@@ -71,14 +71,16 @@ def keys_of(config):
         ),
     ],
 )
-def test_the_keys_are_those_of_format_1(changes, expected):
+def test_the_keys_are_those_of_the_releases(changes, expected):
     assert keys_of(configured(changes)) == expected
 
 
 def test_a_new_setting_changes_a_key_only_when_it_is_changed():
-    later = type("ModelSettings", (ModelSettings,), {"__annotations__": {"depth": int}, "depth": 1})
-    assert digest(later()) == digest(later(depth=1)) == digest(ModelSettings())
-    assert digest(later(depth=2)) != digest(ModelSettings())
+    class Later(ModelSettings):
+        depth: KeyedIfSet[int] = 1
+
+    assert digest(Later()) == digest(Later(depth=1)) == digest(ModelSettings())
+    assert digest(Later(depth=2)) != digest(ModelSettings())
 
 
 @pytest.mark.parametrize("name", TRAINING)
