@@ -41,7 +41,7 @@ from wmil.topics.discovery import find_topics
 from wmil.topics.space import membership
 from wmil.topics.topic_set import COMPLAINT
 from wmil_jobs.sources.pretrained import fetch_encoder
-from wmil_pipeline.findings.unpublished import tables_of, views_of
+from wmil_pipeline.findings.unpublished import findings_in, tables_of
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 SHARE = 0.02
@@ -135,7 +135,9 @@ def planted(option=None):
         for seed in range(3):
             bags, truths = with_complaints(corpus, 10_000, seed)
             model = train(bags, seed, option == "vectors")
-            drivers = views_of(model, score(model, bags)).drivers.to_pandas().set_index("topic")
+            drivers = (
+                findings_in(model, score(model, bags)).drivers.to_pandas().set_index("topic").views
+            )
             complains = complaints_of(model, bags)
             for name, (is_chosen, cost) in truths.items():
                 best, recall, precision = best_match(complains, is_chosen)
@@ -183,7 +185,7 @@ def changes():
                     tables["mentions"],
                     score(model, bags_of(own))["mentions"],
                 ]
-                found = views_of(model, tables | {"mentions": pa.concat_tables(mentions)})
+                found = findings_in(model, tables | {"mentions": pa.concat_tables(mentions)}).views
                 flagged += any(
                     (c["item_id"], c["topic"]) == (item, topic) for c in found.changes.to_pylist()
                 )
@@ -193,7 +195,7 @@ def changes():
     quiet, dated = 0, tables["reviews"]
     for _ in range(40):
         shuffled = dated.set_column(2, "date", dated["date"].take(rng.permutation(len(dated))))
-        quiet += not len(views_of(model, tables | {"reviews": shuffled}).changes)
+        quiet += not len(findings_in(model, tables | {"reviews": shuffled}).changes).views
     print(f"With the dates shuffled, {quiet} of 40 runs flag nothing.")
 
 
@@ -205,7 +207,7 @@ def lists(option=None):
             model = train(bags, seed, option == "vectors")
             tables = score(model, bags)
             mentions = tables["mentions"].to_pandas().query("polarity_label == 'negative'")
-            top = views_of(model, tables).drivers[:10].to_pylist()
+            top = findings_in(model, tables).drivers[:10].to_pylist().views
             tops.append(
                 [set(mentions.review_id[mentions.topic == row["topic"]]) for row in top[:5]]
             )

@@ -19,13 +19,12 @@ def write_findings(snapshot: Snapshot) -> None:
     # These are slow to import, and a run with nothing to do does not need them.
     import pyarrow.parquet as pq
 
-    from wmil_pipeline.findings.counts import Counts
+    from wmil_pipeline.findings.api import Findings
     from wmil_pipeline.findings.extract.updating import extract_of
-    from wmil_pipeline.findings.views import Views
 
     remove(snapshot.warehouse, deliveries.findings_folder(snapshot.warehouse))
     with extract_of(snapshot, save=True) as extract:
-        views = Views(Counts(extract))
+        views = Findings(extract).views
         for name, file in files.items():
             with file.create() as stream:
                 pq.write_table(getattr(views, name), stream)

@@ -7,12 +7,12 @@ import pytest
 from tests.catalogs import assert_delivered
 from tests.helpers import reviews
 from wmil.tables.comments import TABLE_COMMENTS, column_comment
+from wmil.tables.findings import VIEWS
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import load_config
 from wmil_jobs.registry.deliveries import CATALOG_TABLES, is_behind
 from wmil_jobs.spark.catalog.database import Database
 from wmil_jobs.store.ledger import MODELS
-from wmil_pipeline.findings.schemas import VIEWS
 from wmil_pipeline.tasks import ScoreFile
 
 OUTPUT = {"catalog": "insights", "report": False}

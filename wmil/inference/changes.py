@@ -1,22 +1,23 @@
-"""Find the shares of complaints that rose or fell lately, with few false alarms.
+"""Find the shares and the ratings that rose or fell, with few false alarms.
 
-A *series* is one topic's complaints, at one item or at all. It is split at each of `WINDOWS` days
-before the end, and Fisher's exact test compares the share after the split with that before it.
-Shares, unlike counts, do not move when a period is incomplete. The best split's p-value is
-multiplied by the number of splits that were tried, and the series are then corrected together by
-the method of Benjamini and Hochberg.
+A *series* is one figure over time, such as a topic's complaints at one item. It is split between
+each two of its periods, and the figure after the split is compared with that before it: a share by
+Fisher's exact test, and a mean by the z-test. Neither moves when a period is incomplete. The best
+split's p-value is multiplied by the number of splits that were tried, and the series are then
+corrected together by the method of Benjamini and Hochberg.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, log_ndtr
 
-WINDOWS = np.unique(np.geomspace(1, 730, 24).round().astype(int))
+WINDOWS = np.unique(np.geomspace(1, 730, 24).round().astype(int))  # the view's splits, in days
 FALSE_DISCOVERY_RATE = 0.05
 MIN_REVIEWS = 20  # on either side of a split
 MIN_COMPLAINTS = 5  # on the side that has the larger share
 MIN_RATIO = 1.5  # of the larger share to the smaller; in a large corpus every drift is significant
+MIN_DIFFERENCE = 0.04  # between two mean ratings, as a part of their scale
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,9 @@ class Splits:
     """The best split of each series. Its p-value is NaN where the series is too thin to test."""
 
     period: np.ndarray  # the oldest one after the split
-    complaints_before: np.ndarray
+    sum_before: np.ndarray  # of the complaints, or of the ratings
     reviews_before: np.ndarray
-    complaints_after: np.ndarray
+    sum_after: np.ndarray
     reviews_after: np.ndarray
     p_value: np.ndarray
 
@@ -48,15 +49,27 @@ def log_tail(
     return first - log_choices(size, drawn) - np.log1p(-ratio)
 
 
+def _either_side(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sum a series before and after each split."""
+    after = values.cumsum(axis=1)
+    return after[:, -1:] - after, after
+
+
+def _best(logs: np.ndarray, is_tried: np.ndarray, *sums: np.ndarray) -> Splits:
+    best, tries = (np.arange(len(logs)), logs.argmin(axis=1)), is_tried.sum(axis=1)
+    p_value = np.where(tries > 0, np.minimum(2 * tries * np.exp(logs[best]), 1), np.nan)
+    before, seen_before, after, seen_after = (values[best] for values in sums)
+    return Splits(best[1], before, seen_before, after, seen_after, p_value)
+
+
 def best_splits(complaints: np.ndarray, reviews: np.ndarray) -> Splits:
-    """Test each series at each boundary between its periods.
+    """Test each series of shares at each boundary between its periods.
 
     Both arguments have a row per series and a column per period, the newest first.
     """
     reviews = np.maximum(reviews, complaints).astype(np.float64)
-    after, seen_after = complaints.cumsum(axis=1), reviews.cumsum(axis=1)
-    total, seen = np.broadcast_arrays(after[:, -1:], seen_after[:, -1:], after)[:2]
-    before, seen_before = total - after, seen - seen_after
+    (before, after), (seen_before, seen_after) = _either_side(complaints), _either_side(reviews)
+    total, seen = before + after, seen_before + seen_after
     is_tried = (np.minimum(seen_before, seen_after) >= MIN_REVIEWS) & (reviews > 0)
     is_tried &= total >= MIN_COMPLAINTS
 
@@ -67,10 +80,29 @@ def best_splits(complaints: np.ndarray, reviews: np.ndarray) -> Splits:
     larger, drawn = np.where(rose, after, before), np.where(rose, seen_after, seen_before)
     logs = np.zeros(after.shape)
     logs[cells] = log_tail(larger[cells], drawn[cells], total[cells], seen[cells])
+    return _best(logs, is_tried, before, seen_before, after, seen_after)
 
-    best, tries = (np.arange(len(after)), logs.argmin(axis=1)), is_tried.sum(axis=1)
-    p_value = np.where(tries > 0, np.minimum(2 * tries * np.exp(logs[best]), 1), np.nan)
-    return Splits(best[1], before[best], seen_before[best], after[best], seen_after[best], p_value)
+
+def best_splits_of_means(
+    sums: np.ndarray, reviews: np.ndarray, spread: np.ndarray, scale: float
+) -> Splits:
+    """Test each series of mean ratings, as `best_splits` does those of shares.
+
+    Parameters
+    ----------
+    sums, reviews
+        The sum and the number of the ratings in each series and period, the newest period first.
+    spread
+        The standard deviation of each series' ratings.
+    scale
+        The highest possible rating less the lowest.
+    """
+    (before, after), (seen_before, seen_after) = _either_side(sums), _either_side(reviews)
+    is_tried = (np.minimum(seen_before, seen_after) >= MIN_REVIEWS) & (reviews > 0)
+    gap = np.abs(after / seen_after.clip(1) - before / seen_before.clip(1))
+    error = spread[:, None].clip(1e-9) * np.sqrt(1 / seen_before.clip(1) + 1 / seen_after.clip(1))
+    logs = np.where(is_tried & (gap >= MIN_DIFFERENCE * scale), log_ndtr(-gap / error), 0)
+    return _best(logs, is_tried, before, seen_before, after, seen_after)
 
 
 def q_values(p_values: np.ndarray, families: np.ndarray) -> np.ndarray:

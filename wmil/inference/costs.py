@@ -68,29 +68,32 @@ def estimate_effects(
 
 
 def shares(counts: np.ndarray, reviews: np.ndarray) -> Estimate:
+    """Estimate shares. The variance is the one that gives the width of Wilson's interval."""
     share = counts / reviews.clip(1)
-    return Estimate(share, share * (1 - share) / reviews.clip(1))
+    return Estimate(share, (counts * (1 - share) + Z**2 / 4) / (reviews + Z**2) ** 2)
 
 
-def _prior_reviews(counts: np.ndarray, reviews: np.ndarray) -> float:
+def prior_reviews(counts: np.ndarray, reviews: np.ndarray) -> float:
     """Tell how many reviews the mean share is worth beside an item's own.
 
     It is α + β of a beta distribution of the items' shares, by the method of moments. It is large
     where the items differ no more than chance would make them.
     """
     total, freedom = reviews.sum(), np.count_nonzero(reviews) - 1
-    mean = counts.sum() / total
+    mean = counts.sum() / max(total, 1)
     squares = np.sum((counts - mean * reviews) ** 2 / reviews.clip(1))
     chi_squared = squares / max(mean * (1 - mean), 1e-12)
-    correlation = (chi_squared - freedom) / max(total - np.sum(reviews**2) / total - freedom, 1e-9)
-    return max(1 / max(correlation, 1e-3) - 1, MIN_PRIOR_REVIEWS)
+    correlation = (chi_squared - freedom) / max(
+        total - np.sum(reviews**2) / max(total, 1) - freedom, 1e-9
+    )
+    return float(max(1 / max(correlation, 1e-3) - 1, MIN_PRIOR_REVIEWS))
 
 
 def shrunk_shares(counts: np.ndarray, reviews: np.ndarray) -> Estimate:
     """Move each item's share of complaints towards the mean, the more the fewer reviews it has."""
     if not counts.any():
         return shares(counts, reviews)
-    prior, mean = _prior_reviews(counts, reviews), counts.sum() / reviews.sum()
+    prior, mean = prior_reviews(counts, reviews), counts.sum() / reviews.sum()
     share = (counts + prior * mean) / (reviews + prior)
     # The prior cannot be surer than all the reviews that its mean is from.
     certainty = np.minimum(reviews + prior + 1, reviews.sum())

@@ -14,12 +14,11 @@ from wmil.core.ragged import contiguous, nest, offsets_of, owners, positions, un
 from wmil.tables import schemas
 from wmil.tables.analysis import Analysis
 from wmil.tables.passage_rows import quotable
-from wmil.tables.quotes import pick_quotes, quote_strength
+from wmil.tables.quotes import MIN_STRENGTH, pick_quotes, quote_strength
 from wmil.text.hashing import hash_rows
 
 QUOTES = 3
 CANDIDATES = 10  # kept per item, aspect and side, since near-repeats go only at the end
-MIN_STRENGTH = 0.15
 
 # The totals of a tally. To merge rows with equal keys, add up the sums.
 KEYS = ["item_id", "aspect"]

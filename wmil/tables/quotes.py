@@ -11,6 +11,7 @@ from wmil.core.ragged import contiguous
 from wmil.text.hashing import hash_rows
 from wmil.text.tokens import tokenise
 
+MIN_STRENGTH = 0.15  # a weaker passage is counted, but quoted nowhere
 # A quote nearly repeats another when they share this much of the longer one's words.
 NEAR_REPEAT = 0.6
 # Outside this range of lengths, in bytes, a sentence is a fragment or a paragraph.

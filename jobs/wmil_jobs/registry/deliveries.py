@@ -9,6 +9,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from wmil.tables.findings import FINDINGS_VERSION
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import Config
 from wmil_jobs.registry.snapshot import Snapshot
@@ -18,7 +19,6 @@ from wmil_jobs.store.layout import Warehouse, read_manifest
 from wmil_jobs.store.storage import Location
 
 FORMAT_VERSION = 1
-FINDINGS_VERSION = 3  # raised when the same tables would give other findings
 MODELS = "models"
 FINDINGS = ("drivers", "item_drivers", "changes")  # views in `wmil query`, tables in a catalog
 CATALOG_TABLES = (*TABLES, MODELS, *FINDINGS)

@@ -6,13 +6,13 @@ from collections.abc import Container
 
 from wmil.errors import DataError
 from wmil.model import Model
+from wmil.tables.findings import Driver, Overall
 from wmil.topic_learning import SAMPLE_REVIEWS
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.store.bags import ratings_of
 from wmil_pipeline.commands.trained import Trained
-from wmil_pipeline.findings.api import Findings, Row
 from wmil_pipeline.findings.digest import why_no_topics
-from wmil_pipeline.findings.unpublished import tables_of, views_of
+from wmil_pipeline.findings.unpublished import findings_in, tables_of
 from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.terminal.printing import printable
 
@@ -29,7 +29,7 @@ def _aspect_name(topic: str, taken: Container[str]) -> str:
     return next(option for option in options if option not in taken)
 
 
-def _print_topic(row: Row, phrases: list[str], is_complaint: bool) -> None:
+def _print_topic(row: Driver, phrases: list[str], is_complaint: bool) -> None:
     if is_complaint:
         print(f"\n# {row['share']:.1%} of reviews complain of it: {row['stars']:+.3f} stars.")
     else:
@@ -40,12 +40,12 @@ def _print_topic(row: Row, phrases: list[str], is_complaint: bool) -> None:
     print(f"[topics.{key}]\nname = {_toml(row['name'])}\nphrases = {_toml(phrases)}")
 
 
-def _print_suggestions(config: Config, model: Model, findings: Row, count: int) -> None:
+def _print_suggestions(config: Config, model: Model, findings: Overall, count: int) -> None:
     phrases = {topic.topic: topic.phrases for topic in model.topic_finder.topics}
     # A topic that is in the settings already could not be pasted again.
     complaints, praise = (
-        {row["topic"]: row for row in findings[side] if row["topic"] not in config.topics}
-        for side in ("complaints", "praise")
+        {row["topic"]: row for row in rows if row["topic"] not in config.topics}
+        for rows in (findings["complaints"], findings["praise"])
     )
     chosen = list(complaints)[: count - int(PRAISE_SHARE * count)]
     shown = list(dict.fromkeys([*chosen, *praise, *complaints]))[:count]
@@ -72,6 +72,6 @@ def suggest_topics(path: str, count: int, verbose: bool) -> None:
         model, reviews = trained.model, trained.corpus.sample(size, ("item_id",))
     if not model.topic_finder.topics:
         raise DataError(why_no_topics((trained.stage.folder / "model/model.json").read_json()))
-    views = views_of(model, tables_of(model, reviews, ratings_of(reviews, model.aspects)))
-    findings = Findings(views).overall(len(model.topic_finder.topics))
+    tables = tables_of(model, reviews, ratings_of(reviews, model.aspects))
+    findings = findings_in(model, tables).overall(len(model.topic_finder.topics))
     _print_suggestions(config, model, findings, count)

@@ -3,15 +3,22 @@
 They are plain values, the same for the terminal, for JSON and for the report.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wmil.errors import SettingsError
 from wmil.inference.changes import MIN_REVIEWS
+from wmil.settings import suggestion
+from wmil.tables.findings import Group, ItemShare, Overall
+from wmil_pipeline.findings.counts import Counts
+from wmil_pipeline.findings.extract.folding import QUOTABLE
 from wmil_pipeline.findings.extract.quoting import read_passages, without_repeats
+from wmil_pipeline.findings.extract.tables import Extract
 from wmil_pipeline.findings.views import Views
 
 Row = dict[str, Any]
@@ -20,6 +27,7 @@ QUOTES, CANDIDATES = 2, 4
 QUOTED_CHANGES = 20
 WORST_ITEMS = 3
 NAMED_DATES = 3
+MAX_GROUPS = 200
 
 _QUOTE = ["review_id", "text", "start_char", "end_char"]
 _WANTED = pa.schema(
@@ -28,8 +36,51 @@ _WANTED = pa.schema(
 
 
 @dataclass(frozen=True)
+class Slice:
+    """Some of the reviews, in groups.
+
+    Parameters
+    ----------
+    by
+        The column whose values form the groups: `item_id`, or one of `input.keep`.
+    values
+        The groups that are wanted. With None, they are the largest.
+    """
+
+    by: str = "item_id"
+    values: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
 class Findings:
-    views: Views
+    """What the terminal, the report, the views and a catalog tell of the reviews.
+
+    Parameters
+    ----------
+    extract
+        The reviews and their opinions, from `extract_of`.
+    part
+        How they are grouped, and which of the groups are wanted.
+
+    Examples
+    --------
+    >>> Findings(extract).overall(top=3)["complaints"]  # doctest: +SKIP
+    >>> Findings(extract, Slice("country", ("DE", "AT"))).groups(top=3)  # doctest: +SKIP
+    """
+
+    extract: Extract
+    part: Slice = field(default_factory=Slice)
+
+    @cached_property
+    def views(self) -> Views:
+        """The tables `drivers`, `item_drivers` and `changes`, of every group."""
+        known = ["item_id", *self.extract.kept_columns]
+        if self.part.by not in known:
+            raise SettingsError(
+                f"The reviews have no column '{self.part.by}'. List it in `input.keep` and run "
+                f"again, or {suggestion(self.part.by, known)}"
+            )
+        return Views(Counts(self.extract, self.part.by))
 
     def _add_quotes(self, rows: list[Row], sides: list[str]) -> None:
         """Give each row `quotes`: of its topic, and of its `item_id` and `since` if it has them."""
@@ -57,7 +108,7 @@ class Findings:
                     SELECT key, wanted.* FROM _counted JOIN wanted USING (number)
                     WHERE since IS NULL OR date >= since
                 ) USING (key, subject, is_complaint)
-            ) WHERE strength > 0
+            ) WHERE {QUOTABLE}
             QUALIFY row_number() OVER (PARTITION BY list ORDER BY strength DESC, key)
                 <= {CANDIDATES}""")
         passages = without_repeats(counts.extract, read_passages(counts.extract, "_candidates"))
@@ -67,7 +118,7 @@ class Findings:
             if len(own := rows[quote.pop("list")]["quotes"]) < QUOTES:
                 own.append(quote)
 
-    def _worst_items(self, driver: Row) -> list[Row]:
+    def _worst_items(self, driver: Row) -> list[ItemShare]:
         """List the items whose share is above the mean by more than their interval."""
         is_own = (pc.field("topic") == driver["topic"]) & (pc.field("stars_high") < driver["stars"])
         worst = self.views.item_drivers.filter(is_own)[:WORST_ITEMS]
@@ -105,7 +156,8 @@ class Findings:
         for change in changes:
             change.update(since=change["since"].isoformat(), quotes=change.get("quotes", []))
 
-    def overall(self, top: int) -> Row:
+    def overall(self, top: int) -> Overall:
+        """Give the `top` complaints and praise of all reviews together, and every change."""
         drivers, changes = self.views.drivers, self.views.changes.to_pylist()
         complaints = drivers.filter(pc.field("stars") < 0)[:top].to_pylist()
         praised = drivers.filter(pc.field("praise_stars") > 0)
@@ -116,12 +168,19 @@ class Findings:
         reviews = int(self.views.counts.by_group.reviews.sum())
         return {"reviews": reviews, "complaints": complaints, "praise": praise, "changes": changes}
 
-    def of_groups(self, values: list[str], top: int) -> list[Row]:
-        """Give the findings of each of these values of the column that was grouped by."""
-        counts, wanted, groups = self.views.counts, pa.array(values, pa.string()), dict[str, Row]()
-        sizes = counts.by_group.reviews.sum(axis=1)[pc.index_in(wanted, counts.groups).to_numpy()]
-        for value, size in zip(values, sizes.tolist(), strict=True):
-            groups[value] = {"value": value, "reviews": size, "complaints": [], "changes": []}
+    def groups(self, top: int) -> list[Group]:
+        """Give the `top` complaints and the changes of each group of the slice, largest first."""
+        counts, groups, asked = self.views.counts, dict[str, Group](), self.part.values
+        sizes = counts.by_group.reviews.sum(axis=1)[1:]
+        order = (-sizes).argsort(kind="stable")
+        for value, size in zip(
+            counts.groups[1:].take(order).to_pylist(), sizes[order], strict=True
+        ):
+            if len(groups) < MAX_GROUPS if asked is None else value in asked:
+                groups[value] = Group(value=value, reviews=int(size), complaints=[], changes=[])
+        for value in (value for value in asked or () if value not in groups):
+            raise SettingsError(f"No review has the item '{value}'. Check its `{self.part.by}`.")
+        wanted = pa.array(list(groups), pa.string())
         is_wanted = pc.field("item_id").isin(wanted)
         complaints = []
         for row in self.views.item_drivers.filter(is_wanted & (pc.field("stars") < 0)).to_pylist():
@@ -132,6 +191,8 @@ class Findings:
         for change in changes:
             groups[change["item_id"]]["changes"].append(change)
         self._finish(complaints, [], changes)
+        for row in [*complaints, *changes]:
+            del row["item_id"]
         return list(groups.values())
 
 

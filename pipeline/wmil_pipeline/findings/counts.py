@@ -1,4 +1,4 @@
-"""Count the extract's reviews and their opinions, for the statistics in `wmil.topics`.
+"""Count the extract's reviews and their opinions, for the statistics in `wmil.inference`.
 
 A batch may have been scored by another model, or with other settings, than the newest. So a
 topic's share is taken only of the reviews in batches that *track* it: whose `topics` list it.
@@ -122,10 +122,12 @@ class Counts:
         return self.fetch(sql).column(0)[0].as_py()
 
     @cached_property
-    def praise(self) -> np.ndarray:
-        """For each topic, the reviews that praise it."""
-        sql = "SELECT 0, topic, count(*) FROM _opinions WHERE NOT is_complaint GROUP BY topic"
-        return _matrix(self.fetch(sql), (1, len(self.topics))).toarray()[0]
+    def praise(self) -> sparse.csc_array:
+        """The reviews that praise, with a row for each group and a column for each topic."""
+        cells = self.fetch("""
+            SELECT number, topic, count(*) FROM _opinions JOIN _counted USING (key)
+            WHERE NOT is_complaint GROUP BY ALL""")
+        return _matrix(cells, (len(self.groups), len(self.topics))).tocsc()
 
     def _cells(self, cell: str, placing: str, rows: int) -> Cells:
         """Count by the SQL expression `cell`, which may use the tables that `placing` joins."""

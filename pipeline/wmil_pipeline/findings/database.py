@@ -12,6 +12,7 @@ import pyarrow as pa
 from duckdb.func import PythonUDFType
 
 from wmil.errors import FormatError
+from wmil.tables.findings import VIEWS
 from wmil.tables.schemas import TABLES
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_pipeline.findings.extract.reading import (
@@ -20,7 +21,6 @@ from wmil_pipeline.findings.extract.reading import (
     read_files,
     require_whole_batches,
 )
-from wmil_pipeline.findings.schemas import VIEWS
 
 _LATEST = {f"latest_{name}": name for name, spec in TABLES.items() if spec.is_per_review}
 NAMES = (*TABLES, "models", *_LATEST, "all_items", *VIEWS)
@@ -104,12 +104,11 @@ class _ComputedView:
     @cached_property
     def _table(self) -> pa.Table:
         # These are slow to import.
-        from wmil_pipeline.findings.counts import Counts
+        from wmil_pipeline.findings.api import Findings
         from wmil_pipeline.findings.extract.updating import extract_of
-        from wmil_pipeline.findings.views import Views
 
         with extract_of(self._snapshot) as extract:
-            return getattr(Views(Counts(extract)), self._name)
+            return getattr(Findings(extract).views, self._name)
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         yield from self._table.to_batches()

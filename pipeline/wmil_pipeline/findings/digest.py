@@ -6,13 +6,13 @@ So a run with nothing to do prints them without computing, and the next run know
 from typing import TYPE_CHECKING, Any
 
 from wmil.settings import ModelSpec, primary
-from wmil_jobs.registry.deliveries import FINDINGS_VERSION
+from wmil.tables.findings import FINDINGS_VERSION, Change
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.store.layout import Manifest, read_manifest
 
 if TYPE_CHECKING:
-    from wmil_pipeline.findings.views import Views
+    from wmil_pipeline.findings.api import Findings
 
 Row = dict[str, Any]
 
@@ -23,8 +23,9 @@ def _key(snapshot: Snapshot) -> str:
     return digest(FINDINGS_VERSION, [batch.manifest for batch in snapshot.counted])
 
 
-def _identity(change: Row) -> list[object]:
-    return [change["item_id"], change["topic"], change["share_after"] > change["share_before"]]
+def _identity(change: Change, item: str | None = None) -> list[object]:
+    has_risen = change["share_after"] > change["share_before"]
+    return [change.get("item_id", item), change["topic"], has_risen]
 
 
 def _known_changes(snapshot: Snapshot) -> list[list[object]]:
@@ -33,10 +34,10 @@ def _known_changes(snapshot: Snapshot) -> list[list[object]]:
     return stored.get("known" if stored.get("key") == _key(snapshot) else "found", [])
 
 
-def mark_new(snapshot: Snapshot, changes: list[Row]) -> None:
+def mark_new(snapshot: Snapshot, changes: list[Change], item: str | None = None) -> None:
     known = set(map(tuple, _known_changes(snapshot)))
     for change in changes:
-        change["is_new"] = tuple(_identity(change)) not in known
+        change["is_new"] = tuple(_identity(change, item)) not in known
 
 
 def why_no_topics(card: Manifest | None) -> str:
@@ -52,25 +53,23 @@ def why_no_topics(card: Manifest | None) -> str:
     return f"There was too little text to find topics, which takes some hundreds of reviews. {own}"
 
 
-def findings_of(snapshot: Snapshot, views: "Views", top: int = TOP) -> Row:
-    from wmil_pipeline.findings.api import Findings  # slow to import
-
-    findings, has_topics = Findings(views), len(views.counts.topics)
-    notes = findings.notes() if has_topics else [why_no_topics(snapshot.model_card)]
-    found = {"aspect": views.counts.aspect, **findings.overall(top), "notes": notes}
-    mark_new(snapshot, found["changes"])
-    return found | {"warnings": list(snapshot.counted[-1].result.topic_warnings)}
+def findings_of(snapshot: Snapshot, findings: "Findings", top: int = TOP) -> Row:
+    """Give what `wmil drivers --json` prints."""
+    counts, overall = findings.views.counts, findings.overall(top)
+    notes = findings.notes() if len(counts.topics) else [why_no_topics(snapshot.model_card)]
+    mark_new(snapshot, overall["changes"])
+    warnings = list(snapshot.counted[-1].result.topic_warnings)
+    return {"aspect": counts.aspect, **overall, "notes": notes, "warnings": warnings}
 
 
 def compute(snapshot: Snapshot, top: int = TOP, save: bool = False) -> Row:
     """Compute the findings. With `save`, the extract is stored too."""
     # These are slow to import, and a run with nothing to do does not need them.
-    from wmil_pipeline.findings.counts import Counts
+    from wmil_pipeline.findings.api import Findings
     from wmil_pipeline.findings.extract.updating import extract_of
-    from wmil_pipeline.findings.views import Views
 
     with extract_of(snapshot, save) as extract:
-        return findings_of(snapshot, Views(Counts(extract)), top)
+        return findings_of(snapshot, Findings(extract), top)
 
 
 def refresh(snapshot: Snapshot, computed: Row | None = None) -> Row:

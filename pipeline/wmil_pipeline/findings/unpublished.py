@@ -1,4 +1,4 @@
-"""The views of reviews that were analysed in this process, and are in no warehouse."""
+"""The findings of reviews that were analysed in this process, and are in no warehouse."""
 
 import numpy as np
 import pyarrow as pa
@@ -7,10 +7,9 @@ from wmil.model import Model
 from wmil.tables import schemas
 from wmil.tables.analysis import analyse
 from wmil.tables.mentions import topics_table
-from wmil_pipeline.findings.counts import Counts
+from wmil_pipeline.findings.api import Findings
 from wmil_pipeline.findings.extract.folding import Subjects
 from wmil_pipeline.findings.extract.tables import Extract
-from wmil_pipeline.findings.views import Views
 
 _BATCH = "sample"
 
@@ -28,9 +27,9 @@ def tables_of(model: Model, reviews: pa.Table, observed: np.ndarray) -> dict[str
     }
 
 
-def views_of(model: Model, tables: dict[str, pa.Table]) -> Views:
+def findings_in(model: Model, tables: dict[str, pa.Table]) -> Findings:
     batched = {
         name: table.append_column("batch", pa.repeat(_BATCH, len(table)))
         for name, table in tables.items()
     }
-    return Views(Counts(Extract.of_tables(batched, Subjects.of(model.rater.spec))))
+    return Findings(Extract.of_tables(batched, Subjects.of(model.rater.spec)))

@@ -1,4 +1,4 @@
-"""Lay the statistics of `wmil.topics` out as `drivers`, `item_drivers` and `changes`."""
+"""Lay the statistics of `wmil.inference` out as `drivers`, `item_drivers` and `changes`."""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from wmil.inference import changes, costs
 from wmil.inference.costs import Estimate
-from wmil_pipeline.findings import schemas
+from wmil.tables import findings
 from wmil_pipeline.findings.counts import REST, Cells, Counts
 
 _EACH_DAY = np.arange(1, changes.WINDOWS[-1] + 1)
@@ -38,8 +38,8 @@ class Views:
     @cached_property
     def drivers(self) -> pa.Table:
         if not len(topics := self._topics):
-            return schemas.DRIVERS.empty_table()
-        cells, praise = self.counts.by_group, self.counts.praise
+            return findings.DRIVERS.empty_table()
+        cells, praise = self.counts.by_group, self.counts.praise.sum(axis=0)
         complaints = cells.complaints.sum(axis=0)
         reviews = cells.reviews.sum(axis=0) @ (self.counts.reach > 0)
         share, effect = costs.shares(complaints, reviews), self._effects.take(topics)
@@ -49,7 +49,7 @@ class Views:
             costs.shares(praise, reviews), Estimate(-gain.value, gain.variance)
         )
         return self._table(
-            schemas.DRIVERS,
+            findings.DRIVERS,
             topics,
             reviews=complaints,
             share=share.value,
@@ -61,6 +61,18 @@ class Views:
             praise_stars_high=-lost["stars_low"],
         ).sort_by("stars")
 
+    def prior_reviews(self, topic: int) -> dict[str, float]:
+        """Tell, for each side, how many reviews of an item its mean share is worth beside."""
+        cells = self.counts.by_group
+        reviews = cells.reviews @ (self.counts.reach[:, topic] > 0)
+        return {
+            side: costs.prior_reviews(counts[:, [topic]].toarray()[:, 0], reviews)
+            for side, counts in {
+                "complaints": cells.complaints,
+                "praise": self.counts.praise,
+            }.items()
+        }
+
     def _drivers_of(self, topic: int) -> pa.Table:
         cells = self.counts.by_group
         complaints = cells.complaints[:, [topic]].toarray()[:, 0]
@@ -69,7 +81,7 @@ class Views:
         share = costs.shrunk_shares(complaints, reviews).take(groups)
         topics = np.full(len(groups), topic)
         return self._table(
-            schemas.ITEM_DRIVERS,
+            findings.ITEM_DRIVERS,
             topics,
             item_id=self.counts.groups.take(groups),
             reviews=complaints[groups],
@@ -81,7 +93,7 @@ class Views:
 
     @cached_property
     def item_drivers(self) -> pa.Table:
-        parts = [schemas.ITEM_DRIVERS.empty_table(), *map(self._drivers_of, self._topics)]
+        parts = [findings.ITEM_DRIVERS.empty_table(), *map(self._drivers_of, self._topics)]
         return pa.concat_tables(parts).sort_by("stars")
 
     def _series(self, cells: Cells, groups: int, topic: int) -> tuple[np.ndarray, ...]:
@@ -124,7 +136,7 @@ class Views:
 
     @cached_property
     def changes(self) -> pa.Table:
-        parts, last_day = [schemas.CHANGES.empty_table()], self.counts.last_day
+        parts, last_day = [findings.CHANGES.empty_table()], self.counts.last_day
         if not (self.tested_series and last_day):
             return parts[0]
         group, topic, q_value = (column.to_numpy() for column in self._tests.columns)
@@ -142,15 +154,15 @@ class Views:
             reviews_after = reviews.cumsum(axis=1)[np.arange(len(own)), split.period]
             parts.append(
                 self._table(
-                    schemas.CHANGES,
+                    findings.CHANGES,
                     topic[own],
                     item_id=self.counts.groups.take(group[own]),
                     since=[last_day - dt.timedelta(days) for days in split.period.tolist()],
-                    share_before=split.complaints_before / split.reviews_before,
-                    share_after=split.complaints_after / split.reviews_after,
-                    reviews=split.complaints_after,
+                    share_before=split.sum_before / split.reviews_before,
+                    share_after=split.sum_after / split.reviews_after,
+                    reviews=split.sum_after,
                     all_reviews=reviews_after,
-                    reviews_before=split.complaints_before,
+                    reviews_before=split.sum_before,
                     all_reviews_before=reviews.sum(axis=1) - reviews_after,
                     q_value=q_value[own],
                 )

@@ -6,13 +6,13 @@ The modules here gather the figures and quotes as JSON. The scripts in `web/` dr
 from typing import Any
 
 from wmil.errors import InputMissingError, SettingsError
+from wmil.tables.findings import FINDINGS_VERSION
 from wmil_jobs.config import Config
-from wmil_jobs.registry.deliveries import FINDINGS_VERSION
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.store.layout import read_manifest
 
-VERSION = 3  # of the page; a run replaces a report of another version
+VERSION = 4  # of the page; a run replaces a report of another version
 
 
 def _stamp(snapshot: Snapshot, config: Config, size: int | None) -> dict[str, object]:

@@ -4,14 +4,16 @@ import difflib
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from wmil.errors import SettingsError
 from wmil_pipeline.findings.extract.folding import KEPT, identifier
 from wmil_pipeline.findings.extract.tables import Extract, Row
+from wmil_pipeline.findings.trends import Trend
 from wmil_pipeline.findings.views import Views
 from wmil_pipeline.report.breakdown import breakdown, numbered
-from wmil_pipeline.report.periods import Periods
+from wmil_pipeline.report.periods import Periods, rating_trends
 
 LONGEST_NAME = 200
 TREND_REVIEWS, TREND_ITEMS = 60, 2000  # the least reviews for a trend, and the most items with one
@@ -81,7 +83,7 @@ class Items:
             ) running(size) WHERE size <= {room}"""
         return int(self.extract.rows(sql)[0]["items"])
 
-    def figures(self, shown: range) -> Row:
+    def figures(self, shown: range, overall: Row) -> Row:
         """Describe the items of these numbers. On the page they are numbered from 0."""
         extract, primary = self.extract, self.extract.subjects.primary
         groups = numbered(pa.array(shown, pa.int32()))
@@ -102,9 +104,24 @@ class Items:
             WHERE reviews >= {TREND_REVIEWS} AND number < {TREND_ITEMS}
               AND predicted_{primary} IS NOT NULL
             GROUP BY ALL ORDER BY ALL"""
+        by_period = extract.fetch(trends).to_pydict()
         return {
             **extract.fetch(names).to_pydict(),
             **breakdown(extract, "item", groups),
             "costs": extract.fetch(costs).to_pydict(),
-            "trends": extract.fetch(trends).to_pydict(),
+            "trends": by_period,
+            "moves": _moves(by_period, overall),
         }
+
+
+def _moves(by_period: Row, overall: Row) -> dict[int, Trend]:
+    """Find the items whose rating rose or fell, by their numbers."""
+    (aspect,) = (
+        s for s in overall["subjects"] if not s["is_topic"] and s["id"] == overall["primary"]
+    )
+    is_partial = overall["periods"]["is_partial"]
+    means, reviews = np.zeros((2, max(by_period["number"], default=0) + 1, len(is_partial)))
+    cells, whole = (by_period["number"], by_period["period"]), is_partial.count(False)
+    means[cells], reviews[cells] = by_period["mean"], by_period["predictions"]
+    found = rating_trends(aspect, means[:, :whole], reviews[:, :whole])
+    return {number: trend for number, trend in enumerate(found) if trend}

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
+from wmil.inference.costs import ITEM_PRIOR_REVIEWS
 from wmil.settings import ModelSpec
 from wmil_jobs.config import Config
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.store.layout import Manifest
 from wmil_pipeline.findings import digest
-from wmil_pipeline.findings.counts import Counts
+from wmil_pipeline.findings.api import Findings
 from wmil_pipeline.findings.extract.tables import Extract, Row
-from wmil_pipeline.findings.views import Views
 from wmil_pipeline.report import breakdown, trust
 from wmil_pipeline.report.document import as_json, data_element, frame
 from wmil_pipeline.report.examples import Examples
 from wmil_pipeline.report.items import Items, name_column
-from wmil_pipeline.report.periods import Periods
+from wmil_pipeline.report.periods import Periods, add_trends
 from wmil_pipeline.report.quote_lists import Quotes, nominate
 from wmil_pipeline.report.telling import telling_words
 
@@ -53,16 +53,16 @@ class Page:
         return ModelSpec.model_validate(self.card["settings"])
 
     @cached_property
-    def _views(self) -> Views:
-        return Views(Counts(self.extract))
+    def _found(self) -> Findings:
+        return Findings(self.extract)
 
     @cached_property
     def findings(self) -> Row:
-        return digest.findings_of(self.snapshot, self._views)
+        return digest.findings_of(self.snapshot, self._found)
 
     def _topics(self) -> list[Row]:
-        counts = self._views.counts
-        drivers = {row["topic"]: row for row in self._views.drivers.to_pylist()}
+        counts = self._found.views.counts
+        drivers = {row["topic"]: row for row in self._found.views.drivers.to_pylist()}
         return [
             {
                 "id": topic["topic"],
@@ -71,6 +71,7 @@ class Page:
                 "aspect": topic["aspect"],
                 "words": [phrase[:60] for phrase in topic["phrases"][:8]],
                 "batch_sets": np.flatnonzero(counts.reach[:, number]).tolist(),
+                "prior_reviews": self._found.views.prior_reviews(number),
                 "driver": {
                     key: round(value, 6) if isinstance(value, float) else value
                     for key, value in drivers[topic["topic"]].items()
@@ -79,7 +80,7 @@ class Page:
             for number, topic in enumerate(counts.topics.to_pylist())
         ]
 
-    def _aspects(self) -> list[Row]:
+    def _aspects(self, scores: Row) -> list[Row]:
         aspects, telling = self._spec.aspects, self.card["training"]["segmentation"].get("aspects")
         found = []
         for name, aspect in aspects.items():
@@ -93,6 +94,8 @@ class Page:
                     "is_label": bool(source.label),
                     "is_rated": bool(aspect.column),
                     "bounds": source.bounds,
+                    "spread": scores[name]["spread"][0],
+                    "prior_reviews": ITEM_PRIOR_REVIEWS,
                     "words": telling_words(words, aspect.keywords),
                     "check": trust.check_of(self.extract, name, aspect),
                 }
@@ -130,6 +133,9 @@ class Page:
             SELECT min(date) AS first, max(date) AS last, count(DISTINCT item) AS all_items
             FROM facts""")
         is_whole, main = item is None, extract.subjects.primary
+        everything, by_period = breakdown.of_all(extract), periods.figures(extract)
+        subjects = [*self._topics(), *self._aspects(everything["scores"])]
+        add_trends(subjects, by_period)
         return span | {
             "made": dt.date.today(),
             "config_file": shlex.quote(Path(self.config_file).name),
@@ -137,13 +143,13 @@ class Page:
             "primary": main,
             "has_opinions": extract.subjects.has_opinions,
             "has_sentence_labels": bool(self.config.segment.labels),
-            "subjects": [*self._topics(), *self._aspects()],
-            "all": breakdown.of_all(extract),
-            "periods": periods.figures(extract),
+            "subjects": subjects,
+            "all": everything,
+            "periods": by_period,
             "columns": breakdown.of_kept_columns(extract, items.column) if is_whole else [],
             "changes": self._changes(item),
             "all_changes": len(self.findings["changes"]),
-            "are_changes_tested": bool(self._views.tested_series),
+            "are_changes_tested": bool(self._found.views.tested_series),
             "notes": self.findings["notes"],
             "by_rating": trust.by_rating(extract, main, self._spec.aspects[main]),
             "model": trust.provenance(self.snapshot, self.card, self._spec),
@@ -152,7 +158,7 @@ class Page:
     def html(self) -> bytes:
         extract, periods = self.extract, Periods.of(self.extract)
         names = name_column(extract, self.config.input.item_name)
-        items = Items(extract, self._views, periods, names)
+        items = Items(extract, self._found.views, periods, names)
         item = None if self.only_item is None else items.find(self.only_item)
         # These come first, so that all the reviews' texts are read in one pass.
         nominate(extract, item)
@@ -170,7 +176,9 @@ class Page:
         quotes = Quotes.of_nominated(extract, self._telling_words(overall["subjects"]))
         first, item_room = item or 0, max(int(ITEMS_SHARE * room), room - quotes.likely_size())
         most = items.likely_to_fit(item_room) if item is None else 1
-        content, count = _fitted(lambda n: items.figures(range(first, first + n)), most, item_room)
+        content, count = _fitted(
+            lambda n: items.figures(range(first, first + n), overall), most, item_room
+        )
         parts.append(data_element("items", content))
 
         shown, room = range(first, first + count), room - len(content)

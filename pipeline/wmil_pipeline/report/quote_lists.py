@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from wmil_pipeline.findings.extract.folding import FULL_STRENGTH, LONGEST_REVIEW
+from wmil_pipeline.findings.extract.folding import FULL_STRENGTH, LONGEST_REVIEW, QUOTABLE
 from wmil_pipeline.findings.extract.quoting import read_passages, without_repeats
 from wmil_pipeline.findings.extract.tables import Extract, Row, strongest
 from wmil_pipeline.report.telling import is_on_subject
 
-MIN_STRENGTH = int(0.35 * FULL_STRENGTH)  # of any quote, in an item's list as on the first screen
 OF_SUBJECT = 12  # quotes over all items, for a subject and side
 OF_ITEM, OF_ONLY_ITEM = 3, 10  # for an item, subject and side
 ITEM_QUOTES = 10_000  # for all items together
@@ -27,7 +26,7 @@ _ALL_ITEMS = -1  # in place of an item's number
 _OF_ALL_ITEMS = f"""
     SELECT s.* EXCLUDE rank, {_ALL_ITEMS} AS list_item, {10 * FULL_STRENGTH} AS priority
     FROM strongest s JOIN subjects USING (subject)
-    WHERE is_label OR (strength >= {MIN_STRENGTH} AND rank <= {OF_SUBJECT})"""
+    WHERE is_label OR ({QUOTABLE} AND rank <= {OF_SUBJECT})"""
 
 
 def _of_items(extract: Extract, items: range, most: int) -> str:
@@ -40,7 +39,7 @@ def _of_items(extract: Extract, items: range, most: int) -> str:
     weighted = f"""(
         SELECT *, strength * if(subject < {topics}, {TOPIC_WEIGHT}::FLOAT, 1) AS weight
         FROM opinions
-        WHERE item BETWEEN {items.start} AND {items.stop - 1} AND strength >= {MIN_STRENGTH})"""
+        WHERE item BETWEEN {items.start} AND {items.stop - 1} AND {QUOTABLE})"""
     return f"""
         WITH turns AS (
             SELECT * EXCLUDE rank, row_number() OVER (

@@ -8,10 +8,8 @@ import pandas as pd
 import pytest
 
 from wmil_pipeline.findings.api import Findings
-from wmil_pipeline.findings.counts import Counts
 from wmil_pipeline.findings.extract.folding import READ_TABLES, Subjects
 from wmil_pipeline.findings.extract.tables import Extract
-from wmil_pipeline.findings.views import Views
 from wmil_pipeline.report.periods import Periods
 
 LAST = pd.Timestamp("2024-12-31")
@@ -59,7 +57,7 @@ def views_of(reviews, old_reach=None):
         CREATE TABLE sentences AS
             SELECT *, topic AS aspect, 1 AS confidence FROM mentions LIMIT 0""")
     tables = {name: db.table(name).to_arrow_table() for name in READ_TABLES}
-    return Views(Counts(Extract.of_tables(tables, Subjects(("overall",), "overall"))))
+    return Findings(Extract.of_tables(tables, Subjects(("overall",), "overall"))).views
 
 
 def test_drivers_count_reviews_and_find_their_cost():
@@ -80,7 +78,7 @@ def test_the_worst_item_is_a_large_one_and_not_a_lone_review():
         "c",
         reviews.query("item_id == 'c'").smell.sum(),
     )
-    smell = Findings(views).overall(1)["complaints"][0]
+    smell = Findings(views.counts.extract).overall(1)["complaints"][0]
     assert [item["item_id"] for item in smell["worst_items"]] == ["c"]
 
 
@@ -117,7 +115,7 @@ def test_a_new_or_wider_topic_after_retraining_is_no_rise(old_reach, old_share):
 def test_without_dates_items_or_ratings_the_notes_say_what_is_missing():
     views = views_of(corpus(count=500).assign(item_id=None, date=None, mood=np.nan))
     assert (len(views.drivers), len(views.item_drivers), len(views.changes)) == (2, 0, 0)
-    notes = " ".join(Findings(views).notes())
+    notes = " ".join(Findings(views.counts.extract).notes())
     assert all(words in notes for words in ("`input.date`", "`input.item`", "predicted ratings"))
 
 
@@ -136,5 +134,5 @@ def test_stray_dates_are_named_and_change_no_finding(strays, date):
     assert len(undated.changes) and with_strays.changes.equals(undated.changes)
     periods = [Periods.of(views.counts.extract) for views in (with_strays, undated)]
     assert periods[0] == periods[1] and periods[0].unit == "week"
-    (note,) = Findings(with_strays).notes()
+    (note,) = Findings(with_strays.counts.extract).notes()
     assert f"on {strays} of the reviews: {date}." in note

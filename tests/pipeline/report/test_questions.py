@@ -5,11 +5,14 @@ import json
 import random
 import shlex
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
+from scipy import stats
 
 from tests.helpers import reviews
 from tests.report_pages import exported, first_column, menu, table, tour
+from wmil.inference import changes, costs
 from wmil.settings import TopicSettings
 
 SLIME = {"slime": TopicSettings(phrases=("slime",))}
@@ -33,7 +36,7 @@ def test_the_first_screen_has_the_answer_in_words_and_a_chart(file, visit, ask):
     assert f"{-top['stars']:.3f} stars (likely {-top['stars_high']:.3f} to" in costs
     assert f"in {top['reviews']} reviews" in costs
     assert f"“{praised['name']}” adds the most" in praise.lower()
-    assert "No complaint has clearly risen or fallen" in changed
+    assert "no rise or fall in any complaint" in changed
     charted = [name.lower() for name in page.locator(".stars .name").all_inner_texts()]
     assert charted[:3] == [row["name"] for row in drivers[:3]]
     expect(page.locator(".first")).to_be_in_viewport(ratio=1)
@@ -137,7 +140,7 @@ def test_a_trend_is_flat_despite_a_thin_start_and_an_unfinished_end(reported, vi
     rows[40]["posted"] = dt.date(2204, 1, 1)
     page = visit(reported({"all": rows}), "view=aspect&id=service")
     trend = page.locator(".card", has_text="Rating over time")
-    expect(trend.locator(".verdict")).to_contain_text("Flat since Q1 2021")
+    expect(trend.locator(".verdict")).to_contain_text("No rise or fall since")
     expect(trend.locator("circle.partial")).to_have_count(1)
     trend.get_by_text("The figures").click()
     figures = exported(page, "rating-trend")
@@ -217,3 +220,22 @@ def test_a_run_writes_the_report_only_when_it_is_stale_and_wanted(rerun, cli):
     assert not file.exists()
     cli("run", rerun.configure().config)
     assert file.exists()
+
+
+def test_the_page_follows_the_rules_of_the_views(reported, visit):
+    page = visit(reported({"all": reviews(60)}))
+    hits, sizes = np.array([0, 1, 7, 40, 300]), np.array([9, 1, 20, 400, 1000])
+    errors = [
+        page.evaluate(f"shareEstimate({h}, {n}).error") for h, n in zip(hits, sizes, strict=True)
+    ]
+    assert errors == pytest.approx(np.sqrt(costs.shares(hits, sizes).variance))
+
+    prior, usual = costs.prior_reviews(hits, sizes), f"shareEstimate({hits.sum()}, {sizes.sum()})"
+    own = page.evaluate(f"shrunk(shareEstimate(7, 20), {usual}, {prior})")
+    assert own == pytest.approx(costs.shrunk_shares(hits, sizes).value[2])
+
+    distances = [0.3, -2.0, 2.5, -2.6, 4.0, 1.0, 0.1]
+    q_values = changes.q_values(2 * stats.norm.sf(np.abs(distances)), np.zeros(7))
+    are_clear = page.evaluate(f"{distances}.map(clearAmong({distances}))")
+    assert are_clear == (q_values <= changes.FALSE_DISCOVERY_RATE).tolist()
+    assert sum(are_clear) == 3

@@ -25,11 +25,11 @@ function changeSentence(change, withItem = true) {
 }
 
 /** Explain why no change is listed. */
-function noChange() {
+function noChange(where = "in any complaint") {
   if (!report.first)
     return ["The reviews have no dates. Set ", code("input.date"), " to see changes."];
   if (!report.are_changes_tested) return "There are too few dated complaints to look for changes.";
-  return "No complaint has clearly risen or fallen in the last two years of reviews.";
+  return `The last two years of reviews show no rise or fall ${where} that is both clear and large.`;
 }
 
 function changesCard(found, quoter, { withItem = true, withTopic = true } = {}) {

@@ -1,11 +1,10 @@
-// Intervals, and tests of whether a difference is more than chance.
+// The rules of wmil/inference, for the groups that a reader chooses. A test holds the two equal.
 //
 // An *estimate* has a `value`, its 95% interval from `low` to `high`, its standard `error`, and the
 // `count` of reviews behind it. It is null where there are none.
 
 const Z = 1.96;
-// A page makes dozens of comparisons, so one is called clear only beyond so many standard errors.
-const CLEAR = 3;
+const FALSE_DISCOVERY_RATE = 0.05;
 const FEW_REVIEWS = 10;
 
 /** Estimate a share, with Wilson's interval. */
@@ -38,18 +37,20 @@ const ratingEstimate = (group, aspect) => meanEstimate(group.score(aspect), aspe
 /** Tell by how many standard errors the first estimate is above the second. */
 const distance = (one, other) => (one.value - other.value) / Math.hypot(one.error, other.error);
 
-/** Fit a line to estimates, each weighted by its reviews. Its error allows for their real scatter. */
-function fittedLine(points) {
-  const count = sum(points, (point) => point.count);
-  const average = (of) => sum(points, (point) => point.count * of(point)) / count;
-  const [middle, mean] = [average((point) => point.x), average((point) => point.value)];
-  const width = average((point) => (point.x - middle) ** 2);
-  const slope = average((point) => (point.x - middle) * (point.value - mean)) / width;
-  const at = (x) => mean + slope * (x - middle);
-  const scatter = (count * average((p) => (p.value - at(p.x)) ** 2)) / (points.length - 2);
-  const noise = Math.max(
-    scatter,
-    average((point) => point.count * point.error ** 2),
-  );
-  return { at, mean, slope, noise, error: Math.sqrt(noise / (count * width)) };
+/** Move an item's estimate towards that of all, which is worth `prior` of its reviews. */
+const shrunk = (own, usual, prior) =>
+  (own.count * own.value + prior * usual.value) / (own.count + prior);
+
+/** Give the chance of a larger distance, of either sign (Abramowitz and Stegun, 7.1.26). */
+function pValue(z) {
+  const t = 1 / (1 + (0.3275911 * Math.abs(z)) / Math.SQRT2);
+  const terms = [1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592];
+  return terms.reduce((total, term) => (total + term) * t, 0) * Math.exp(-(z ** 2) / 2);
+}
+
+/** Tell whether a distance is clear among all that were looked at, by Benjamini and Hochberg. */
+function clearAmong(distances) {
+  const sorted = distances.map((z) => pValue(z || 0)).sort((a, b) => a - b);
+  const largest = sorted.findLast((p, at) => p <= (FALSE_DISCOVERY_RATE * (at + 1)) / sorted.length);
+  return (z) => pValue(z) <= largest;
 }

@@ -93,7 +93,8 @@ function differences(one, other) {
 
 function comparison(one, other) {
   const rows = differences(one, other);
-  const isClear = (row) => row.distance > CLEAR;
+  const passes = clearAmong(rows.map((row) => row.distance));
+  const isClear = (row) => passes(row.distance);
   const groupColumn = (group, field) =>
     estimateColumn(optionName(group), (row) => row[field], percent, {
       cell: (row) => [

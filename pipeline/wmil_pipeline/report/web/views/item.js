@@ -4,8 +4,10 @@
 function standing(item) {
   const [own, usual] = [item, everything].map((group) => ratingEstimate(group, primary));
   if (!own) return null;
-  const [write, gap] = [ratingsOf(primary), (own.value - usual.value) / own.error];
-  const relation = Math.abs(gap) > Z ? (gap > 0 ? "above" : "below") : "within chance of";
+  const gapOf = (estimate) => estimate && (estimate.value - usual.value) / estimate.error;
+  const isClear = clearAmong(items.map((other) => gapOf(ratingEstimate(other, primary))));
+  const [write, gap] = [ratingsOf(primary), gapOf(own)];
+  const relation = isClear(gap) ? (gap > 0 ? "above" : "below") : "within chance of";
   return element(
     "p",
     primary.is_label

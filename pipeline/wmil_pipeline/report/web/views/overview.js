@@ -39,7 +39,7 @@ function aspectAnswer(side) {
     `The aspect with the most ${side} is `,
     strong(subjectLink(first.aspect)),
     `: ${percent(first.value)} of reviews (${whole(first.hits)}), `,
-    distance(first, second) > Z
+    clearAmong([distance(first, second)])(distance(first, second))
       ? `against ${percent(second.value)} for `
       : "and about as many for ",
     subjectLink(second.aspect),

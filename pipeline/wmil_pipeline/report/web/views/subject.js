@@ -33,14 +33,14 @@ const wordChips = ({ words }) =>
   words.length > 0 &&
   element("p.chips", element("small", "Typical words:"), words.slice(0, 12).map(theirs));
 
-/** Rank the items by the low end of their share, so that one review cannot put an item on top. */
 function subjectItemsCard(subject, side) {
   if (items.length < 2) return null;
   const title = side === "praise" ? "Praise it" : "Complain of it";
   const shares = new Map(items.map((item) => [item, opinionEstimate(item, subject, side)]));
+  const usual = opinionEstimate(everything, subject, side);
   const ranked = largestFirst(
     items.filter((i) => shares.get(i)?.hits),
-    (i) => shares.get(i).low,
+    (i) => shrunk(shares.get(i), usual, subject.prior_reviews[side]),
   );
   if (!ranked.length) return null;
   const longest = ranked.reduce((most, item) => Math.max(most, shares.get(item).value), 0);
@@ -53,7 +53,7 @@ function subjectItemsCard(subject, side) {
   ];
   return card(
     side === "praise" ? "Where it is praised most" : "Where it is complained of most",
-    note("The surest come first, so a high share of a few reviews does not lead. ", itemsLeftOut()),
+    note("A high share counts for less the fewer reviews it is of. ", itemsLeftOut()),
     table("items", columns, ranked, 10),
   );
 }
@@ -61,7 +61,8 @@ function subjectItemsCard(subject, side) {
 function ratedItemsCard(aspect) {
   if (items.length < 2) return null;
   const estimates = new Map(items.map((item) => [item, ratingEstimate(item, aspect)]));
-  const worry = (item) => (aspect.is_label ? estimates.get(item).low : -estimates.get(item).high);
+  const [usual, sign] = [ratingEstimate(everything, aspect), aspect.is_label ? 1 : -1];
+  const worry = (item) => sign * shrunk(estimates.get(item), usual, aspect.prior_reviews);
   const shareOf = (side) => (item) => opinionEstimate(item, aspect, side);
   const title = aspect.is_label ? "Share of reviews" : "Rating from the text";
   const columns = [
@@ -74,7 +75,10 @@ function ratedItemsCard(aspect) {
   ];
   return card(
     "Items",
-    note(`The most surely ${aspect.is_label ? "high" : "low"} come first. `, itemsLeftOut()),
+    note(
+      `The ${aspect.is_label ? "highest" : "lowest"} come first, but a few reviews count for less. `,
+      itemsLeftOut(),
+    ),
     table(
       "items",
       columns,
@@ -121,7 +125,8 @@ function topicView({ id }) {
   const { complaints, praise } = everything.opinions(topic);
   const sides = complaints >= praise ? ["complaints", "praise"] : ["praise", "complaints"];
   const [quoter, own] = [new Quoter(), changes.filter((change) => change.topic === id)];
-  const overAll = sides[0] === "complaints" && own.find((change) => change.item_id === null);
+  const overAll = own.find((change) => change.item_id === null);
+  const told = overAll ? changeSentence(overAll) : noChange("in its complaints");
   const aspect = aspects.find((candidate) => candidate.id === topic.aspect);
   const sentences = sides.map((side) => sideSentence(topic, side));
   return {
@@ -135,7 +140,7 @@ function topicView({ id }) {
           : element("p", "No review complains of it or praises it."),
         wordChips(topic),
       ),
-      opinionTrend(topic, sides[0], overAll ? changeSentence(overAll) : null),
+      opinionTrend(topic, sides[0], sides[0] === "complaints" ? told : null),
       subjectQuotes(topic, sides, quoter),
       changesCard(own, quoter, { withTopic: false }),
       subjectItemsCard(topic, sides[0]),
