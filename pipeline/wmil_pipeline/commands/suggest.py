@@ -1,6 +1,5 @@
 """`wmil suggest`: the model's topics, as blocks to paste into the settings."""
 
-import json
 import re
 from collections.abc import Container
 
@@ -14,13 +13,9 @@ from wmil_pipeline.commands.trained import Trained
 from wmil_pipeline.findings.digest import why_no_topics
 from wmil_pipeline.findings.unpublished import findings_in, tables_of
 from wmil_pipeline.runners.invocation import running
-from wmil_pipeline.terminal.printing import printable
+from wmil_pipeline.terminal.printing import as_toml, printable
 
 PRAISE_SHARE = 0.25  # of the topics that are printed
-
-
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _aspect_name(topic: str, taken: Container[str]) -> str:
@@ -36,8 +31,8 @@ def _print_topic(row: Driver, phrases: list[str], is_complaint: bool) -> None:
         print(f"\n# {row['praise_reviews']:,} reviews praise it: {row['praise_stars']:+.3f} stars.")
     for quote in row["quotes"]:
         print(f"#   {printable(quote['text'], 150)}")
-    key = row["topic"] if row["topic"].isascii() else _toml(row["topic"])
-    print(f"[topics.{key}]\nname = {_toml(row['name'])}\nphrases = {_toml(phrases)}")
+    key = row["topic"] if row["topic"].isascii() else as_toml(row["topic"])
+    print(f"[topics.{key}]\nname = {as_toml(row['name'])}\nphrases = {as_toml(phrases)}")
 
 
 def _print_suggestions(config: Config, model: Model, findings: Overall, count: int) -> None:
@@ -61,7 +56,7 @@ def _print_suggestions(config: Config, model: Model, findings: Overall, count: i
         taken.append(_aspect_name(topic, taken))
         subject = (complaints | praise)[topic]["name"].split()[-1]  # "staff" of "rude staff"
         keywords = list(dict.fromkeys([*phrases[topic], subject]))
-        print(f"\n[aspects.{taken[-1]}]\nkeywords = {_toml(keywords)}")
+        print(f"\n[aspects.{taken[-1]}]\nkeywords = {as_toml(keywords)}")
 
 
 def suggest_topics(path: str, count: int, verbose: bool) -> None:

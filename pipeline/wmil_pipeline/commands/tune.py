@@ -1,6 +1,5 @@
 """`wmil tune`: search the settings on the validation split, and print the best as TOML."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -14,6 +13,7 @@ from wmil_jobs.observe import Goal
 from wmil_jobs.stages import Train
 from wmil_pipeline.commands.trained import Trained
 from wmil_pipeline.runners.invocation import Run, running
+from wmil_pipeline.terminal.printing import as_toml
 
 Setting = str | float
 
@@ -27,8 +27,8 @@ SEARCHED: dict[str, list[Setting] | None] = {
 }
 
 
-def _toml(settings: dict[str, object]) -> Iterator[str]:
-    return (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
+def _lines_of(settings: dict[str, object]) -> Iterator[str]:
+    return (f"{key} = {as_toml(value)}" for key, value in settings.items())
 
 
 def _error(run: Run, trial: Train) -> float:
@@ -61,7 +61,7 @@ def _tune_ratings(run: Run, trained: Trained) -> Iterator[str]:
     yield "# these settings. They were chosen there, so check the gain with `wmil evaluate --test`."
     for section in ("model", "train"):
         yield f"\n[{section}]"
-        yield from _toml(getattr(best.config, section).model_dump(exclude_none=True))
+        yield from _lines_of(getattr(best.config, section).model_dump(exclude_none=True))
 
 
 def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
@@ -86,7 +86,7 @@ def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
     for name in sorted(FEATURES, key=lambda name: -ranks[0][name]):
         yield f"#   {name:<8} {ranks[0][name]:>12.0%} {ranks[1][name]:>8.0%}"
     yield "[segment]"
-    yield from _toml(run.config.segment.model_dump(exclude_none=True) | {"features": best})
+    yield from _lines_of(run.config.segment.model_dump(exclude_none=True) | {"features": best})
 
 
 def tune(path: str, verbose: bool) -> None:

@@ -1,5 +1,6 @@
 """Print users' text so that neither a terminal nor a spreadsheet takes it for commands."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -56,3 +57,8 @@ def print_table(
     for row in rows:
         table.add_row(*cells(row))
     plain_console().print(table)
+
+
+def as_toml(value: object) -> str:
+    """Spell a string, a number or a list of them. JSON's are TOML's too, but for DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -19,13 +19,13 @@ from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.store.storage import locate
 from wmil_pipeline.commands.destination import require_no_input
 from wmil_pipeline.commands.init.asking import ask_at_terminal
-from wmil_pipeline.commands.init.draft import draft, quoted
+from wmil_pipeline.commands.init.draft import draft
 from wmil_pipeline.commands.init.guess import Guess, guess_columns
 from wmil_pipeline.commands.init.pretrained import Advice, advise
 from wmil_pipeline.commands.init.preview import print_reviews, print_settings
 from wmil_pipeline.commands.init.sample import Sample, read_sample
 from wmil_pipeline.commands.init.table import parse_conf, sample_of
-from wmil_pipeline.terminal.printing import printable
+from wmil_pipeline.terminal.printing import as_toml, printable
 from wmil_pipeline.terminal.summary import print_warnings
 
 FORMAT_NAMES = {
@@ -59,21 +59,21 @@ def _look_at_files(source: str, folder: Path, encoding: str) -> Input:
     kind = format_of(
         next(p for p in parts if p.name in sample.names_by_part).file.location, encoding
     )
-    lines = [f"path = {quoted(path)}", f"encoding = {quoted(encoding)}"]
+    lines = [f"path = {as_toml(path)}", f"encoding = {as_toml(encoding)}"]
     return Input(sample, FORMAT_NAMES.get(kind, kind), lines)
 
 
 def _look_at_table(table: Table, master: str | None, conf: dict[str, str]) -> Input:
-    lines = [f"{'path' if table.is_folder else 'table'} = {quoted(table.name)}"]
+    lines = [f"{'path' if table.is_folder else 'table'} = {as_toml(table.name)}"]
     lines.append("""# where = "day = '{date}'"  # chooses rows; with {date}, each day is a batch""")
     kind = "a Delta table" if table.is_folder else "a table of Spark's catalog"
     return Input(sample_of(table, master, conf), kind, lines)
 
 
 def _spark_lines(master: str | None, conf: dict[str, str]) -> str:
-    lines = ["", "[spark]", f"master = {quoted(master)}"] if master else []
+    lines = ["", "[spark]", f"master = {as_toml(master)}"] if master else []
     if conf:
-        lines += ["", "[spark.conf]", *(f"{quoted(k)} = {quoted(v)}" for k, v in conf.items())]
+        lines += ["", "[spark.conf]", *(f"{as_toml(k)} = {as_toml(v)}" for k, v in conf.items())]
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -1,12 +1,11 @@
 """Write a guess down as commented TOML."""
 
-import json
 import re
 
 from wmil_pipeline.commands.init.column import Column
 from wmil_pipeline.commands.init.guess import Guess
 from wmil_pipeline.commands.init.words import WORDS, hints_of, words_of
-from wmil_pipeline.terminal.printing import printable
+from wmil_pipeline.terminal.printing import as_toml, printable
 
 _FOOTER = """
 # An aspect that nobody rated is found by its keywords. `wmil suggest` proposes some.
@@ -21,18 +20,13 @@ _COMMONEST_KEYWORD = 0.7  # a word in a larger share of the reviews marks nothin
 _OF_ANY_RATING = {"rating", "plain"}
 
 
-def quoted(value: object) -> str:
-    """Spell a string, a number or a list of them. JSON's are TOML's too, but for DEL."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
 def _number(value: float) -> str:
     return f"{value:g}"
 
 
 def _pattern(pattern: str) -> str:
     """Quote a pattern so that its backslashes need no doubling, where TOML allows it."""
-    return f"'{pattern}'" if pattern.isprintable() and "'" not in pattern else quoted(pattern)
+    return f"'{pattern}'" if pattern.isprintable() and "'" not in pattern else as_toml(pattern)
 
 
 def _own_words(column: Column) -> list[str]:
@@ -80,27 +74,29 @@ def _aspect_lines(guess: Guess) -> list[str]:
         names.append("overall" if is_overall else _aspect_name(scale.column, names))
         lines += ["", f"[aspects.{names[-1]}]"]
         if scale.is_label:
-            lines.append(f"label = {quoted(scale.column.name)}  # yes or no")
+            lines.append(f"label = {as_toml(scale.column.name)}  # yes or no")
         else:
             lines += [
-                f"rating = {quoted(scale.column.name)}",
+                f"rating = {as_toml(scale.column.name)}",
                 f"scale = [{', '.join(map(_number, scale.bounds))}]  # lowest, highest",
             ]
         is_one_side = len(guess.scales) > 1 and not is_overall and not scale.is_label
         keywords = _keywords(scale.column, guess) if is_one_side else []
         if keywords and keywords != [names[-1]]:
-            lines.append(f"keywords = {quoted(keywords)}  # add others that reviewers use")
+            lines.append(f"keywords = {as_toml(keywords)}  # add others that reviewers use")
     return lines
 
 
 def _column_line(key: str, column: Column | None, comment: str) -> str:
-    return f"{key} = {quoted(column.name)}  # {comment}" if column else f'# {key} = ""  # {comment}'
+    return (
+        f"{key} = {as_toml(column.name)}  # {comment}" if column else f'# {key} = ""  # {comment}'
+    )
 
 
 def _column_lines(guess: Guess) -> list[str]:
     names = [column.name for column in guess.texts]
     lines = [
-        f"text = {quoted(names if len(names) > 1 else names[0])}  # one column, or a list to join",
+        f"text = {as_toml(names if len(names) > 1 else names[0])}  # one column, or a list to join",
         _column_line("id", guess.id, "without it, an id is derived"),
         _column_line("item", guess.item, "what the review is about"),
     ]
@@ -109,16 +105,16 @@ def _column_lines(guess: Guess) -> list[str]:
     if guess.ambiguous_date:
         lines += [
             "# The dates could be day first or month first. Say which, to use them:",
-            f"# date = {quoted(guess.ambiguous_date.name)}",
+            f"# date = {as_toml(guess.ambiguous_date.name)}",
             '# date_format = "%d/%m/%Y"',
         ]
     else:
         lines.append(_column_line("date", guess.date, "when it was written"))
     if guess.date_format:
-        lines.append(f"date_format = {quoted(guess.date_format)}")
+        lines.append(f"date_format = {as_toml(guess.date_format)}")
     if guess.keep:
-        lines.append(f"keep = {quoted([c.name for c in guess.keep])}  # to compare reviews by")
-    lines.append(f"language = {quoted(guess.languages.main)}")
+        lines.append(f"keep = {as_toml([c.name for c in guess.keep])}  # to compare reviews by")
+    lines.append(f"language = {as_toml(guess.languages.main)}")
     if guess.languages.column:
         lines.append(_column_line("language_column", guess.languages.column, "each review's own"))
     return lines
@@ -127,9 +123,9 @@ def _column_lines(guess: Guess) -> list[str]:
 def _value_lines(guess: Guess) -> list[str]:
     lines = []
     if markers := dict.fromkeys(marker for scale in guess.scales for marker in scale.not_rated):
-        lines.append(f"not_rated = {quoted(list(markers))}")
+        lines.append(f"not_rated = {as_toml(list(markers))}")
     if words := {word: n for scale in guess.scales for word, n in scale.words.items()}:
-        pairs = (f"{quoted(word)} = {_number(number)}" for word, number in words.items())
+        pairs = (f"{as_toml(word)} = {_number(number)}" for word, number in words.items())
         lines.append(f"rating_words = {{ {', '.join(pairs)} }}")
     if guess.filler:
         lines.append("remove = [  # the site's filler, as regular expressions")
