@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from wmil.errors import DataError, InputMissingError
 from wmil_jobs.sources.files import Listing, SourceFile, find_days, list_files
-from wmil_jobs.sources.source import TASK_BYTES, Scan, fill_tasks
+from wmil_jobs.sources.source import TASK_BYTES, Scan, grouped
 from wmil_jobs.store.storage import in_parallel
 
 if TYPE_CHECKING:
@@ -153,7 +153,8 @@ class FileSource:
 
     def scan(self, spark: SparkSession) -> Scan:
         files, parts = self._listing.files, self.pieces()
-        tasks = fill_tasks(parts, TASK_BYTES, _OPENING_BYTES)
+        groups = grouped([size + _OPENING_BYTES for _, size in parts], TASK_BYTES)
+        tasks = [[parts[at][0] for at in group] for group in groups]
         return Scan(
             rows=spark.range(len(tasks), numPartitions=len(tasks)),
             parts_in=partial(_parts_in, tasks),

@@ -5,7 +5,8 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from itertools import accumulate, groupby
+from typing import TYPE_CHECKING, Protocol
 
 import pyarrow as pa
 
@@ -20,23 +21,17 @@ TASK_BYTES = 24_000_000  # the amount of text that one task should handle
 # Ordinary exports are full of these rejects, so they do not count towards `max_reject_share`.
 NO_TEXT, EXACT_REPEAT, FORGOTTEN = HARMLESS = ("no text", "exact repeat", "forgotten")
 
-T = TypeVar("T")
 
+def grouped(sizes: Sequence[int], limit: int) -> list[list[int]]:
+    """Group consecutive pieces of work, by their numbers, into tasks of about `limit` in size.
 
-def fill_tasks(files: Iterable[tuple[T, int]], limit: int, opening: int) -> list[list[T]]:
-    """Deal files, each given with its bytes, in order into tasks of at most `limit` bytes.
-
-    Opening a file counts as `opening` bytes, and a file above the limit gets a task of its own.
+    There is always a task, since Spark needs a partition.
     """
-    tasks: list[list[T]] = [[]]
-    filled = 0
-    for file, size in files:
-        if filled and filled + size > limit:
-            tasks.append([])
-            filled = 0
-        tasks[-1].append(file)
-        filled += size + opening
-    return tasks
+    tasks = max(1, -(-sum(sizes) // limit))
+    tasks += tasks % 2 * (sum(sizes) > limit / 4)  # an odd one would leave a core idle
+    starts, total = accumulate(sizes[:-1], initial=0), max(1, sum(sizes))
+    task_of = [start * tasks // total for start in starts]
+    return [list(own) for _, own in groupby(range(len(sizes)), task_of.__getitem__)] or [[]]
 
 
 class Part(Hashable, Protocol):

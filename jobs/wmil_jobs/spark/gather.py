@@ -4,8 +4,8 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from wmil_jobs.progress import Progress
+from wmil_jobs.sources.source import grouped
 from wmil_jobs.spark.runtime.shuffling import regroup, split
-from wmil_jobs.spark.runtime.tasks import grouped
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.training import Gather, GatherResult
 from wmil_jobs.stages.training_set import ALL_COLUMNS, TrainingSet, dated, latest_versions

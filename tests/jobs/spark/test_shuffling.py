@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyspark.sql.functions import spark_partition_id
 
+from wmil_jobs.sources.source import grouped
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.routing import routes
-from wmil_jobs.spark.runtime.tasks import grouped
 from wmil_jobs.store.storage import Location
 
 

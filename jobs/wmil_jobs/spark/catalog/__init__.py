@@ -18,7 +18,7 @@ from wmil_jobs.progress import Progress
 from wmil_jobs.registry import deliveries
 from wmil_jobs.registry.deliveries import Delivered, Delivery
 from wmil_jobs.registry.snapshot import Snapshot
-from wmil_jobs.sources.source import fill_tasks
+from wmil_jobs.sources.source import grouped
 from wmil_jobs.sources.tables.table import explaining, quoted
 from wmil_jobs.spark.catalog.database import BATCH, Database
 from wmil_jobs.spark.runtime import tasks
@@ -78,8 +78,9 @@ def _read(shares: list[_Share], schema: pa.Schema, numbers: tasks.Batches) -> ta
 
 
 def _rows(spark: SparkSession, due: dict[str, Delivery], schema: pa.Schema) -> DataFrame:
-    files = (((batch, file), size) for batch in due for file, size in due[batch].files.items())
-    shares = fill_tasks(files, TASK_BYTES, _OPENING_BYTES)
+    files = [(batch, file) for batch in due for file in due[batch].files]
+    sizes = [due[batch].files[file] + _OPENING_BYTES for batch, file in files]
+    shares = [[files[at] for at in group] for group in grouped(sizes, TASK_BYTES)]
     schema = schema.append(pa.field(BATCH, pa.string()))
     read = tasks.on_executors(partial(_read, shares, schema))
     return tasks.numbered(spark, len(shares)).mapInArrow(read, from_arrow_schema(schema))

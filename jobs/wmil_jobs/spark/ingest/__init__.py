@@ -18,7 +18,7 @@ from wmil_jobs.registry.forgotten import Forgotten
 from wmil_jobs.sources.file_source import FileSource
 from wmil_jobs.sources.pretrained import fetch_encoder
 from wmil_jobs.sources.records.columns import Columns
-from wmil_jobs.sources.source import TASK_BYTES, Scan
+from wmil_jobs.sources.source import TASK_BYTES, Scan, grouped
 from wmil_jobs.sources.tables.table_source import TableSource
 from wmil_jobs.spark.ingest.counts import as_result, unknown_languages
 from wmil_jobs.spark.ingest.ingestion import ORDER, Ingestion, Written
@@ -91,7 +91,7 @@ def _ingest_small_days(
     if len(small) < 2:
         return {}
     batches, days, counted, sources = zip(*small, strict=True)
-    groups = tasks.grouped([cost * rows.text_bytes + BATCH_BYTES for rows in counted], TASK_BYTES)
+    groups = grouped([cost * rows.text_bytes + BATCH_BYTES for rows in counted], TASK_BYTES)
     scan = sources[0].scan_days(spark, list(days), len(groups))
     parts_in = scan.parts_in
 

@@ -10,13 +10,12 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import Any, TypeVar
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from wmil.core.ragged import offsets_of
 from wmil.errors import StorageError, WmilError
 from wmil_jobs import progress
+from wmil_jobs.sources.source import grouped
 from wmil_jobs.store.attempts import expect_rows
 from wmil_jobs.store.storage import export_access, import_access
 
@@ -107,14 +106,6 @@ def run_tasks(spark: SparkSession, count: int, task: Callable[[int], T]) -> list
     results: list[T] = gather(numbered(spark, count).mapInArrow(on_executors(run), RESULT))
     expect_rows("results of tasks", len(results), count)
     return results
-
-
-def grouped(sizes: Sequence[int], limit: int) -> list[list[int]]:
-    """Group consecutive pieces of work, by their numbers, into tasks of about `limit` in size."""
-    tasks = max(1, -(-sum(sizes) // limit))
-    tasks += tasks % 2 * (sum(sizes) > limit / 4)  # an odd one would leave a core idle
-    task_of = offsets_of(np.array(sizes, np.int64))[:-1] * tasks // max(1, sum(sizes))
-    return [np.flatnonzero(task_of == task).tolist() for task in np.unique(task_of)]
 
 
 def map_in_groups(
