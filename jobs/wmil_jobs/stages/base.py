@@ -67,6 +67,9 @@ def numbered_files(folder: Location, subfolder: str) -> dict[int, Location]:
     return {int(found[1]): folder / name for name in names if (found := pattern.match(name))}
 
 
+STAGES: dict[str, type["Stage"]] = {}  # by name; defining a stage enters it
+
+
 @dataclass(frozen=True)
 class Stage(ABC, Generic[R]):
     """One step of a run, for given settings and input.
@@ -80,6 +83,11 @@ class Stage(ABC, Generic[R]):
     can_resume: ClassVar[bool] = False  # whether its job uses what an unfinished run has left
 
     config: Config
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "name" in vars(cls):
+            STAGES[cls.name] = cls
 
     @classmethod
     @abstractmethod

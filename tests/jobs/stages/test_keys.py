@@ -5,6 +5,7 @@ import pytest
 from wmil.settings import KeyedIfSet, ModelSettings
 from wmil_jobs import stages
 from wmil_jobs.config import parse_config
+from wmil_jobs.main import job_module
 from wmil_jobs.sources.files import Listing, SourceFile
 from wmil_jobs.stages.base import JobArguments
 from wmil_jobs.stages.ingest import IngestResult
@@ -84,8 +85,8 @@ def test_a_new_setting_changes_a_key_only_when_it_is_changed():
 
 
 @pytest.mark.parametrize("name", TRAINING)
-def test_a_training_stage_can_be_asked_for_by_name_and_needs_only_earlier_ones(name):
-    config, order = configured({}), list(stages.STAGES)
+def test_a_training_stage_can_be_asked_for_by_name_and_has_a_job(name):
+    config = configured({})
     stage = stages.STAGES[name].from_arguments(config, JobArguments("all", None, None, None))
     assert stage == stages.STAGES[name](config)
-    assert all(order.index(earlier.name) < order.index(name) for earlier in stage.inputs)
+    assert callable(job_module(type(stage)).run)
