@@ -14,7 +14,7 @@ from wmil_jobs.progress import Progress
 from wmil_jobs.sources import table_at
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.tables import days
-from wmil_jobs.sources.tables.census import (
+from wmil_jobs.sources.tables.summary import (
     WHOLE,
     Rows,
     Span,
@@ -89,7 +89,7 @@ def _count(config: Config, rows: DataFrame, names: list[str]) -> tuple[dict[str,
     return batches, max(filter(None, (total.date for total in totals)), default=None)
 
 
-def _census(spark: SparkSession, stage: SummariseTable) -> TableSummary:
+def _summarise(spark: SparkSession, stage: SummariseTable) -> TableSummary:
     config, table = stage.config, stage.table
     if table.is_folder and not table_at(table.address):
         raise SettingsError(
@@ -102,7 +102,7 @@ def _census(spark: SparkSession, stage: SummariseTable) -> TableSummary:
     is_trained_on = is_configured and not config.input.history
     Columns.of(config, is_trained_on).require(columns, TablePart(table.name))
 
-    # The version is read first, so a change during the pass leads to another census.
+    # The version is read first, so a change during the pass leads to another summary.
     version = None if _CHANGING.search(table.where or "") else table.version(spark)
     if version:  # a column can be renamed, and a time's day can shift, without a new version
         version += f" {spark.conf.get('spark.sql.session.timeZone')} {rows.schema.simpleString()}"
@@ -121,7 +121,7 @@ def _census(spark: SparkSession, stage: SummariseTable) -> TableSummary:
 def run(spark: SparkSession, stage: SummariseTable, progress: Progress) -> Output[SummaryResult]:
     progress.step(stage.table.name)
     with explaining(f"read {stage.table.name}"):
-        census = _census(spark, stage)
+        summary = _summarise(spark, stage)
     if stage.token == BY_HAND:
-        store_summary(stage.config, stage.table, census)
-    return Output(SummaryResult(census=census))
+        store_summary(stage.config, stage.table, summary)
+    return Output(SummaryResult(summary=summary))

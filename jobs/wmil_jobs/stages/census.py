@@ -7,7 +7,7 @@ from typing import Self
 from wmil.errors import SettingsError
 from wmil_jobs.config import Config
 from wmil_jobs.sources import source_of
-from wmil_jobs.sources.tables.census import Span, TableSummary
+from wmil_jobs.sources.tables.summary import Span, TableSummary
 from wmil_jobs.sources.tables.table import Table
 from wmil_jobs.sources.tables.table_source import TableSource
 from wmil_jobs.stages.base import JobArguments, Result, Stage
@@ -17,12 +17,12 @@ BY_HAND = UNDATED  # the token of a job that was given no `--batch`
 
 
 class SummaryResult(Result):
-    census: TableSummary
+    summary: TableSummary
 
 
 @dataclass(frozen=True)
 class SummariseTable(Stage[SummaryResult]):
-    """Looks at a table as it is now. No key can stand for that, so each census gets a new one.
+    """Looks at a table as it is now. No key can stand for that, so each summary gets a new one.
 
     The pipeline takes the result from the stage's folder. A job that was submitted by hand
     stores it for the following jobs itself.

@@ -13,15 +13,15 @@ from typing import Protocol
 from wmil.errors import SparkError, StorageError, WmilError
 from wmil_jobs.config import Config, SparkSettings
 from wmil_jobs.registry.snapshot import Snapshot
-from wmil_jobs.sources.tables.census import look_up
+from wmil_jobs.sources.tables.summary import look_up
 from wmil_jobs.spark_errors import unforeseen
 from wmil_jobs.stages import Stage
 from wmil_jobs.stages.deliver import Deliver
 from wmil_jobs.store.layout import Warehouse
 from wmil_pipeline.delivery import write_findings
-from wmil_pipeline.runners.census import TableInspector
 from wmil_pipeline.runners.display import Display
 from wmil_pipeline.runners.environment import load_spark, redact
+from wmil_pipeline.runners.table_inspector import TableInspector
 
 logger = logging.getLogger("wmil")
 

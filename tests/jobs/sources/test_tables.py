@@ -1,4 +1,4 @@
-"""Tables as a source: their settings, and the census that tells their days and their changes."""
+"""Tables as a source: their settings, and the summary that tells their days and their changes."""
 
 import datetime as dt
 
@@ -46,7 +46,7 @@ def timed(spark):
 
 def take(spark, config, span=None):
     stage = SummariseTable(config, source_of(config).table, span)
-    return job.run(spark, stage, Display()).result.census
+    return job.run(spark, stage, Display()).result.summary
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ import pyarrow as pa
 from wmil.errors import DataError, InputMissingError
 from wmil_jobs.config import DATE_FIELD, Config
 from wmil_jobs.sources.source import Scan
-from wmil_jobs.sources.tables import census as censuses
-from wmil_jobs.sources.tables.census import WHOLE, Rows, TableSummary
+from wmil_jobs.sources.tables import summary as summaries
 from wmil_jobs.sources.tables.days import DAY, IS_FAR, of_days
+from wmil_jobs.sources.tables.summary import WHOLE, Rows, TableSummary
 from wmil_jobs.sources.tables.table import Table, given_frames, quoted
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class TablePart:
 
     @property
     def whole(self) -> TablePart:
-        """Rows pass by only once, so the census's one telling date stands in for all of them."""
+        """Rows pass by only once, so the summary's one telling date stands in for all of them."""
         return replace(self, batches=None)
 
     def read(self, request: Request) -> Iterator[RawBatch]:
@@ -86,21 +86,21 @@ class TableSource:
     day: dt.date | None = None
 
     @cached_property
-    def census(self) -> TableSummary:
-        is_given = self.table.name in given_frames  # its census was made by whoever gave it
-        find = censuses.require_stored if is_given else censuses.look_up.get()
+    def summary(self) -> TableSummary:
+        is_given = self.table.name in given_frames  # its summary was made by whoever gave it
+        find = summaries.require_stored if is_given else summaries.look_up.get()
         return find(self.config, self.table, self.day)
 
     @property
     def rows(self) -> Rows | None:
-        return self.census.batches.get(str(self.day or WHOLE))
+        return self.summary.batches.get(str(self.day or WHOLE))
 
     def exists(self) -> bool:
         is_every_day = not self.day and DATE_FIELD.search(self.table.where or "")
-        return bool(self.census.batches if is_every_day else self.rows)
+        return bool(self.summary.batches if is_every_day else self.rows)
 
     def days(self) -> list[dt.date]:
-        return sorted(dt.date.fromisoformat(day) for day in self.census.batches if day != WHOLE)
+        return sorted(dt.date.fromisoformat(day) for day in self.summary.batches if day != WHOLE)
 
     def version(self) -> object:
         return self.rows and [self.table.address, self.rows.count, self.rows.digest]
@@ -115,12 +115,12 @@ class TableSource:
             raise InputMissingError(f"{self.table.name} has no rows{which}. Check {remedy}.")
 
     def parts(self) -> list[TablePart]:
-        column, date = self.config.input.date, self.census.telling_date
+        column, date = self.config.input.date, self.summary.telling_date
         telling = (column, date) if column and date else None
-        return [TablePart(self.table.name, tuple(self.census.columns), telling)]
+        return [TablePart(self.table.name, tuple(self.summary.columns), telling)]
 
     def _needed(self, rows: DataFrame) -> list[str]:
-        return list(map(quoted, needed_columns(rows.columns, censuses.column_names(self.config))))
+        return list(map(quoted, needed_columns(rows.columns, summaries.column_names(self.config))))
 
     def scan_days(self, spark: SparkSession, days: list[dt.date], tasks: int) -> Scan:
         """Plan one pass for many small days. Each comes whole, numbered by its place in `days`."""

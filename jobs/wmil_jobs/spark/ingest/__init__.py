@@ -100,7 +100,7 @@ def _ingest_small_days(
             yield tasks.result_row(at, (at, ingestions[batches[at]].without_shuffle(parts)))
 
     done = tasks.gather(scan.rows.mapInArrow(tasks.on_executors(ingest), tasks.RESULT))
-    # A day that has lost rows since the census is left to a scan of its own, which says so.
+    # A day that has lost rows since the summary is left to a scan of its own, which says so.
     return {batches[at]: [w] for at, w in done if w and sum(w.receipts) >= counted[at].count}
 
 

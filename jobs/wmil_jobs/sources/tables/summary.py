@@ -15,7 +15,7 @@ from wmil_jobs.store.layout import Warehouse, read_manifest
 from wmil_jobs.store.storage import Location
 
 WHOLE = "all"  # stands for the day of a table that is not read by the day
-FORMAT_VERSION = 1  # in the file's name: a census of another format is simply made again
+FORMAT_VERSION = 1  # in the file's name: a summary of another format is simply made again
 
 Span = tuple[dt.date, dt.date]  # the first and the last day
 
@@ -42,7 +42,7 @@ class TableSummary(BaseModel):
         return not self.span or bool(span and self.span[0] <= span[0] and span[1] <= self.span[1])
 
     def widened(self, whole: "TableSummary") -> "TableSummary":
-        """Take the other days from a later census. A run has built on these, so they stay."""
+        """Take the other days from a later summary. A run has built on these, so they stay."""
         version = whole.version if whole.version == self.version else None
         batches = whole.batches | self.batches
         return whole.model_copy(update={"version": version, "batches": batches})
@@ -66,14 +66,14 @@ def stored_summary(config: Config, table: Table) -> TableSummary | None:
     return TableSummary.model_validate(stored) if stored else None
 
 
-def store_summary(config: Config, table: Table, census: TableSummary) -> None:
-    summary_file(config, table).write_json(census.model_dump(mode="json"))
+def store_summary(config: Config, table: Table, summary: TableSummary) -> None:
+    summary_file(config, table).write_json(summary.model_dump(mode="json"))
 
 
 def require_stored(config: Config, table: Table, day: dt.date | None = None) -> TableSummary:
-    if not (census := stored_summary(config, table)):
+    if not (summary := stored_summary(config, table)):
         raise DataError(f"Run the job 'census' first: nothing is known of {table.name} yet.")
-    return census
+    return summary
 
 
 # Gives a summary that covers a day or, for None, all days. A job takes the one that was stored for

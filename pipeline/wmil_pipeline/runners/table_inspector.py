@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from wmil.errors import WmilError
 from wmil_jobs.config import Config
-from wmil_jobs.sources.tables.census import (
+from wmil_jobs.sources.tables.summary import (
     Span,
     TableSummary,
     store_summary,
@@ -28,7 +28,7 @@ class TableInspector:
     """Runs the job `census`, and remembers what it found so that a command's keys stay the same."""
 
     run_job: Callable[[Stage], None]
-    is_read_only: bool = False  # takes no lock, and makes do with an old census if Spark fails
+    is_read_only: bool = False  # takes no lock, and makes do with an old summary if Spark fails
     warnings: list[str] = field(default_factory=list)
     _span: Span | None = None
     _known: dict[Location, TableSummary] = field(default_factory=dict)
@@ -56,7 +56,7 @@ class TableInspector:
     def _look(self, stage: SummariseTable) -> TableSummary:
         try:
             self.run_job(stage)
-            return stage.result.census
+            return stage.result.summary
         except WmilError as error:
             raise type(error)(redact(str(error), stage.config.spark)) from error
         finally:
