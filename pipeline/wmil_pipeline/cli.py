@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
-import gc
 import io
 import sys
 from pathlib import Path
@@ -11,7 +10,6 @@ import typer
 from wmil.errors import StorageError, WmilError
 
 app = typer.Typer(
-    help="Learn from star ratings which sentence caused which rating.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,6 +23,23 @@ Input = Annotated[
 ]
 Verify = Annotated[bool, typer.Option("--verify", help="Check the content of every stored file.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the log as well.")]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"wmil {version('wmil')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print wmil's version.")
+    ] = False,
+) -> None:
+    """Learn from star ratings which sentence caused which rating."""
 
 
 @app.command()
@@ -311,7 +326,6 @@ def _fail(error: WmilError) -> NoReturn:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(100_000)  # or collecting takes a fifth of the imports' time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # reviews hold every script
     try:

@@ -62,8 +62,6 @@ def launch_conf(settings: SparkSettings) -> dict[str, str]:
     if settings.master.startswith("local") and not settings.master.startswith("local-cluster"):
         conf["spark.driver.defaultJavaOptions"] = QUICK_START
         conf["spark.databricks.delta.snapshotPartitions"] = "2"  # Delta's 50 suit a cluster
-        if not (settings.archives or _PYTHON in settings.conf or os.environ.get("SPARK_HOME")):
-            conf["spark.python.daemon.module"] = "wmil_jobs.spark.runtime.daemon"
     is_yarn = settings.master == "yarn"
     if settings.archives:  # YARN unpacks them once for each machine, and for the driver too
         conf["spark.yarn.dist.archives" if is_yarn else "spark.archives"] = ",".join(

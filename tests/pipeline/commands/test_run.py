@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 from functools import partial
+from importlib.metadata import version
 
 import duckdb
 import numpy as np
@@ -360,3 +361,7 @@ def test_a_model_holds_no_contact_and_shows_no_name_that_is_not_listed(project, 
     assert "marisol" not in shown and "thaddeus" not in shown
     card = json.loads((project.warehouse / "model/model.json").read_text())
     assert "priyanka" in card["training"]["segmentation"]["aspects"]["service"]["words"]
+
+
+def test_the_version_is_that_of_the_package(cli):
+    assert cli("--version").out == f"wmil {version('wmil')}\n"
