@@ -66,6 +66,10 @@ class Model:
         vectors
             Only for a model trained on vectors of your own: a matrix for each review, with a row
             for each sentence.
+
+        Examples
+        --------
+        >>> model.analyze(["Great pool. Rude desk."]).sentences.to_pandas()  # doctest: +SKIP
         """
         language = language or self.rater.spec.text.language
         if warning := unknown_language_warning([language]):

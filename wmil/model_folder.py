@@ -101,6 +101,10 @@ def load(path: str | os.PathLike[str]) -> Model:
     ----------
     path
         A path such as `warehouse/model`, or a URI such as `s3://bucket/warehouse/model`.
+
+    Examples
+    --------
+    >>> model = wmil.load("warehouse/model")  # doctest: +SKIP
     """
     folder = uris.absolute_uri(os.fspath(path), str(Path.cwd()))
     try:

@@ -341,9 +341,6 @@ class Config(Section):
             summaries=self.summaries,
         )
 
-    def with_output(self, path: str) -> "Config":
-        return self.model_copy(update={"output": OutputSettings(path=path)})
-
 
 def _describe(error: ErrorDetails) -> str:
     """Word one of pydantic's errors as the setting's name and what is wrong with it."""

@@ -18,7 +18,7 @@ PARENT_VARIABLE = "WMIL_PARENT_PID"  # the job exits when the process with this 
 ACCESS_VARIABLE = "WMIL_STORAGE_SECRETS"  # holds `storage.export_access()`, URL-quoted
 MAILBOX_VARIABLE = "WMIL_MAILBOX"  # for a driver in the cluster, its folder, URL-quoted
 
-_MARK = "wmil-event "
+MARK = "wmil-event "
 
 
 class Progress(Protocol):
@@ -44,16 +44,12 @@ class Countdown:
 
 def encode(kind: str, text: str) -> str:
     """Write an event as one line. `kind` is `step`, `say`, `log` or an error's class name."""
-    return _MARK + json.dumps([kind, text])
-
-
-def is_event(line: str) -> bool:
-    return line.startswith(_MARK)
+    return MARK + json.dumps([kind, text])
 
 
 def decode(log: str) -> tuple[str, str] | None:
     """Find the first event in a text, and return its kind and its own text."""
-    found = re.search(re.escape(_MARK) + r'\["(\w+)", ("(?:[^"\\]|\\.)*")\]', log)
+    found = re.search(re.escape(MARK) + r'\["(\w+)", ("(?:[^"\\]|\\.)*")\]', log)
     return (found[1], json.loads(found[2])) if found else None
 
 

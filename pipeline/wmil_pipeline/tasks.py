@@ -14,7 +14,7 @@ import luigi
 
 from wmil.errors import SettingsError
 from wmil.tables.schemas import TABLES
-from wmil_jobs.config import Config, load_config
+from wmil_jobs.config import Config, OutputSettings, load_config
 from wmil_jobs.execute import execute
 from wmil_jobs.observe import Defects, Goal, Observer
 from wmil_jobs.plan import plan
@@ -115,6 +115,10 @@ class TrainModel(_Planned):
     Parameters
     ----------
     config : the settings file.
+
+    Examples
+    --------
+    >>> luigi.build([TrainModel(config="wmil.toml")])  # doctest: +SKIP
     """
 
     @property
@@ -169,6 +173,10 @@ class ScoreFile(_Planned):
     batch : the name of the new batch.
     output_path : another warehouse to write to, instead of `output.path`.
     in_findings : count the batch in the findings and the report, as reviews of your own.
+
+    Examples
+    --------
+    >>> luigi.build([ScoreFile(config="wmil.toml", path="a.csv", batch="a")])  # doctest: +SKIP
     """
 
     output_path = luigi.OptionalParameter(None, description="instead of `output.path`")
@@ -178,8 +186,11 @@ class ScoreFile(_Planned):
 
     @property
     def goal(self) -> Goal:
-        own, here = load_config(self.config), str(Path.cwd())
-        config = own.with_output(locate(self.output_path, here).uri) if self.output_path else own
+        config = own = load_config(self.config)
+        here = str(Path.cwd())
+        if self.output_path:
+            output = OutputSettings(path=locate(self.output_path, here).uri)
+            config = own.model_copy(update={"output": output})
         if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", self.batch, re.ASCII):
             raise SettingsError(
                 "A batch name starts with a letter or digit, and may also hold '.', '-' and '_'."

@@ -72,6 +72,10 @@ class APWeights(WeightsMixin, PerAspectRegressor):
         The most alternations.
     tol
         It stops when an alternation lowers the training error by a smaller share than this.
+
+    Examples
+    --------
+    >>> weights, ratings = APWeights().fit(bags, y).predict_weights(bags)  # doctest: +SKIP
     """
 
     def __init__(

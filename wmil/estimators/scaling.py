@@ -13,10 +13,6 @@ WORDLIKE_DENSITY = 0.05
 CENTRED_ABOVE, CENTRED_AMONG_WORDS_ABOVE = 0.2, 0.9
 
 
-def _root_mean_square(rows: sparse.csr_array, counts: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.bincount(rows.indices, rows.data**2, rows.shape[1]) / counts.clip(1))
-
-
 @dataclass(frozen=True)
 class Scaler:
     """Centres the dense columns, weighs all by IDF, and gives the rows about unit length.
@@ -39,7 +35,7 @@ class Scaler:
         scaler = cls(np.ones(width), is_wordlike, centre if is_dense.any() else None)
         rows, counts = scaler._centred(rows), np.where(is_dense, height, counts)
 
-        units = _root_mean_square(rows, counts)
+        units = np.sqrt(np.bincount(rows.indices, rows.data**2, rows.shape[1]) / counts.clip(1))
         if is_wordlike and counts[~is_dense].any():  # words share a unit
             units[~is_dense] = np.sqrt(np.average(units**2, weights=counts * ~is_dense))
         # Of a constant column, centring leaves only rounding errors.

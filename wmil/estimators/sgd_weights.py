@@ -58,6 +58,10 @@ class SGDWeights(WeightsMixin, BagRegressor):
         The error on the held-out bags after each round.
     best_round_
         The round that was kept, counted from 1.
+
+    Examples
+    --------
+    >>> weights, ratings = SGDWeights().fit(bags, y).predict_weights(bags)  # doctest: +SKIP
     """
 
     def __init__(

@@ -88,6 +88,10 @@ class Wmil(Estimator["WmilModel"], _Columns, DefaultParamsReadable["Wmil"], Defa
         Any other settings, nested as in a settings file: `{"train": {"max_rounds": 5}}`.
     languageCol, ratingsCol, sentencesCol, mentionsCol
         As for `WmilModel`.
+
+    Examples
+    --------
+    >>> model = Wmil(textCol="text", ratingCols=["stars"]).fit(reviews)  # doctest: +SKIP
     """
 
     ratingCols = _param("ratingCols", "the ratings to learn from", TypeConverters.toListString)
@@ -149,6 +153,10 @@ class WmilModel(Model, _Columns, DefaultParamsReadable["WmilModel"], DefaultPara
         The new column of structs, with the fields of the table `sentences`.
     mentionsCol
         Optional: a new column of structs, with the fields of the table `mentions`.
+
+    Examples
+    --------
+    >>> WmilModel.fromFolder("warehouse/model", textCol="text").transform(reviews)  # doctest: +SKIP
     """
 
     def __init__(self, files: ModelFiles) -> None:

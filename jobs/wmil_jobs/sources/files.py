@@ -68,14 +68,10 @@ def _logs_above(folder: Location) -> Iterator[Location]:
         folder = folder.parent
 
 
-def _has_wildcard(text: str) -> bool:
-    return bool(re.search(r"[*?[]", text))
-
-
 def _split_at_wildcard(pattern: str) -> tuple[Location, str]:
     """Return a pattern's fixed start and the glob below it. A name that exists is no glob."""
     base = Location(pattern)
-    while _has_wildcard(base.uri) and not base.exists():
+    while re.search(r"[*?[]", base.uri) and not base.exists():
         base = base.parent
     below = pattern[len(base.uri) :].strip("/")
     return base, re.sub(r"(^|/)\*\*$", "", below)  # a folder is read with its subfolders anyway

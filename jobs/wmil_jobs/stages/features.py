@@ -21,9 +21,6 @@ class FeaturesResult(Result):
     training: list[int]  # the number of reviews in each slice's block
     validation: list[int]
 
-    def block_sizes(self, use: Use) -> list[int]:
-        return self.training if use == "training" else self.validation
-
 
 class Featurise(TrainingStage[FeaturesResult]):
     """Turns the rated reviews into features, and sets some of them aside for validation."""

@@ -40,7 +40,7 @@ def read_featuriser(file: Location, spec: ModelSpec) -> Featuriser:
 
 def shard_files(features: Featurise, use: Use) -> list[list[TaskFile]]:
     """List the blocks of each shard that has any."""
-    sizes, files = features.result.block_sizes(use), numbered_files(features.folder, use)
+    sizes, files = getattr(features.result, use), numbered_files(features.folder, use)
     blocks = {index: TaskFile(file, sizes[index]) for index, file in files.items()}
     expect_rows(f"{use} reviews", sum(block.rows for block in blocks.values()), sum(sizes))
     shards = np.split(np.arange(len(sizes)), features.result.shards)

@@ -86,7 +86,7 @@ class _Listener:
     def hear(self, raw: str) -> None:
         line = environment.redact(raw.rstrip(), self.settings)
         # At the start of a line only: Spark also logs the errors of tasks that it retries.
-        kind, text = (progress.is_event(line) and progress.decode(line)) or (None, line)
+        kind, text = (line.startswith(progress.MARK) and progress.decode(line)) or (None, line)
         logger.info(text if kind == "log" else line)
         if kind in {"step", "say"}:
             getattr(self.display, kind)(text)

@@ -52,13 +52,10 @@ def _footer(file: Location) -> pq.FileMetaData:
         return pq.read_metadata(stream)
 
 
-def _fixed_schemas() -> dict[str, pa.Schema]:
-    return {name: spec.schema for name, spec in TABLES.items()} | {deliveries.MODELS: MODELS}
-
-
 def _schema(table: str, due: dict[str, Delivery]) -> pa.Schema:
     """Find a table's columns. Those of `reviews` depend on the settings of each batch."""
-    fixed = _fixed_schemas().get(table, pa.schema([]))
+    known = {name: spec.schema for name, spec in TABLES.items()} | {deliveries.MODELS: MODELS}
+    fixed = known.get(table, pa.schema([]))
     if len(fixed) and table != "reviews":
         return fixed
     firsts = [next(iter(each.files)) for each in due.values() if each.files]

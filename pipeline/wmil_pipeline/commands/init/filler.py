@@ -33,10 +33,6 @@ def _size(text: str) -> float:
     return len(text.split()) + len(re.findall(f"[{UNSPACED}]", text)) / 2
 
 
-def _is_common(count: int, total: int) -> bool:
-    return count >= max(_LEAST_COUNT, _LEAST_SHARE * total)
-
-
 def _exact_repeats(counts: Counter[str], total: int) -> list[str]:
     """Return the common phrases that are always spelled alike. People vary case and stops."""
     spellings = Counter[str]()
@@ -45,7 +41,8 @@ def _exact_repeats(counts: Counter[str], total: int) -> list[str]:
     return [
         phrase
         for phrase, count in counts.most_common(20)
-        if _is_common(count, total) and count > 0.9 * spellings[phrase.lower().strip(" .!")]
+        if count >= max(_LEAST_COUNT, _LEAST_SHARE * total)
+        and count > 0.9 * spellings[phrase.lower().strip(" .!")]
     ]
 
 
