@@ -2,13 +2,11 @@
 # `server-test` also needs the JDK of Java 17, Maven, npm and micromamba.
 PYTHON ?= python3
 BIN := .venv/bin
-# The release that the tests are run with. Left open, pip takes the newest CUDA build.
-TORCH ?= torch==2.13.0
 INSTALL ?= $(BIN)/pip install --quiet
 # The tests start hundreds of processes, and each would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check wheel-test servers server-test
+.PHONY: demo test check wheel-test pins servers server-test
 
 demo: .venv/installed
 	$(BIN)/wmil demo
@@ -25,6 +23,11 @@ check: .venv/installed-dev
 wheel-test: .venv/installed-dev
 	sh .ci/try-wheel
 
+# Keeps the versions that are pinned. To raise some: make pins UPGRADE='-P ruff -P mypy'
+pins: | .venv/installed-dev
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --extra dev $(UPGRADE) \
+		--output-file constraints.txt pyproject.toml
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -32,8 +35,8 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(INSTALL) --editable '.[dev]' $(TORCH)
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]' --constraint constraints.txt
 	touch $@ .venv/installed
 
 # Servers and older Sparks are fetched into .servers. The tests start them, on 127.0.0.1.
