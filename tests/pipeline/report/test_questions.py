@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import random
 import shlex
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -224,18 +225,21 @@ def test_a_run_writes_the_report_only_when_it_is_stale_and_wanted(rerun, cli):
 
 def test_the_page_follows_the_rules_of_the_views(reported, visit):
     page = visit(reported({"all": reviews(60)}))
+    rules = files("wmil_pipeline.report").joinpath("web/statistics.js").read_text()
+
+    def evaluate(expression):
+        return page.evaluate(f"() => {{ {rules} return {expression}; }}")
+
     hits, sizes = np.array([0, 1, 7, 40, 300]), np.array([9, 1, 20, 400, 1000])
-    errors = [
-        page.evaluate(f"shareEstimate({h}, {n}).error") for h, n in zip(hits, sizes, strict=True)
-    ]
+    errors = [evaluate(f"shareEstimate({h}, {n}).error") for h, n in zip(hits, sizes, strict=True)]
     assert errors == pytest.approx(np.sqrt(costs.shares(hits, sizes).variance))
 
     prior, usual = costs.prior_reviews(hits, sizes), f"shareEstimate({hits.sum()}, {sizes.sum()})"
-    own = page.evaluate(f"shrunk(shareEstimate(7, 20), {usual}, {prior})")
+    own = evaluate(f"shrunk(shareEstimate(7, 20), {usual}, {prior})")
     assert own == pytest.approx(costs.shrunk_shares(hits, sizes).value[2])
 
     distances = [0.3, -2.0, 2.5, -2.6, 4.0, 1.0, 0.1]
     q_values = changes.q_values(2 * stats.norm.sf(np.abs(distances)), np.zeros(7))
-    are_clear = page.evaluate(f"{distances}.map(clearAmong({distances}))")
+    are_clear = evaluate(f"{distances}.map(clearAmong({distances}))")
     assert are_clear == (q_values <= changes.FALSE_DISCOVERY_RATE).tolist()
     assert sum(are_clear) == 3
