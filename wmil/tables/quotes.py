@@ -11,7 +11,7 @@ from wmil.core.ragged import contiguous
 from wmil.text.hashing import hash_rows
 from wmil.text.tokens import tokenise
 
-MIN_STRENGTH = 0.15  # a weaker passage is counted, but quoted nowhere
+MIN_STRENGTH = 0.35  # a weaker passage is counted but never quoted, since it often misleads
 # A quote nearly repeats another when they share this much of the longer one's words.
 NEAR_REPEAT = 0.6
 # Outside this range of lengths, in bytes, a sentence is a fragment or a paragraph.

@@ -26,8 +26,7 @@ LONGEST_REVIEW = 10_000  # characters; a passage beyond them is counted, but nev
 FULL_STRENGTH = 1000
 QUOTABLE = f"strength >= {round(MIN_STRENGTH * FULL_STRENGTH)}"
 # How surely a passage is about its topic if it holds the first phrase, the second, and so on.
-# One that holds none is too weak to be quoted.
-_SURENESS, _LEAST_SURENESS = (1, 0.85, 0.75, 0.7, 0.65), 0.9 * MIN_STRENGTH
+_SURENESS, _LEAST_SURENESS = (1, 0.85, 0.75, 0.7, 0.65), 0.2
 # A passage that is a complaint because of a word such as "wobbled" has no polarity of its own.
 _LEAST_POLARITY = 0.45
 # A quote from a review of more sentences counts as weaker: it takes longer to read, and more room.
