@@ -57,8 +57,8 @@ class Views:
             effect=pa.array(effect.value, mask=complaints == 0),
             praise_reviews=praise,
             praise_stars=0 - lost["stars"],
-            praise_stars_low=-lost["stars_high"],
-            praise_stars_high=-lost["stars_low"],
+            praise_stars_low=0 - lost["stars_high"],
+            praise_stars_high=0 - lost["stars_low"],
         ).sort_by("stars")
 
     def prior_reviews(self, topic: int) -> dict[str, float]:
