@@ -50,15 +50,6 @@ class _InSession:
         logger.log(logging.WARNING if text.startswith("Warning") else logging.INFO, text)
 
 
-def _config(settings: Mapping[str, Any], name: str, work_folder: str) -> Config:
-    if foreign := sorted(_NOT_FOR_FRAMES & {*settings, *(f"input.{k}" for k in settings["input"])}):
-        raise SettingsError(f"`{foreign[0]}` has no meaning for a DataFrame; leave it out.")
-    # A folder of its own, since cross-validation runs several fits at once.
-    output = {"path": f"{locate(work_folder, str(Path.cwd()))}/{name}"}
-    whole = {**settings, "input": {**settings["input"], "table": name}, "output": output}
-    return parse_config(whole, str(Path.cwd()), "the parameters of Wmil")
-
-
 def _tell_of_rejects(stage: Ingest) -> None:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in stage.result.rejects.items())
     if stage.fault():
@@ -81,7 +72,12 @@ def fit_model(rows: DataFrame, settings: Mapping[str, Any], work_folder: str | N
             "On a cluster, `fit` needs `workDir`: a path or URI that the driver and all executors "
             "can read and write."
         )
-    config = _config(settings, name, work_folder or tempfile.gettempdir())
+    if foreign := sorted(_NOT_FOR_FRAMES & {*settings, *(f"input.{k}" for k in settings["input"])}):
+        raise SettingsError(f"`{foreign[0]}` has no meaning for a DataFrame; leave it out.")
+    # A folder of its own, since cross-validation runs several fits at once.
+    output = {"path": f"{locate(work_folder or tempfile.gettempdir(), str(Path.cwd()))}/{name}"}
+    whole = {**settings, "input": {**settings["input"], "table": name}, "output": output}
+    config = parse_config(whole, str(Path.cwd()), "the parameters of Wmil")
     given_frames[name] = rows
     try:
         (runner := _InSession(spark)).run(SummariseTable(config, Table(config.input.address)))

@@ -27,18 +27,6 @@ def _of_groups(snapshot: Snapshot, part: Slice, top: int) -> Row:
     return {"aspect": counts.aspect, "by": part.by, "groups": groups, "notes": notes}
 
 
-def _print_text(findings: Row, top: int) -> None:
-    groups = findings.get("groups", [findings] if findings.get("reviews") else [])
-    for group in groups:
-        where = f"{findings['by']} = {printable(group['value'])}. " if "value" in group else ""
-        terminal.print_complaints(where + terminal.overall_title(group), group["complaints"])
-        if group["changes"]:
-            terminal.print_changes("Changes", group["changes"], top)
-    if groups:
-        print(f"\n{terminal.CAUTION}")
-    terminal.print_notes(findings)
-
-
 def print_drivers(path: str, item: str | None, by: str | None, top: int, as_json: bool) -> None:
     if item is not None and by:
         raise SettingsError("Give either --item or --by.")
@@ -50,4 +38,12 @@ def print_drivers(path: str, item: str | None, by: str | None, top: int, as_json
     if as_json:
         print(json.dumps(findings, indent=2))
     else:
-        _print_text(findings, top)
+        groups = findings.get("groups", [findings] if findings.get("reviews") else [])
+        for group in groups:
+            where = f"{findings['by']} = {printable(group['value'])}. " if "value" in group else ""
+            terminal.print_complaints(where + terminal.overall_title(group), group["complaints"])
+            if group["changes"]:
+                terminal.print_changes("Changes", group["changes"], top)
+        if groups:
+            print(f"\n{terminal.CAUTION}")
+        terminal.print_notes(findings)

@@ -1,7 +1,6 @@
 """`wmil suggest`: the model's topics, as blocks to paste into the settings."""
 
 import re
-from collections.abc import Container
 
 from wmil.errors import DataError
 from wmil.model import Model
@@ -16,12 +15,6 @@ from wmil_pipeline.runners.invocation import running
 from wmil_pipeline.terminal.printing import as_toml, printable
 
 PRAISE_SHARE = 0.25  # of the topics that are printed
-
-
-def _aspect_name(topic: str, taken: Container[str]) -> str:
-    name = topic if re.fullmatch("[a-z][a-z0-9_]*", topic) else "theme"
-    options = (name, *(f"{name}_{number}" for number in range(2, 100)))
-    return next(option for option in options if option not in taken)
 
 
 def _print_topic(row: Driver, phrases: list[str], is_complaint: bool) -> None:
@@ -53,7 +46,9 @@ def _print_suggestions(config: Config, model: Model, findings: Overall, count: i
     print("\n\n# The same as aspects, which get ratings and summaries. Paste only a few.")
     taken = list(config.aspects)
     for topic in shown:
-        taken.append(_aspect_name(topic, taken))
+        name = topic if re.fullmatch("[a-z][a-z0-9_]*", topic) else "theme"
+        options = (name, *(f"{name}_{number}" for number in range(2, 100)))
+        taken.append(next(option for option in options if option not in taken))
         subject = (complaints | praise)[topic]["name"].split()[-1]  # "staff" of "rude staff"
         keywords = list(dict.fromkeys([*phrases[topic], subject]))
         print(f"\n[aspects.{taken[-1]}]\nkeywords = {as_toml(keywords)}")

@@ -80,11 +80,6 @@ def _create_views(db: Connection, snapshot: Snapshot, names: Collection[str]) ->
         db.execute(f"CREATE VIEW {name} AS {sql}")
 
 
-def _with_their_sources(names: Collection[str]) -> set[str]:
-    needed = {*names, *(["items", "latest_ratings"] if "all_items" in names else [])}
-    return needed.union(*({_LATEST[name], "reviews"} for name in needed if name in _LATEST))
-
-
 def names_in(sql: str) -> Collection[str]:
     """Name the tables and views that a query reads, or all of them if that cannot be told."""
     with duckdb.connect() as db:
@@ -125,7 +120,8 @@ def _open(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Connec
         duckdb.connect(config={"temp_directory": spill}) as db,
     ):
         db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
-        names = _with_their_sources(names)
+        needed = {*names, *(["items", "latest_ratings"] if "all_items" in names else [])}
+        names = needed.union(*({_LATEST[name], "reviews"} for name in needed if name in _LATEST))
         try:
             for table in names & {*TABLES, "models"}:
                 if files := snapshot.files(table):

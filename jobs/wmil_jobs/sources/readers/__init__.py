@@ -81,14 +81,6 @@ def _read_lines(lines: Iterator[str], head: str, request: Request) -> Iterator[R
     return objects.read_objects(records, request)
 
 
-def _read_span(file: Location, span: range, request: Request) -> Iterator[RawBatch]:
-    content = Content(file.name, file.open)
-    with file.open() as stream:
-        text = open_span(stream, span, content.encoding(request.encoding))
-        lines = bounded_lines(text, partial(lines_above, stream, span))
-        yield from _read_lines(lines, _head(content, request.encoding), request)
-
-
 def _read_text(content: Content, request: Request) -> Iterator[RawBatch]:
     head = _head(content, request.encoding)
     with content.open(request.encoding) as text:
@@ -118,7 +110,11 @@ def _read(file: Location, request: Request, piece: range | None) -> Iterator[Raw
         with file.open() as stream:
             yield from spreadsheet.read_workbook(stream, request)
     elif piece:
-        yield from _read_span(file, piece, request)
+        content = Content(file.name, file.open)
+        with file.open() as stream:
+            text = open_span(stream, piece, content.encoding(request.encoding))
+            lines = bounded_lines(text, partial(lines_above, stream, piece))
+            yield from _read_lines(lines, _head(content, request.encoding), request)
     else:
         with contents_of(file) as contents:
             for content in contents:

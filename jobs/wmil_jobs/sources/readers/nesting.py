@@ -117,17 +117,14 @@ class _Walk:
             value, text = self.stream.parse()
             self.stream.record += 1
             if isinstance(record := as_record(value, text), dict) and ANY in self.path:
-                record |= self._key_columns(keys)
+                data = (key for key, step in zip(keys, self.path, strict=True) if step is ANY)
+                record |= {f"{KEY}{at if at > 1 else ''}": key for at, key in enumerate(data, 1)}
             if value is not None or not self.path:  # a product without reviews has null
                 yield record, len(text)
         elif opening == "{":
             yield from self._inside_object(keys)
         else:
             self.stream.parse()
-
-    def _key_columns(self, keys: tuple[str, ...]) -> Record:
-        data = (key for key, step in zip(keys, self.path, strict=True) if step is ANY)
-        return {f"{KEY}{at if at > 1 else ''}": key for at, key in enumerate(data, 1)}
 
     def _parent_field(self, keys: tuple[str, ...]) -> Record:
         """Take the value at `keys`, and return those of its columns that are asked for."""
