@@ -1,54 +1,10 @@
 """The findings as views, and as the plain values of `wmil drivers --json`. See docs/topics.md."""
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, get_type_hints
 
 import pyarrow as pa
 
 FINDINGS_VERSION = 4  # raise it when the same tables would give other findings
-
-_TOPIC = [(name, pa.string()) for name in ("topic", "name", "aspect")]
-_COST = [
-    ("reviews", pa.int64()),
-    *((name, pa.float64()) for name in ("share", "stars", "stars_low", "stars_high")),
-]
-
-DRIVERS = pa.schema(
-    [
-        *_TOPIC,
-        *_COST,
-        ("effect", pa.float64()),
-        ("praise_reviews", pa.int64()),
-        *((f"praise_stars{end}", pa.float64()) for end in ("", "_low", "_high")),
-    ]
-)
-
-ITEM_DRIVERS = pa.schema(
-    [
-        ("item_id", pa.string()),
-        *_TOPIC,
-        *_COST,
-        ("shrunk_share", pa.float64()),
-        ("all_reviews", pa.int64()),
-    ]
-)
-
-CHANGES = pa.schema(
-    [
-        ("item_id", pa.string()),
-        ("topic", pa.string()),
-        ("name", pa.string()),
-        ("since", pa.date32()),
-        ("share_before", pa.float64()),
-        ("share_after", pa.float64()),
-        ("reviews", pa.int64()),
-        ("all_reviews", pa.int64()),
-        ("reviews_before", pa.int64()),
-        ("all_reviews_before", pa.int64()),
-        ("q_value", pa.float64()),
-    ]
-)
-
-VIEWS = {"drivers": DRIVERS, "item_drivers": ITEM_DRIVERS, "changes": CHANGES}
 
 
 class Quote(TypedDict):
@@ -127,3 +83,19 @@ class Group(TypedDict):
     reviews: int
     complaints: list[GroupDriver]
     changes: list[Change]
+
+
+def _schema(row: type, **special: pa.DataType) -> pa.Schema:
+    """Give a view the plain fields of its typed row."""
+    types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+    plain: dict[object, pa.DataType] = {**types, **{kind | None: types[kind] for kind in types}}
+    hints = get_type_hints(row).items()
+    return pa.schema(
+        {name: special.get(name, plain[kind]) for name, kind in hints if kind in plain}
+    )
+
+
+DRIVERS = _schema(Driver)
+ITEM_DRIVERS = _schema(GroupDriver).insert(0, pa.field("item_id", pa.string()))
+CHANGES = _schema(Change, since=pa.date32())
+VIEWS = {"drivers": DRIVERS, "item_drivers": ITEM_DRIVERS, "changes": CHANGES}
