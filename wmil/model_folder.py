@@ -4,7 +4,6 @@ import json
 import os
 import zipfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 from wmil.core import uris
@@ -106,7 +105,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     --------
     >>> model = wmil.load("warehouse/model")  # doctest: +SKIP
     """
-    folder = uris.absolute_uri(os.fspath(path), str(Path.cwd()))
+    folder = uris.absolute_uri(os.fspath(path))
     try:
         system, root = uris.file_system(folder)
 

@@ -400,7 +400,7 @@ def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Conf
 
 def load_config(path: str | Path) -> Config:
     """Read a TOML settings file, or the JSON in which a submitted job receives its settings."""
-    uri = absolute_uri(str(path), str(Path.cwd()))
+    uri = absolute_uri(str(path))
     system, file = uris.file_system(uri)
     if not system.get_file_info(file).is_file:
         raise SettingsError(f"There is no settings file {path}. `wmil init INPUT` writes one.")

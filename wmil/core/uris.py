@@ -31,7 +31,7 @@ _AFTER_SCHEME = re.compile(rf"(?:{_LOGIN})?(?P<place>.*?)(?P<options>{_OPTIONS})
 secrets: dict[str, tuple[str, str]] = {}
 
 
-def absolute_uri(given: str, base: str) -> str:
+def absolute_uri(given: str, base: str | None = None) -> str:
     """Return an absolute local path, or `scheme://authority/path` without login and options.
 
     Parameters
@@ -39,8 +39,9 @@ def absolute_uri(given: str, base: str) -> str:
     given
         A path, or a URI in Arrow's or Hadoop's spelling.
     base
-        The absolute path or URI of the folder at which a relative path starts.
+        The absolute path or URI of the folder at which a relative path starts; by default, here.
     """
+    base = base or str(Path.cwd())
     scheme, colon, rest = given.partition(":")
     scheme = scheme.lower()
     if not colon or not rest.startswith("/") or not re.fullmatch(r"[a-z][a-z0-9+.-]+", scheme):

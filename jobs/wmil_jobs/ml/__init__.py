@@ -166,11 +166,11 @@ class WmilModel(Model, _Columns, DefaultParamsReadable["WmilModel"], DefaultPara
     @classmethod
     def fromFolder(cls, path: str | os.PathLike[str], **params: Any) -> "WmilModel":
         """Open a model folder, such as `warehouse/model`. Only the driver needs to reach it."""
-        return cls(ModelFiles.read(locate(os.fspath(path), str(Path.cwd())))).setParams(**params)
+        return cls(ModelFiles.read(locate(os.fspath(path)))).setParams(**params)
 
     def toFolder(self, path: str | os.PathLike[str]) -> None:
         """Write a model folder, which `wmil.load` opens without Spark."""
-        self._files.write(locate(os.fspath(path), str(Path.cwd())))
+        self._files.write(locate(os.fspath(path)))
 
     @cached_property
     def aspects(self) -> list[str]:

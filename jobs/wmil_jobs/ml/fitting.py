@@ -75,7 +75,7 @@ def fit_model(rows: DataFrame, settings: Mapping[str, Any], work_folder: str | N
     if foreign := sorted(_NOT_FOR_FRAMES & {*settings, *(f"input.{k}" for k in settings["input"])}):
         raise SettingsError(f"`{foreign[0]}` has no meaning for a DataFrame; leave it out.")
     # A folder of its own, since cross-validation runs several fits at once.
-    output = {"path": f"{locate(work_folder or tempfile.gettempdir(), str(Path.cwd()))}/{name}"}
+    output = {"path": f"{locate(work_folder or tempfile.gettempdir())}/{name}"}
     whole = {**settings, "input": {**settings["input"], "table": name}, "output": output}
     config = parse_config(whole, str(Path.cwd()), "the parameters of Wmil")
     given_frames[name] = rows

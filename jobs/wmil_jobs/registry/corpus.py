@@ -5,7 +5,6 @@ Paths are relative to the warehouse, so the folder that holds both may be moved.
 
 import os
 from contextlib import suppress
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -91,7 +90,7 @@ def require_same_corpus(config: Config, settings_file: str) -> None:
     The corpus is the same if its input is. Other input is a later export if it has the same columns
     and no other settings file still fills the warehouse, or else if it holds the same reviews.
     """
-    file, stored = locate(settings_file, str(Path.cwd())), read_manifest(_file(config))
+    file, stored = locate(settings_file), read_manifest(_file(config))
     own, recorded = Corpus.of(config, file), Corpus.model_validate(stored) if stored else None
     if recorded and recorded.input == own.input:
         return
@@ -116,7 +115,7 @@ def require_same_corpus(config: Config, settings_file: str) -> None:
 
 def claim(config: Config, settings_file: str) -> None:
     """Note that the warehouse is these settings', unless it is not. The caller holds the lock."""
-    own = Corpus.of(config, locate(settings_file, str(Path.cwd()))).model_dump(mode="json")
+    own = Corpus.of(config, locate(settings_file)).model_dump(mode="json")
     if read_manifest(_file(config)) != own:
         require_same_corpus(config, settings_file)
         _file(config).write_json(own)

@@ -282,6 +282,6 @@ def arrow_dataset(
     return dataset.FileSystemDataset(fragments, schema, parquet, system)
 
 
-def locate(path: str, base: str) -> Location:
-    """Interpret a path or URI that a user gave. A relative path starts at the folder `base`."""
+def locate(path: str, base: str | None = None) -> Location:
+    """Interpret a path or URI that a user gave. A relative path starts at `base`, or here."""
     return Location(uris.absolute_uri(path, base))

@@ -27,7 +27,7 @@ def require_no_input(file: Location, patterns: Iterable[str | None]) -> None:
 
 def destination(output: str | Path, config: Config, settings_file: str) -> Location:
     """Locate a file to write, unless it is input, the settings or a part of the warehouse."""
-    file, warehouse = locate(str(output), str(Path.cwd())), Warehouse.of(config)
+    file, warehouse = locate(str(output)), Warehouse.of(config)
     root, path = (
         os.path.realpath(at.uri) if at.is_local else at.uri for at in (warehouse.root, file)
     )
@@ -38,7 +38,7 @@ def destination(output: str | Path, config: Config, settings_file: str) -> Locat
         given.path,
         given.history,
         config.segment.labels,
-        locate(settings_file, str(Path.cwd())).uri,
+        locate(settings_file).uri,
     ]
     read += [config.features.source, model.embeddings_file, model.pretrained, model.teacher]
     read += [

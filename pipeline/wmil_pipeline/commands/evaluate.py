@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -59,7 +58,7 @@ class Options:
 
 
 def _files(path: str | None, config: Config) -> list[Location]:
-    found = find_files(locate(path, str(Path.cwd())).uri, config.output.path) if path else []
+    found = find_files(locate(path).uri, config.output.path) if path else []
     if path and not found:
         raise InputMissingError(f"There is no file {path}. Check the path.")
     return [file.location for file in found]
@@ -75,7 +74,7 @@ def _rated_sample(corpus: TrainingSet, size: int) -> tuple[TextBags, np.ndarray]
 
 def _test_set(run: Run, source: str) -> TrainingSet:
     """Ingest the reviews of `--test`, as a batch that is never published."""
-    stage = Ingest(run.config, "_test", locate(source, str(Path.cwd())).uri)
+    stage = Ingest(run.config, "_test", locate(source).uri)
     run.reach(Goal(run.config, stage=stage))
     if not stage.result.rated_reviews:
         raise DataError(f"{source} has no rated review. It needs the training input's columns.")

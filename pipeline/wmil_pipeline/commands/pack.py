@@ -42,7 +42,7 @@ def _add_interpreter(archive: tarfile.TarFile, python: Path) -> None:
 
 
 def pack_environment(target: str) -> None:
-    file, python = locate(target, str(Path.cwd())), Path(sys.executable).resolve()
+    file, python = locate(target), Path(sys.executable).resolve()
     if not file.name.endswith((".tar.gz", ".tgz", ".tar")):
         raise SettingsError(f"Spark tells an archive by its name: end {file.name} with .tar.gz.")
     site = f"lib/python{sysconfig.get_python_version()}/site-packages"

@@ -46,7 +46,7 @@ class Input:
 
 
 def _look_at_files(source: str, folder: Path, encoding: str) -> Input:
-    location = locate(source, str(Path.cwd()))
+    location = locate(source)
     files = FileSource(location.uri, str(folder / "warehouse"))
     files.check()
     if not (parts := [part for part, size in files.pieces() if size]):
