@@ -11,9 +11,9 @@ Tables and models stay as they are, and stay readable.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 
-import pyarrow as pa
-
+from wmil.errors import FormatError
 from wmil.settings import ModelSpec
 from wmil_jobs.config import Config
 from wmil_jobs.registry.published_ledger import publish_ledger
@@ -33,18 +33,15 @@ _MARK = "has_shifted_sentences"  # in the manifest of a batch, until it is publi
 def _holds_shifting_review(files: Iterable[Location]) -> bool:
     # Imported late, since they are slow to import and a warehouse is searched only once.
     import pyarrow.compute as pc
-    import pyarrow.parquet as pq
+
+    from wmil_jobs.store.parquet_files import read_in_pieces
 
     for file in files:
-        try:
-            with file.open() as stream:
-                for reviews in pq.ParquetFile(stream).iter_batches(4096, columns=["text"]):
-                    text = reviews["text"]
-                    long = text.filter(pc.greater(pc.binary_length(text), _LONGEST_SAFE_BYTES))
-                    if pc.any(pc.match_substring_regex(long, _BLANK_LINE)).as_py():
-                        return True
-        except pa.ArrowInvalid:  # a damaged file is made again anyway
-            continue
+        with suppress(FormatError):  # a damaged file is made again anyway
+            for text in (reviews["text"] for reviews in read_in_pieces(file, ["text"])):
+                long = text.filter(pc.greater(pc.binary_length(text), _LONGEST_SAFE_BYTES))
+                if pc.any(pc.match_substring_regex(long, _BLANK_LINE)).as_py():
+                    return True
     return False
 
 

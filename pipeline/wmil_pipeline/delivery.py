@@ -17,8 +17,7 @@ def write_findings(snapshot: Snapshot) -> None:
     if all(file.exists() for file in files.values()):
         return
     # These are slow to import, and a run with nothing to do does not need them.
-    import pyarrow.parquet as pq
-
+    from wmil_jobs.store.parquet_files import write_parquet
     from wmil_pipeline.findings.api import Findings
     from wmil_pipeline.findings.extract.updating import extract_of
 
@@ -26,5 +25,4 @@ def write_findings(snapshot: Snapshot) -> None:
     with extract_of(snapshot, save=True) as extract:
         views = Findings(extract).views
         for name, file in files.items():
-            with file.create() as stream:
-                pq.write_table(getattr(views, name), stream)
+            write_parquet(file, getattr(views, name))

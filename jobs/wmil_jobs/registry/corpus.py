@@ -63,11 +63,10 @@ def _other_owner(config: Config, file: Location, recorded: Corpus | None) -> Loc
 def _holds_the_published_reviews(config: Config, snapshot: Snapshot) -> bool:
     """Tell whether the input repeats most of the published reviews, as a later export does."""
     # These are slow to import, and are seldom needed.
-    import pyarrow.parquet as pq
-
     from wmil_jobs.sources.records.cleaning import Cleaner
     from wmil_jobs.sources.records.columns import Columns
     from wmil_jobs.store.bags import key_of
+    from wmil_jobs.store.parquet_files import read_in_pieces
 
     columns, read = Columns.of(config, needs_ratings=False), [np.zeros(0, np.int64)]
     parts = source_of(config).parts()
@@ -77,9 +76,8 @@ def _holds_the_published_reviews(config: Config, snapshot: Snapshot) -> bool:
             break
     texts, shared = np.concatenate(read), 0
     for file in (file for batch in snapshot.counted for file in batch.files["reviews"]):
-        with file.open() as stream:
-            for reviews in pq.ParquetFile(stream).iter_batches(columns=["text"]):
-                shared += int(np.isin(key_of(reviews["text"]), texts).sum())
+        for reviews in read_in_pieces(file, ["text"]):
+            shared += int(np.isin(key_of(reviews["text"]), texts).sum())
     published = sum(batch.result.reviews for batch in snapshot.counted)
     return 2 * shared >= min(published, COMPARED_REVIEWS)
 

@@ -12,7 +12,6 @@ from itertools import islice, pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from wmil.errors import FormatError, SettingsError
 from wmil.tables.schemas import REVIEWS
@@ -20,8 +19,8 @@ from wmil.text.similarity import DISTINCTIVE_BYTES, is_version_of
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.ingest import day_of, was_scheduled
 from wmil_jobs.stages.training_set import bag_files
-from wmil_jobs.store.attempts import must_exist
 from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.parquet_files import read_in_pieces
 from wmil_jobs.store.storage import REQUESTS_AT_ONCE, Location, in_parallel
 
 SAMPLE_REVIEWS = 8192
@@ -42,11 +41,8 @@ class _Sample:
         rows = REVIEWS.empty_table()
         with suppress(FormatError):  # a damaged batch is compared when it is made again
             for file in files:
-                with must_exist(file), file.open() as stream:
-                    pieces = pq.ParquetFile(stream).iter_batches(
-                        SAMPLE_REVIEWS, columns=REVIEWS.names
-                    )
-                    rows = pa.concat_tables([rows, *map(pa.table, islice(pieces, 1))])
+                pieces = read_in_pieces(file, REVIEWS.names, SAMPLE_REVIEWS)
+                rows = pa.concat_tables([rows, *map(pa.table, islice(pieces, 1))])
                 if len(rows) >= SAMPLE_REVIEWS:
                     break
         return cls(rows, reviews)

@@ -1,4 +1,4 @@
-"""Write a Parquet file piece by piece."""
+"""Write and read Parquet files piece by piece."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from wmil_jobs.store.attempts import must_exist
 from wmil_jobs.store.storage import Location
 
 _REPETITIVE = ("item_id", "date", "aspect", "position", "model_id", "language", "source", "reason")
@@ -34,3 +35,16 @@ def parquet_file(
         ) as writer,
     ):
         yield writer
+
+
+def write_parquet(file: Location, table: pa.Table) -> None:
+    with file.create() as stream:
+        pq.write_table(table, stream)
+
+
+def read_in_pieces(
+    file: Location, columns: list[str] | None = None, rows: int = 4096
+) -> Iterator[pa.RecordBatch]:
+    """Read a file that wmil has written, so many rows at a time. Damage is a `FormatError`."""
+    with must_exist(file), file.open() as stream:
+        yield from pq.ParquetFile(stream).iter_batches(rows, columns=columns)

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from wmil.core.bags import is_rated
 from wmil.errors import DataError, InputMissingError, SettingsError
@@ -27,6 +26,7 @@ from wmil_jobs.sources.pretrained import fetch_for_trainer, fetch_transformer
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.training_set import TrainingSet, targets_of
 from wmil_jobs.store.layout import Warehouse
+from wmil_jobs.store.parquet_files import write_parquet
 from wmil_jobs.store.storage import Location, locate
 from wmil_pipeline.commands.trained import Trained
 from wmil_pipeline.runners.invocation import Run, running
@@ -178,7 +178,6 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
                 )
                 measures += sentences.attention_agreement(name, *columns)
         file = Warehouse.of(config).root / "evaluation.parquet"
-        with file.create() as stream:
-            pq.write_table(pa.Table.from_pylist(list(map(asdict, measures)), SCHEMA), stream)
+        write_parquet(file, pa.Table.from_pylist(list(map(asdict, measures)), SCHEMA))
     print_measures(measures)
     print(f"\nThese figures are in {file}")

@@ -6,11 +6,11 @@ from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from wmil.render.picture import Review, Row
 from wmil.tables.schemas import SENTENCES
 from wmil_jobs.registry.snapshot import Snapshot
+from wmil_jobs.store.parquet_files import read_in_pieces
 from wmil_pipeline.findings.extract.folding import LONGEST_REVIEW
 from wmil_pipeline.findings.extract.store import stamp_of
 from wmil_pipeline.findings.extract.tables import Extract
@@ -26,13 +26,10 @@ def _starts_of_files(snapshot: Snapshot) -> Iterator[pa.Table]:
     """Yield the sentences of some whole reviews from each file, those of the newest batch first."""
     for batch in reversed(snapshot.counted):
         for file in batch.files["sentences"]:
-            with file.open() as stream:
-                pieces = pq.ParquetFile(stream).iter_batches(READ_SENTENCES, columns=_COLUMNS)
-                for piece in islice(pieces, 1):
-                    rows = pa.table(piece)
-                    if len(rows) == READ_SENTENCES:  # its last review may go on
-                        rows = rows.filter(pc.field("review_id") != rows["review_id"][-1])
-                    yield rows.append_column("stamp", pa.repeat(stamp_of(batch), len(rows)))
+            for rows in map(pa.table, islice(read_in_pieces(file, _COLUMNS, READ_SENTENCES), 1)):
+                if len(rows) == READ_SENTENCES:  # its last review may go on
+                    rows = rows.filter(pc.field("review_id") != rows["review_id"][-1])
+                yield rows.append_column("stamp", pa.repeat(stamp_of(batch), len(rows)))
 
 
 def _review(facts: Row, sentences: list[Row], aspects: tuple[str, ...]) -> Review:

@@ -27,6 +27,7 @@ from wmil_jobs.stages.deliver import CatalogResult, Deliver
 from wmil_jobs.store.attempts import must_exist
 from wmil_jobs.store.layout import Warehouse
 from wmil_jobs.store.ledger import MODELS
+from wmil_jobs.store.parquet_files import read_in_pieces
 from wmil_jobs.store.storage import Location, in_parallel
 
 TASK_BYTES = 64_000_000  # of Parquet, which is about the size of the files that a task writes
@@ -66,12 +67,11 @@ def _schema(table: str, due: dict[str, Delivery]) -> pa.Schema:
 
 def _read(shares: list[_Share], schema: pa.Schema, numbers: tasks.Batches) -> tasks.Batches:
     for batch, file in (each for number in tasks.numbers_in(numbers) for each in shares[number]):
-        with must_exist(file), file.open() as stream:
-            for rows in pq.ParquetFile(stream).iter_batches(_ROWS_AT_ONCE):
-                cells = dict(zip(_plain_names(rows.column_names), rows.columns, strict=True))
-                cells[BATCH] = pa.repeat(batch, len(rows))
-                columns = [cells.get(f.name, pa.nulls(len(rows), f.type)) for f in schema]
-                yield pa.record_batch(columns, schema=schema)
+        for rows in read_in_pieces(file, rows=_ROWS_AT_ONCE):
+            cells = dict(zip(_plain_names(rows.column_names), rows.columns, strict=True))
+            cells[BATCH] = pa.repeat(batch, len(rows))
+            columns = [cells.get(f.name, pa.nulls(len(rows), f.type)) for f in schema]
+            yield pa.record_batch(columns, schema=schema)
 
 
 def _rows(spark: SparkSession, due: dict[str, Delivery], schema: pa.Schema) -> DataFrame:
