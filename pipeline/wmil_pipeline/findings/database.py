@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,14 +10,15 @@ import duckdb
 import pyarrow as pa
 from duckdb.func import PythonUDFType
 
-from wmil.errors import FormatError
 from wmil.tables.findings import VIEWS
 from wmil.tables.schemas import TABLES
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_pipeline.findings.extract.reading import (
     Connection,
     batch_order,
+    database,
     read_files,
+    reading_tables,
     require_whole_batches,
 )
 
@@ -114,33 +114,6 @@ class _ComputedView:
 
 
 @contextmanager
-def _open(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Connection]:
-    with (
-        tempfile.TemporaryDirectory(prefix="wmil-") as spill,
-        duckdb.connect(config={"temp_directory": spill}) as db,
-    ):
-        db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
-        needed = {*names, *(["items", "latest_ratings"] if "all_items" in names else [])}
-        names = needed.union(*({_LATEST[name], "reviews"} for name in needed if name in _LATEST))
-        try:
-            for table in names & {*TABLES, "models"}:
-                if files := snapshot.files(table):
-                    # Only `reviews` has columns that depend on the settings.
-                    read_files(db, files, same_columns=table != "reviews").create_view(table)
-                elif table in TABLES:  # every batch is older than this table
-                    columns = pa.schema([*TABLES[table].schema, ("batch", pa.string())])
-                    db.from_arrow(columns.empty_table()).create_view(table)
-            if names & {*_LATEST}:
-                _create_views(db, snapshot, names)
-        except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
-            raise FormatError(
-                f"The tables cannot be read: {error}. If a run was publishing, try again; "
-                "`wmil run --verify` repairs damaged tables."
-            ) from error
-        yield db
-
-
-@contextmanager
 def connect(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Connection]:
     """Open a database in memory, whose tables and views read the snapshot's whole batches.
 
@@ -148,7 +121,19 @@ def connect(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Conn
     """
     if not snapshot.names or set(names) & set(NAMES):
         require_whole_batches(snapshot)
-    with _open(snapshot, names) as db:
+    needed = {*names, *(["items", "latest_ratings"] if "all_items" in names else [])}
+    needed = needed.union(*({_LATEST[name], "reviews"} for name in needed if name in _LATEST))
+    with database() as (db, _):
+        with reading_tables():
+            for table in needed & {*TABLES, "models"}:
+                if files := snapshot.files(table):
+                    # Only `reviews` has columns that depend on the settings.
+                    read_files(db, files, same_columns=table != "reviews").create_view(table)
+                elif table in TABLES:  # every batch is older than this table
+                    columns = pa.schema([*TABLES[table].schema, ("batch", pa.string())])
+                    db.from_arrow(columns.empty_table()).create_view(table)
+            if needed & {*_LATEST}:
+                _create_views(db, snapshot, needed)
         for name in VIEWS:
             db.register(name, _ComputedView(snapshot, name))
         yield db

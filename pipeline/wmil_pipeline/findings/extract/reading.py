@@ -3,7 +3,11 @@
 import datetime as dt
 import glob
 import sys
+import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -14,6 +18,28 @@ from wmil_jobs.stages.ingest import day_of
 from wmil_jobs.store.storage import Location, arrow_dataset
 
 Connection = duckdb.DuckDBPyConnection
+
+
+@contextmanager
+def database() -> Iterator[tuple[Connection, Path]]:
+    """Open a database in memory, and the temporary folder that it spills to."""
+    with (
+        tempfile.TemporaryDirectory(prefix="wmil-") as local,
+        duckdb.connect(config={"temp_directory": f"{local}/spill"}) as db,
+    ):
+        db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
+        yield db, Path(local)
+
+
+@contextmanager
+def reading_tables() -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
+        raise FormatError(
+            f"The tables cannot be read: {error}. If a run was publishing, try again; "
+            "`wmil run --verify` repairs damaged tables."
+        ) from error
 
 
 def _literal(text: str) -> str:

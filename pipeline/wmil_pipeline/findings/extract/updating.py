@@ -1,15 +1,13 @@
 """Open a warehouse's extract, and fold in the batches that it does not have yet."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
-from wmil.errors import FormatError, WmilError
+from wmil.errors import WmilError
 from wmil.settings import ModelSpec
 from wmil.tables.schemas import TABLES
 from wmil_jobs.registry.snapshot import PublishedBatch, Snapshot
@@ -19,7 +17,9 @@ from wmil_pipeline.findings.extract.folding import Subjects
 from wmil_pipeline.findings.extract.reading import (
     Connection,
     batch_order,
+    database,
     read_files,
+    reading_tables,
     require_whole_batches,
 )
 from wmil_pipeline.findings.extract.store import Index, Segment, Store, folder_of, stamp_of
@@ -148,13 +148,10 @@ def _opened(db: Connection, store: Store, snapshot: Snapshot, save: bool) -> Ite
 def extract_of(snapshot: Snapshot, save: bool = False) -> Iterator[Extract]:
     """Open the extract of the snapshot's batches. With `save`, it is stored afterwards."""
     require_whole_batches(snapshot)
-    with (
-        tempfile.TemporaryDirectory(prefix="wmil-") as local,
-        duckdb.connect(config={"temp_directory": f"{local}/spill", "memory_limit": MEMORY}) as db,
-    ):
-        db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
+    with database() as (db, local), reading_tables():
+        db.execute(f"SET memory_limit = '{MEMORY}'")
         db.execute(f"SET threads = least(current_setting('threads'), {THREADS})")
-        store = Store(folder_of(snapshot.warehouse), Path(local))
+        store = Store(folder_of(snapshot.warehouse), local)
         try:
             with _opened(db, store, snapshot, save) as extract:
                 yield extract
@@ -162,9 +159,4 @@ def extract_of(snapshot: Snapshot, save: bool = False) -> Iterator[Extract]:
             raise WmilError(
                 f"Summing up the reviews ran out of memory or of temporary space: {error}. "
                 "Set TMPDIR to a folder with more room."
-            ) from error
-        except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
-            raise FormatError(
-                f"The tables cannot be read: {error}. If a run was publishing, try again; "
-                "`wmil run --verify` repairs damaged tables."
             ) from error
