@@ -16,7 +16,7 @@ class CatalogResult(Result):
 
 @dataclass(frozen=True)
 class Deliver(Stage[CatalogResult]):
-    """Brings `output.catalog` up to date. Not its key but warehouse/catalog.py says what is due."""
+    """Brings `output.catalog` up to date. Not its key but deliveries.py says what is due."""
 
     name = "catalog"
     result_type = CatalogResult

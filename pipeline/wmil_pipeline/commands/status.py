@@ -90,7 +90,7 @@ def status_of(config: Config, thorough: bool = False) -> Status:
         manifests = warehouse.manifests() | Journal.read(warehouse).batches
         names = _batch_names(config, {*warehouse.batches(), *manifests})
         observer = Observer(Goal(config, names, catches_up=True), Defects.find(warehouse, thorough))
-        state, warnings = observer.observe(), model_warnings(registry)
+        state, warnings = observer.observe(), list(model_warnings(registry))
         if entry := registry.ledger.entry(registry.ledger.current or ""):
             facts = entry.model_dump(include={field.name for field in fields(ModelStatus)})
             is_done = observer.is_model_published(registry) and not registry.is_outgrown
