@@ -1,6 +1,6 @@
 """The findings as views, and as the plain values of `wmil drivers --json`. See docs/topics.md."""
 
-from typing import NotRequired, TypedDict, get_type_hints
+from typing import Any, NotRequired, TypedDict, get_type_hints
 
 import pyarrow as pa
 
@@ -87,8 +87,8 @@ class Group(TypedDict):
 
 def _schema(row: type, **special: pa.DataType) -> pa.Schema:
     """Give a view the plain fields of its typed row."""
-    types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
-    plain: dict[object, pa.DataType] = {**types, **{kind | None: types[kind] for kind in types}}
+    types: dict[Any, pa.DataType] = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+    plain = types | {kind | None: types[kind] for kind in types}
     hints = get_type_hints(row).items()
     return pa.schema(
         {name: special.get(name, plain[kind]) for name, kind in hints if kind in plain}

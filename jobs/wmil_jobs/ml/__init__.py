@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pyspark import keyword_only
