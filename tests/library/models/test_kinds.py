@@ -134,7 +134,7 @@ def test_without_pytorch_the_message_names_the_extra(tmp_path, monkeypatch, corp
     with pytest.raises(wmil.WmilError, match=r"extra `neural`.*torch"):
         wmil.load(tmp_path)
     project.configure(model={"kind": "hsan"}).write("reviews.csv", reviews(30))
-    assert "[neural]" in cli("run", project.config, status=2).err
+    assert "extra `neural`" in cli("run", project.config, status=2).err
     assert project.stages_run() == []
 
 
