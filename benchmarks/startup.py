@@ -11,13 +11,6 @@ from benchmarks import timing
 from wmil_pipeline.commands.demo import write_demo
 
 WITHOUT = {"Without the JVM's quick compiler only": {"spark.driver.defaultJavaOptions": ""}}
-WITHOUT_WARMING_UP = """
-import contextlib
-from wmil_pipeline import cli
-from wmil_pipeline.runners import embedded
-embedded._warming_up = contextlib.nullcontext
-cli.main()
-"""
 ARCHIVING_SECONDS = 30
 
 
@@ -25,8 +18,8 @@ def main(folder):
     settings = tomllib.loads(write_demo(folder).read_text())
     settings["input"]["path"] = str(folder / settings["input"]["path"])
 
-    def run_with(conf, **how):
-        return timing.run_afresh(settings | {"spark": {"conf": conf}}, **how)
+    def run_with(conf):
+        return timing.run_afresh(settings | {"spark": {"conf": conf}})
 
     archive, options = folder / "spark.jsa", "spark.driver.extraJavaOptions"
     run_with({options: f"-XX:ArchiveClassesAtExit={archive}"})
@@ -35,9 +28,7 @@ def main(folder):
         sys.exit("This JVM wrote no archive of classes.")
     archived = {"With an archive of classes": {options: f"-XX:SharedArchiveFile={archive}"}}
     cases = {"The defaults": {}} | WITHOUT | archived
-    runs = {name: partial(run_with, conf) for name, conf in cases.items()}
-    cold = partial(run_with, {}, program=("-c", WITHOUT_WARMING_UP))
-    timing.side_by_side(runs | {"Without importing while the JVM starts": cold})
+    timing.side_by_side({name: partial(run_with, conf) for name, conf in cases.items()})
 
 
 if __name__ == "__main__":

@@ -44,11 +44,11 @@ def measure(command, code=None):
     return Cost(time.monotonic() - started, peak / 1e9)
 
 
-def run_wmil(command, settings, folder, *options, code=None, program=("-m", "wmil_pipeline")):
+def run_wmil(command, settings, folder, *options, code=None):
     """Run a command of wmil's, whose warehouse is then `folder/warehouse`."""
     config = Path(folder) / "wmil.json"
     config.write_text(json.dumps(settings))
-    cost = measure([sys.executable, *program, command, str(config), *options], code)
+    cost = measure([sys.executable, "-m", "wmil_pipeline", command, str(config), *options], code)
     record = json.loads(max(Path(folder, "warehouse/_meta/runs").iterdir()).read_text())
     cost.stages = Counter()
     for stage in record["stages"]:
@@ -57,9 +57,9 @@ def run_wmil(command, settings, folder, *options, code=None, program=("-m", "wmi
     return cost
 
 
-def run_afresh(settings, code=None, **how):
+def run_afresh(settings, code=None):
     with tempfile.TemporaryDirectory() as folder:
-        return run_wmil("run", settings, folder, code=code, **how)
+        return run_wmil("run", settings, folder, code=code)
 
 
 @contextmanager

@@ -115,6 +115,3 @@ class KindModule(Protocol):
     def load_featuriser(self, spec: ModelSpec, arrays: Arrays) -> Featuriser: ...
 
     def load_scorer(self, spec: ModelSpec, arrays: Arrays, featuriser: Featuriser) -> Scorer: ...
-
-    def warm_up(self, spec: ModelSpec) -> None:
-        """Compile whatever training will need. It is called while Spark starts."""

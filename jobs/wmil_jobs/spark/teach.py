@@ -49,7 +49,7 @@ def _train_student(
     spark: SparkSession, stage: Teach, corpus: TrainingSet, progress: Progress
 ) -> tuple[Student, int]:
     """Return the student, not yet blended, and the number of passages that it learned from."""
-    # They need PyTorch, and every run imports every job.
+    # They need PyTorch, which is slow to import.
     from wmil.teaching.distillation import Lessons, distil
     from wmil.teaching.teacher import VECTOR_SIZE, Teacher, scores_in
 

@@ -5,21 +5,18 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 
 from pyspark.sql import SparkSession
 
 from wmil.core.extras import install_command
 from wmil.errors import SparkError, WmilError
-from wmil.settings import ModelSpec
 from wmil_jobs.config import SparkSettings
-from wmil_jobs.main import job_module, run_job
+from wmil_jobs.main import run_job
 from wmil_jobs.spark.runtime.versions import require_supported_spark
 from wmil_jobs.spark_errors import gist
-from wmil_jobs.stages import STAGES, Stage
+from wmil_jobs.stages import Stage
 from wmil_pipeline.runners import environment
 from wmil_pipeline.runners.display import Display
 
@@ -43,30 +40,6 @@ def _output_to(log: Path | None) -> Iterator[None]:
             os.close(original)
 
 
-def _import_jobs() -> None:
-    for stage in STAGES.values():
-        job_module(stage)
-    import_module("scipy.optimize")
-
-
-@contextmanager
-def _warming_up(spec: ModelSpec | None) -> Iterator[None]:
-    """Import the jobs while this process waits for the JVM anyway, and then compile the kernels.
-
-    The compiling is not waited for, since only training needs it.
-    """
-    meanwhile = ThreadPoolExecutor(1)
-    imports: list[Future[object]] = []
-    if spec:
-        imports = [meanwhile.submit(_import_jobs), meanwhile.submit(spec.model.traits.load)]
-        meanwhile.submit(lambda: spec.model.traits.load().warm_up(spec))
-    meanwhile.shutdown(wait=False)
-    try:
-        yield
-    finally:
-        wait(imports)
-
-
 class EmbeddedRunner:
     """Starts Spark for the first job. A session that is already active is used, and left open."""
 
@@ -86,14 +59,14 @@ class EmbeddedRunner:
         require_supported_spark(spark.version)  # the server's
         return spark
 
-    def _start(self, spec: ModelSpec | None) -> SparkSession:
+    def _start(self) -> SparkSession:
         environment.require_java()
         os.environ.update(environment.launch_environment(self._settings))
         builder = SparkSession.builder.master(self._settings.master).appName("wmil")
         builder = builder.config(map=dict(environment.launch_conf(self._settings)))
         interrupt = signal.getsignal(signal.SIGINT)
         try:
-            with _output_to(self._log), _warming_up(spec):
+            with _output_to(self._log):
                 return builder.getOrCreate()
         except Exception as error:
             raise SparkError(
@@ -125,16 +98,16 @@ class EmbeddedRunner:
         finally:
             stopped.set()
 
-    def session(self, spec: ModelSpec | None = None) -> SparkSession:
-        """Return the session. If it must be started, this model's code is loaded meanwhile."""
+    def session(self) -> SparkSession:
+        """Return the session, which is started if there is none."""
         if not self._spark:
-            self._spark = self._connect() if self._settings.is_connect else self._start(spec)
+            self._spark = self._connect() if self._settings.is_connect else self._start()
         return self._spark
 
     def run(self, stages: Sequence[Stage], display: Display) -> None:
         if not self._spark:
             display.step("starting Spark")
-        spark = self.session(stages[0].config.spec)
+        spark = self.session()
         with self._showing_task_counts(display):
             run_job(spark, stages, display)
 

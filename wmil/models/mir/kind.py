@@ -9,8 +9,8 @@ from wmil.features.words import WordFeaturiser
 from wmil.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
 from wmil.models.by_passage import ByPassage, as_stored
 from wmil.models.mir.scorer import MirScorer
-from wmil.models.mir.trainer import MirTrainer, compile_kernel
-from wmil.settings import ModelSpec, rated
+from wmil.models.mir.trainer import MirTrainer
+from wmil.settings import ModelSpec
 from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 
@@ -44,7 +44,3 @@ def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
 
 def load_scorer(spec: ModelSpec, arrays: Arrays, featuriser: Featuriser) -> Scorer:
     return MirScorer.from_arrays(spec.model, arrays)
-
-
-def warm_up(spec: ModelSpec) -> None:
-    compile_kernel(len(rated(spec.aspects)))

@@ -6,10 +6,9 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 from scipy.special import logit
 
-from wmil.core.bags import Bags, Block
+from wmil.core.bags import Block
 from wmil.core.pooling import Head
 from wmil.interfaces import Corpus, State
 from wmil.models.mir import kernel
@@ -121,15 +120,6 @@ class MirTrainer:
     def scorer(self, state: State) -> MirScorer:
         head = Head(np.array(self.corpus.means), self.corpus.bias, self.model.length_exponent)
         return MirScorer(state["weights"].reshape(self.width, -1), head, self.model.attention)
-
-
-def compile_kernel(aspects: int) -> None:
-    """Compile the kernel for this number of aspects. That takes seconds, and is then cached."""
-    corpus = Corpus(1, 1, (0.5,) * aspects, (False,) * aspects)
-    trainer = MirTrainer(ModelSettings(), TrainSettings(), 1, corpus)
-    bags = Bags.from_matrix(sparse.csr_array(np.ones((1, 1))), np.arange(2))
-    block = Block(bags, np.zeros((1, aspects), np.float32))
-    trainer.train(trainer.start([]), [block], 1, np.random.default_rng(0))
 
 
 def _aligned_copy(values: np.ndarray) -> np.ndarray:

@@ -45,7 +45,3 @@ def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
 
 def load_scorer(spec: ModelSpec, arrays: Arrays, featuriser: Featuriser) -> Scorer:
     return TransformerScorer.from_arrays(_encoder_of(featuriser), spec.model, arrays)
-
-
-def warm_up(spec: ModelSpec) -> None:
-    """A network has nothing to compile."""
