@@ -141,7 +141,8 @@ class Observer:
 
     def observe(self) -> State:
         goal, config = self.goal, self.goal.config
-        names = [name for name in goal.batches if name not in self._done | self.failures.keys()]
+        settled = self._done | self.failures.keys()
+        names = [name for name in goal.batches if name not in settled]
         # First, since looking at a table takes a Spark job, which may not run while caching.
         for name in names if config.input.table or config.input.where else ():
             _ = self._has_input(name)
