@@ -9,7 +9,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from wmil.tables.findings import FINDINGS_VERSION
+from wmil.tables.findings import FINDINGS_VERSION, VIEWS
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import Config
 from wmil_jobs.registry.snapshot import Snapshot
@@ -20,7 +20,7 @@ from wmil_jobs.store.storage import Location
 
 FORMAT_VERSION = 1
 MODELS = "models"
-FINDINGS = ("drivers", "item_drivers", "changes")  # views in `wmil query`, tables in a catalog
+FINDINGS = tuple(VIEWS)  # views in `wmil query`, tables in a catalog
 CATALOG_TABLES = (*TABLES, MODELS, *FINDINGS)
 
 

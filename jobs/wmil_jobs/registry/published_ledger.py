@@ -1,10 +1,9 @@
 """Save the ledger, together with the table `models` that shows it."""
 
-import uuid
-
 import pyarrow as pa
 
 from wmil_jobs.stages.ingest import UNDATED
+from wmil_jobs.store.attempts import Attempt
 from wmil_jobs.store.journal import swap_in
 from wmil_jobs.store.layout import Warehouse
 from wmil_jobs.store.ledger import MODELS, Ledger
@@ -12,12 +11,11 @@ from wmil_jobs.store.ownership import remove
 
 
 def publish_ledger(warehouse: Warehouse, ledger: Ledger) -> None:
-    import pyarrow.parquet as pq  # slow to import, and an idle run does not need it
+    from wmil_jobs.store.parquet_files import write_parquet  # slow, and not needed by an idle run
 
     new = warehouse.work / "new/models"
     remove(warehouse, new)
-    with (new / f"part-{uuid.uuid4().hex[:12]}.parquet").create() as stream:
-        pq.write_table(pa.Table.from_pylist(ledger.rows(), MODELS), stream)
+    write_parquet(Attempt().own(new / "part.parquet"), pa.Table.from_pylist(ledger.rows(), MODELS))
     content = ledger.model_dump(mode="json") | {"files": new.sizes()}
     target = warehouse.table("models", UNDATED)
     swap_in(warehouse, {new: target}, {warehouse.meta / "ledger.json": content})
