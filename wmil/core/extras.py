@@ -8,10 +8,9 @@ from typing import Literal
 
 from wmil.errors import SettingsError
 
-Extra = Literal["encoder", "neural", "transformer"]
+Extra = Literal["neural", "transformer"]
 
 _MODULES: dict[Extra, tuple[str, ...]] = {
-    "encoder": ("onnxruntime", "tokenizers", "huggingface_hub"),
     "neural": ("torch", "safetensors"),
     "transformer": ("torch", "transformers"),
 }

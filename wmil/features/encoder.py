@@ -1,13 +1,14 @@
 """A pretrained sentence encoder under onnxruntime: its last layer, pooled, of unit length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from wmil.core.arrays import Arrays
-from wmil.core.extras import require_extra
+from wmil.core.threads import in_threads
 from wmil.features.pieces import PieceTokeniser, batches_of_one_length
 from wmil.text.bags import TextBags
 
@@ -50,10 +51,20 @@ class SentenceEncoder:
         return pooled / np.linalg.norm(pooled, axis=1, keepdims=True).clip(1e-9)
 
     def embed(self, text: TextBags) -> np.ndarray:
-        require_extra("encoder", "A sentence encoder")
         batches = batches_of_one_length(self.tokeniser.transform(text), PIECES_AT_ONCE)
-        vectors = np.vstack([self._embed_pieces(pieces) for _, pieces in batches])
+        _ = self._session  # so that the threads share one
+        vectors = np.vstack(in_threads(self._embed_pieces, [pieces for _, pieces in batches]))
         return vectors[np.argsort(np.concatenate([rows for rows, _ in batches]))].astype(np.float32)
+
+    def encode(self, texts: pa.Array) -> np.ndarray:
+        """Give each of at least one text its vector. Texts that are alike are read once."""
+        distinct = texts.dictionary_encode()
+        vectors = self.embed(TextBags(distinct.dictionary, np.array([0, len(distinct.dictionary)])))
+        return vectors[distinct.indices.to_numpy()]
+
+    def remembering(self) -> "SentenceEncoder":
+        """Return an encoder that reads no text twice, for work that goes over a few repeatedly."""
+        return _RememberingEncoder(self.tokeniser, self.network)
 
     def to_arrays(self) -> Arrays:
         return self.tokeniser.to_arrays() | {"network": np.frombuffer(self.network, np.uint8)}
@@ -61,3 +72,14 @@ class SentenceEncoder:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "SentenceEncoder":
         return cls(PieceTokeniser.from_arrays(arrays), arrays["network"].tobytes())
+
+
+@dataclass(frozen=True)
+class _RememberingEncoder(SentenceEncoder):
+    known: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def encode(self, texts: pa.Array) -> np.ndarray:
+        wanted = texts.to_pylist()
+        if new := list(set(wanted) - self.known.keys()):
+            self.known.update(zip(new, super().encode(pa.array(new)), strict=True))
+        return np.array([self.known[text] for text in wanted])

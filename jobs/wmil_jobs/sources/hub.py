@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from wmil.errors import InputMissingError, SettingsError, WmilError
+from wmil.kinds import REVISIONS
 from wmil_jobs.store.storage import Location
 
 DESCRIPTIONS = ("*.json", "*.txt", "*.model")  # a model's shape, tokeniser and usage
@@ -25,7 +26,8 @@ def local_folder(source: str, patterns: tuple[str, ...] = DESCRIPTIONS + WEIGHTS
     if not is_folder(source):
         from huggingface_hub import snapshot_download
 
-        return Path(snapshot_download(source, allow_patterns=list(patterns)))
+        pinned = REVISIONS.get(source)
+        return Path(snapshot_download(source, revision=pinned, allow_patterns=list(patterns)))
     if not (files := Location(source).files()):
         raise FileNotFoundError("there is no such folder, or it is empty")
     if Location(source).is_local:

@@ -128,7 +128,7 @@ class Ingest(Stage[IngestResult]):
             # Imported late, here and below, since most runs need not wait for it.
             from wmil_jobs.sources.pretrained import fetch_encoder
 
-            fetch_encoder(str(self.config.features.source))
+            fetch_encoder(str(self.config.features.source), "features.source")
         self.config.model.traits.require_installed()
 
     def check_input(self) -> None:

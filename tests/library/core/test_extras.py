@@ -10,7 +10,7 @@ from wmil.core.extras import install_command
 PROJECT = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
 
 
-@pytest.mark.parametrize("extra", ["connect", "encoder", "neural", "transformer"])
+@pytest.mark.parametrize("extra", ["connect", "neural", "transformer"])
 def test_the_advice_installs_the_packages_of_an_extra_here_and_never_wmil_by_name(extra):
     words = shlex.split(install_command(extra))
     assert sys.executable in words

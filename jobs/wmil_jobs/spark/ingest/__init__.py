@@ -42,7 +42,9 @@ def _store_encoder(stage: Ingest, progress: Progress) -> Location | None:
         return None
     progress.step("fetching the encoder")
     file = stage.scratch / "encoder.npz"
-    file.write_bytes(pack(fetch_encoder(str(stage.config.features.source)).to_arrays()))
+    file.write_bytes(
+        pack(fetch_encoder(str(stage.config.features.source), "features.source").to_arrays())
+    )
     return file
 
 
