@@ -16,8 +16,9 @@ from wmil.segment.segmenters import Segmenter
 from wmil.tables.analysis import Analysis, analyse_unrated, in_blocks
 from wmil.text.languages import unknown_language_warning
 from wmil.text.reviews import accept_reviews, with_spans
+from wmil.topics.codebook import Codebook
 from wmil.topics.finder import TopicFinder
-from wmil.topics.topic_set import TopicSet
+from wmil.topics.topic import TopicSet
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +44,7 @@ class Model:
 
     @cached_property
     def topic_finder(self) -> TopicFinder:
-        return TopicFinder(self.topics or TopicSet.empty(), self.rater.spec.topics)
+        return TopicFinder(self.topics or Codebook.empty(), self.rater.spec.topics)
 
     def analyze(
         self,

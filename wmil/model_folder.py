@@ -1,5 +1,6 @@
 """The model folder: `model.json` and archives of arrays. Nothing in it is a pickle."""
 
+import hashlib
 import json
 import os
 import zipfile
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 from wmil.core import uris
 from wmil.core.arrays import Arrays, pack, unpack
 from wmil.errors import FormatError, InputMissingError, StorageError, WmilError
+from wmil.features.encoder import SentenceEncoder
 from wmil.interfaces import Featuriser, Scorer
 from wmil.model import Model
 from wmil.models.rating import Rater
@@ -16,11 +18,14 @@ from wmil.models.student import Student
 from wmil.polarity.rule import PolarityRule
 from wmil.segment.segmenters import load_segmenter
 from wmil.settings import ModelSpec
-from wmil.topics.topic_set import TopicSet
+from wmil.topics.codebook import Codebook
+from wmil.topics.format_2 import WordTopics
+from wmil.topics.topic import TopicSet
 from wmil.training import calibration
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 POLARITY_FILE, STUDENT_FILE, TOPICS_FILE = "polarity.npz", "student.npz", "topics.npz"
+ENCODER_FILE = "encoder.npz"
 
 _Part = TypeVar("_Part")
 
@@ -36,6 +41,11 @@ def read_scorer(spec: ModelSpec, featuriser: Featuriser, read: Callable[[str], b
     return calibration.restore(kind.load_scorer(spec, arrays, featuriser), arrays)
 
 
+def read_topics(arrays: Arrays, encoder: SentenceEncoder | None = None) -> TopicSet:
+    """Restore the topics of `TOPICS_FILE`, as any format has stored them."""
+    return WordTopics(arrays) if "prototypes" in arrays else Codebook.from_arrays(arrays, encoder)
+
+
 def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
     """Return the folder's files by name. `training` is kept for people to read."""
     card = {
@@ -48,11 +58,12 @@ def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
         POLARITY_FILE: model.rater.rule,
         STUDENT_FILE: model.rater.student,
         TOPICS_FILE: model.topics,
+        ENCODER_FILE: model.topics.encoder if isinstance(model.topics, Codebook) else None,
     }
     optional = {name: pack(part.to_arrays()) for name, part in parts.items() if part}
     card["optional_files"] = list(optional)  # so that a missing one is noticed
     if model.topics:
-        card["topics"] = model.topics.digest
+        card["topics"] = hashlib.sha256(model.topics.to_arrays()["topics"].data).hexdigest()[:16]
     return {
         "featuriser.npz": pack(model.rater.featuriser.to_arrays()),
         **scorer_files(model.rater.spec, model.rater.scorer),
@@ -79,7 +90,8 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
         segmenter = load_segmenter(spec.segment, unpack(read("segmenter.npz")))
         rule = optional(POLARITY_FILE, PolarityRule.from_arrays)
         student = optional(STUDENT_FILE, Student.from_arrays)
-        topics = optional(TOPICS_FILE, TopicSet.from_arrays)
+        encoder = optional(ENCODER_FILE, SentenceEncoder.from_arrays)
+        topics = optional(TOPICS_FILE, lambda arrays: read_topics(arrays, encoder))
         if json.loads(read("model.json"))["model_id"] != card["model_id"]:
             raise FormatError(f"The model in {where} was replaced while it was read. Try again.")
     except WmilError:

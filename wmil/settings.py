@@ -1,6 +1,7 @@
 """Settings for text, features, training and segmentation. docs/settings.md explains each one."""
 
 import difflib
+import hashlib
 import re
 import zlib
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -152,6 +153,7 @@ class ModelSettings(Section):
     embeddings: Annotated[str, Field(min_length=1)] = "corpus"  # or "random", or a file
     embedding_size: Annotated[int, Field(ge=2, le=1024)] = 64
     hidden_size: Annotated[int, Field(ge=1, le=4096)] = 128
+    encoder: KeyedIfSet[Source | bool] = False  # true: the one that suits the language
     pretrained: KeyedIfSet[Source | None] = None
     teacher: KeyedIfSet[Source | None] = None
     labeller: KeyedIfSet[Source | bool] = True  # true: one that suits the language, if any does
@@ -233,18 +235,30 @@ def _has_a_word(phrase: str) -> str:
     return phrase
 
 
-Phrases = tuple[Annotated[str, AfterValidator(_has_a_word)], ...]
+Words = Annotated[str, AfterValidator(_has_a_word)]
+Phrases = tuple[Words, ...]
 
 
 class TopicSettings(Section):
-    """A topic of the user's own if it has `phrases`, or else changes to one that was found."""
+    """A topic of the user's own, or else changes to one that was found."""
 
+    description: KeyedIfSet[Words | None] = None
+    examples: KeyedIfSet[Phrases] = ()
+    kind: KeyedIfSet[Literal["complaint", "praise", "request"] | None] = None
     phrases: KeyedIfSet[Phrases] = ()
     exclude: KeyedIfSet[Phrases] = ()
     name: KeyedIfSet[str | None] = None
     aspect: KeyedIfSet[str | None] = None
     merge: KeyedIfSet[tuple[str, ...]] = ()
     hide: KeyedIfSet[bool] = False
+
+    @property
+    def definition(self) -> str | None:
+        """A hash of what the topic is learned from, if it is to be found by its meaning."""
+        if not (self.description or self.examples):
+            return None
+        learned = self.model_dump_json(include={"name", "description", "examples", "kind"})
+        return hashlib.sha256(learned.encode()).hexdigest()[:16]
 
 
 def _check_topics(topics: dict[str, TopicSettings]) -> dict[str, TopicSettings]:

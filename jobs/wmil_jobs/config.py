@@ -25,7 +25,7 @@ from pydantic_core import ErrorDetails
 from wmil.core import uris
 from wmil.core.uris import absolute_uri
 from wmil.errors import SettingsError
-from wmil.kinds import ENGLISH_LABELLER, TEACHER_KIND
+from wmil.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER, TEACHER_KIND
 from wmil.settings import (
     Aspects,
     FeatureSettings,
@@ -185,6 +185,10 @@ class SegmentConfig(SegmentSettings):
     labels: str | None = None
 
 
+class CodebookSettings(Section):
+    labels: KeyedIfSet[Annotated[str, Field(min_length=1)] | None] = None
+
+
 class ScheduleSettings(Section):
     retrain_days: PositiveInt | None = None
     retrain_growth: Annotated[float, Field(gt=1)] | Literal[False] = 3.0
@@ -257,6 +261,7 @@ class Config(Section):
     segment: SegmentConfig = SegmentConfig()
     summaries: SummarySettings = SummarySettings()
     topics: Topics = Field(default_factory=dict)
+    codebook: CodebookSettings = CodebookSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     spark: SparkSettings = SparkSettings()
     output: OutputSettings = OutputSettings()
@@ -305,11 +310,21 @@ class Config(Section):
             return chosen
         if not (chosen and (self.model.teacher or self.model.pretrained)):
             return None
+        is_about_praise = self.aspects[primary(self.aspects)].rating
+        return ENGLISH_LABELLER if self._is_english and is_about_praise else None
+
+    @property
+    def encoder(self) -> str | None:
+        """The sentence encoder, if one is named or asked for."""
+        if self.model.encoder is not True:
+            return self.model.encoder or None
+        return ENGLISH_ENCODER if self._is_english else MULTILINGUAL_ENCODER
+
+    @property
+    def _is_english(self) -> bool:
         from wmil.text.languages import language_code  # slow to import for a run with nothing to do
 
-        is_english = language_code(self.input.language) == "en" and not self.input.language_column
-        is_about_praise = self.aspects[primary(self.aspects)].rating
-        return ENGLISH_LABELLER if is_english and is_about_praise else None
+        return language_code(self.input.language) == "en" and not self.input.language_column
 
     def for_teacher(self) -> "Config":
         """Return the settings under which `model.teacher` is trained. Without one, these."""
@@ -372,7 +387,8 @@ def _exists(uri: str) -> bool:
 
 def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Config:
     """Check the settings, and resolve relative paths against `folder`. Errors cite `name`."""
-    paths = [("input", "path"), ("input", "history"), ("segment", "labels"), ("output", "path")]
+    paths = [("input", "path"), ("input", "history"), ("output", "path")]
+    paths += [("segment", "labels"), ("codebook", "labels")]
     try:
         checked = Config.model_validate(settings).model_dump()
     except ValidationError as error:
@@ -387,7 +403,7 @@ def parse_config(settings: Mapping[str, object], folder: str, name: str) -> Conf
         source = absolute_uri(features["source"], folder)
         if features["space"] == "word_vectors" or _exists(source):  # or else it is a hub id
             features["source"] = source
-    for key in ("pretrained", "teacher", "labeller"):
+    for key in ("encoder", "pretrained", "teacher", "labeller"):
         name = checked["model"][key]
         if isinstance(name, str) and (
             name.startswith((".", "~")) or _exists(absolute_uri(name, folder))

@@ -58,9 +58,7 @@ def init(
     output: Annotated[Path, typer.Option(help="The settings file to write.")] = Path("wmil.toml"),
     encoding: Annotated[str, typer.Option(help="Of a text file, such as cp1252.")] = "utf-8",
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
-    download: Annotated[
-        bool, typer.Option(help="Use a pretrained model, if its extra is installed.")
-    ] = True,
+    download: Annotated[bool, typer.Option(help="Use a small pretrained sentence encoder.")] = True,
     master: Annotated[str | None, typer.Option(metavar="URL", help="Spark's master.")] = None,
     conf: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting of Spark's.")
@@ -247,15 +245,53 @@ def tune(config: ConfigFile, verbose: Verbose = False) -> None:
 
 
 @app.command()
+def topics(
+    config: ConfigFile,
+    topic: Annotated[str | None, typer.Argument(metavar="[ID]", help="Preview this one.")] = None,
+    text: Annotated[
+        str | None, typer.Option("--try", metavar="TEXT", help="Preview a description, or an id.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+) -> None:
+    """List the codebook, or show what one topic catches."""
+    from wmil_pipeline.commands import topics
+
+    topics.topics(config, topic, text, as_json)
+
+
+@app.command()
 def label(
     config: ConfigFile,
     output: Annotated[Path, typer.Option(help="The CSV file to write.")] = Path("labels.csv"),
     reviews: Annotated[int, typer.Option(min=1, max=5000, help="How many to export.")] = 100,
+    topics: Annotated[
+        bool, typer.Option("--topics", help="Whole reviews, to label with their topics.")
+    ] = False,
 ) -> None:
-    """Export the reviews most worth labelling, one sentence a row."""
+    """Export reviews to label: each sentence with its aspects, or with --topics each review."""
     from wmil_pipeline.commands.label import export_for_labelling
 
-    export_for_labelling(config, output, reviews)
+    export_for_labelling(config, output, reviews, topics)
+
+
+@app.command()
+def assist(
+    config: ConfigFile,
+    url: Annotated[str, typer.Option(help="Of an OpenAI-compatible service, up to its /v1.")],
+    model: Annotated[str, typer.Option(metavar="NAME", help="The service's name for the model.")],
+    draft: Annotated[bool, typer.Option("--draft", help="Tidy and extend the codebook.")] = False,
+    label: Annotated[
+        int, typer.Option(min=0, max=5000, metavar="N", help="Have so many reviews labelled.")
+    ] = 0,
+    budget: Annotated[
+        int, typer.Option(min=1, metavar="TOKENS", help="The most to use.")
+    ] = 1_000_000,
+    yes: Annotated[bool, typer.Option("--yes", help="Send without asking.")] = False,
+) -> None:
+    """Let a language model improve the codebook or label reviews. The key is WMIL_ASSISTANT_KEY."""
+    from wmil_pipeline.commands import assist
+
+    assist.assist(config, assist.Options(url, model, draft, label, budget, yes))
 
 
 @app.command()

@@ -137,8 +137,7 @@ def analyse(
     passages = passages_table(rater, rated, segmentation, sentences, of_passages)
     if not topics:
         return BlockAnalysis(ratings, sentences, summaries, passages=passages)
-    tokens = (rated.passages.text if rated.passages else text).tokens
-    mentions = mentions_table(topics, passages, tokens)
+    mentions = mentions_table(topics, passages, rated.passages.text if rated.passages else text)
     return BlockAnalysis(ratings, sentences, summaries, mentions, passages=passages)
 
 

@@ -68,7 +68,7 @@ _OWN = {
     },
     "topics": {
         "topic": "The topic's id",
-        "kind": "complaint, praise, or own for a topic of the settings",
+        "kind": "complaint, request, praise, or own for a topic of phrases",
         "phrases": "Phrases that are typical of the topic",
         "reach": "The factor by which this model finds more of the topic than the first one did",
     },
@@ -104,6 +104,7 @@ _OWN = {
     },
     "drivers": {
         **_COSTS,
+        "kind": "The topic's kind. Every mention of a request counts as a complaint",
         "effect": "What one such complaint does to its review's rating",
         "praise_reviews": "The number of reviews that praise the topic",
         "praise_stars": "What that praise adds to the mean rating of all reviews",

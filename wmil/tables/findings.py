@@ -4,7 +4,7 @@ from typing import Any, NotRequired, TypedDict, get_type_hints
 
 import pyarrow as pa
 
-FINDINGS_VERSION = 4  # raise it when the same tables would give other findings
+FINDINGS_VERSION = 5  # raise it when the same tables would give other findings
 
 
 class Quote(TypedDict):
@@ -43,6 +43,7 @@ class Driver(Cost):
     praise_stars: float
     praise_stars_low: float
     praise_stars_high: float
+    kind: str
     worst_items: NotRequired[list[ItemShare]]
 
 
@@ -74,6 +75,7 @@ class Change(TypedDict):
 class Overall(TypedDict):
     reviews: int
     complaints: list[Driver]
+    requests: list[Driver]
     praise: list[Driver]
     changes: list[Change]
 

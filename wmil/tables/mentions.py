@@ -6,14 +6,15 @@ import pyarrow.compute as pc
 
 from wmil.tables import schemas
 from wmil.tables.passage_rows import POLARITY_LABELS
-from wmil.text.tokens import Tokens
+from wmil.text.bags import TextBags
 from wmil.topics.finder import TopicFinder
-from wmil.topics.topic_set import COMPLAINT
+from wmil.topics.topic import COMPLAINT, JudgedPassages
 
 
-def sides_of(passages: pa.Table) -> np.ndarray:
-    """Turn the passages' polarity labels into `COMPLAINT`, `NEUTRAL` and `PRAISE`."""
-    return COMPLAINT + pc.index_in(passages["polarity_label"], POLARITY_LABELS).to_numpy()
+def judged(passages: pa.Table, text: TextBags) -> JudgedPassages:
+    """Read the rows of `passages_table`, whose text is also given as reviews."""
+    sides = COMPLAINT + pc.index_in(passages["polarity_label"], POLARITY_LABELS).to_numpy()
+    return JudgedPassages(text, passages["polarity"].to_numpy(), sides, passages["mood"].to_numpy())
 
 
 def topics_table(finder: TopicFinder, model_id: str) -> pa.Table:
@@ -21,14 +22,14 @@ def topics_table(finder: TopicFinder, model_id: str) -> pa.Table:
     return pa.Table.from_pylist(rows, schemas.TOPICS)
 
 
-def mentions_table(finder: TopicFinder, passages: pa.Table, tokens: Tokens) -> pa.Table:
+def mentions_table(finder: TopicFinder, passages: pa.Table, text: TextBags) -> pa.Table:
     """List each passage once for every topic that it is about.
 
-    `passages` has all the columns of `mentions` but `topic`, and `tokens` are those of its text.
+    `passages` has all the columns of `mentions` but `topic`, and `text` is theirs.
     """
     if not finder.topics:
         return schemas.MENTIONS.empty_table()
-    found, sides = finder.find(tokens, sides_of(passages))
+    found, sides = finder.find(judged(passages, text))
     passage, topic = np.divmod(np.flatnonzero(found), len(finder.topics))
     ids = pa.array([topic.topic for topic in finder.topics])
     own = {
@@ -38,3 +39,12 @@ def mentions_table(finder: TopicFinder, passages: pa.Table, tokens: Tokens) -> p
     copied = passages.select([n for n in schemas.MENTIONS.names if n not in own]).take(passage)
     columns = dict(zip(copied.column_names, copied.columns, strict=True))
     return pa.table(own | columns, schema=schemas.MENTIONS)
+
+
+def complaints_without_topic(passages: pa.Table, mentions: pa.Table) -> tuple[int, int]:
+    """Count the passages that complain and are about no topic, and all that complain."""
+    place, is_negative = ["review_id", "start_char"], pc.field("polarity_label") == "negative"
+    complaints = passages.select([*place, "polarity_label"]).filter(is_negative)
+    return len(
+        complaints.join(mentions.select(place), place, join_type="left anti", use_threads=False)
+    ), len(complaints)

@@ -48,6 +48,7 @@ def passages_table(
         "text": text,
         "polarity": polarity.astype(np.float32),
         "polarity_label": labels_of(polarity, rater.neutral_polarity),
+        "mood": rated.pooled.predicted[owners(rated.text.offsets)[sentence], rater.primary_column],
         "contribution": ((high - low) * contribution).astype(np.float32),
     }
     if assigned:

@@ -22,6 +22,7 @@ from wmil.text.tokens import Tokens, tokenise
 from wmil.text.vocabulary import Vocabulary, count_terms
 
 CAPITALS_SAMPLE = 50_000  # sentences
+BRAND_SHARE, BRAND_USES = 0.01, 200  # of the sentences, and at least
 MOSTLY = 0.55  # of a word's uses
 WIDELY_GIVEN = 6  # countries; a word such as "mark" is then taken for a name
 # Shares of a word's uses that follow an article. Above the first, "rose" is a flower. Below the
@@ -117,5 +118,9 @@ def find_names(sentences: pa.Array, tokens: Tokens, language: str) -> set[str]:
         for word, share in zip(spelled, after_name, strict=True)
         if (word in lists.family or share > MOSTLY) and len(word) > 2 and not is_word(word)
     }
-    names = given | family | _capitalised(sentences)
+    # What so many sentences name is the product, its maker or a rival.
+    least = max(BRAND_USES, BRAND_SHARE * len(sentences))
+    uses = np.bincount(words.find(tokens.hashes), minlength=len(words))
+    brands = set(words.words.filter(uses >= least).to_pylist()) - lists.given.keys() - lists.family
+    names = (given | family | _capitalised(sentences)) - brands
     return names | {f"{name}{mark}s" for name in names for mark in "'’"}

@@ -1,1 +1,1 @@
-"""Find the specific matters that reviewers praise or complain of."""
+"""Topics: the specific matters that reviews complain of, ask for or praise. See docs/topics.md."""

@@ -53,7 +53,7 @@ def _rows_of(files: Iterable[Location], ids: Iterable[int], columns: list[str]) 
     return [table for tables in in_parallel(read, files) for table in tables if len(table)]
 
 
-def _versions_in(files: Iterable[Location], ids: Iterable[int]) -> pa.Table:
+def versions_in(files: Iterable[Location], ids: Iterable[int]) -> pa.Table:
     return pa.concat_tables([_NO_VERSIONS, *_rows_of(files, ids, _NO_VERSIONS.column_names)])
 
 
@@ -98,14 +98,14 @@ def forget(warehouse: Warehouse, review_ids: list[str], id_column: str | None) -
     counted, names = snapshot.counted, {batch.name for batch in snapshot.counted}
     others = [batch for batch in snapshot.batches if batch.name not in names]
     ingested = [i for i in _ingestions(warehouse) if i.parent.name not in {b.name for b in others}]
-    own = _versions_in(
+    own = versions_in(
         [
             *(file for batch in counted for file in batch.files["reviews"]),
             *(file for ingestion in ingested for file in _committed(ingestion, "bags")),
         ],
         ids,
     )
-    outside = _versions_in((file for batch in others for file in batch.files["reviews"]), ids)
+    outside = versions_in((file for batch in others for file in batch.files["reviews"]), ids)
     own_texts = {i: own.filter(pc.field("review_id") == i)["text"].to_pylist() for i in review_ids}
     is_meant = [
         not own_texts[i] or any(is_version_of(text, other) for other in own_texts[i])
@@ -165,7 +165,7 @@ def _erase_work(warehouse: Warehouse, ids: list[int], forgotten: Forgotten) -> N
         files = own_files(warehouse, ingestion).keys()
         if files and (
             files != whole
-            or _versions_in(bags, ids)
+            or versions_in(bags, ids)
             or _is_rejected_in(rejects, forgotten, by_id=True)
         ):
             remove(warehouse, ingestion)
@@ -209,7 +209,7 @@ def _erase_from(
     warehouse: Warehouse, batch: PublishedBatch, ids: list[int], forgotten: Forgotten
 ) -> bool:
     """Publish a batch again without the reviews, if it holds any, and tell whether it did."""
-    versions = _versions_in(batch.files["reviews"], ids)
+    versions = versions_in(batch.files["reviews"], ids)
     found = versions.filter(is_among(forgotten.versions, *versions.columns))["review_id"]
     if not (len(found) or _is_rejected_in(batch.files["rejects"], forgotten, batch.is_counted)):
         return False

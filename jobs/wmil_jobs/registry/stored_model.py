@@ -8,7 +8,7 @@ import pyarrow as pa
 from wmil import model_folder
 from wmil.core.arrays import unpack
 from wmil.model import Model
-from wmil.topics.topic_set import TopicSet
+from wmil.topics.topic import TopicSet
 from wmil_jobs.config import Config
 from wmil_jobs.registry.published_model import CARD, served_card
 from wmil_jobs.stages.base import is_intact, numbered_files, read_result
@@ -42,7 +42,7 @@ def inherited_topics(stage: Segment) -> TopicSet | None:
     file = stored / "model" / model_folder.TOPICS_FILE
     if not (is_intact(stored) and file.exists()):
         return None
-    return TopicSet.from_arrays(unpack(file.read_bytes()))
+    return model_folder.read_topics(unpack(file.read_bytes()))
 
 
 @lru_cache(maxsize=1)  # every day that a task scores has the same range

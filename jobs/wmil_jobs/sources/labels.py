@@ -28,9 +28,8 @@ MIN_POLARITIES = 20
 Sentence = dict[str, Any]  # its `text`, and its cell of each column that the file has
 
 
-def _rows(file: Location, columns: list[str]) -> Iterator[dict[str, Any]]:
-    texts = ("sentences", "text")
-    request = Request((*columns, *texts, "review_id", "position"), text=texts)
+def rows_in(file: Location, request: Request) -> Iterator[dict[str, Any]]:
+    """Read a small file that a person may have saved, as a dictionary for each row."""
     try:
         for batch in read(file, request):
             if batch.broken:
@@ -63,7 +62,8 @@ def _place(row: dict[str, Any]) -> float:
 
 def _reviews(file: Location, columns: list[str]) -> Iterator[list[Sentence]]:
     by_id: dict[str, list[Sentence]] = {}
-    for row in _rows(file, columns):
+    texts = ("sentences", "text")
+    for row in rows_in(file, Request((*columns, *texts, "review_id", "position"), text=texts)):
         if isinstance(row.get("sentences"), list):
             yield _from_lists(row, columns, file)
         elif {"review_id", "text"} <= row.keys():

@@ -1,9 +1,11 @@
 """Fetch the pretrained vectors and models that the settings name."""
 
-from functools import cache
+import json
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
 from wmil.core.extras import require_extra
@@ -26,18 +28,43 @@ if TYPE_CHECKING:
     from wmil.teaching.labeller import Labeller
 
 # Not the quantised file: there, a sentence's vector depends on the others in its batch.
-_NETWORKS = ("onnx/model.onnx", "model.onnx")
+_EXPORTS = ("onnx/model.onnx", "model.onnx")
+_WEIGHTS = "model.safetensors"
 
 
-def fetch_encoder(source: str) -> SentenceEncoder:
-    """Fetch the ONNX encoder of `features.source`, with the usage that its files declare."""
-    require_extra("encoder", "A sentence encoder")
-    wanted = "an encoder with an ONNX export, such as Xenova/all-MiniLM-L6-v2"
-    with refusing("features.source", source, wanted):
-        folder = local_folder(source, DESCRIPTIONS + _NETWORKS)
-        network = next((name for name in _NETWORKS if (folder / name).exists()), _NETWORKS[0])
+def _exported_network(source: str) -> bytes:
+    folder = local_folder(source, _EXPORTS)
+    exports = (folder / name for name in _EXPORTS if (folder / name).exists())
+    return next(exports, folder / _EXPORTS[0]).read_bytes()
+
+
+def _int8_network(source: str) -> bytes | None:
+    """Build the network of an encoder in int8, if it is a BERT with safetensors weights."""
+    from safetensors import safe_open
+
+    from wmil.features import bert_graph
+
+    card = local_folder(source, DESCRIPTIONS) / "config.json"
+    config = json.loads(card.read_bytes()) if card.exists() else {}
+    if not bert_graph.is_supported(config):
+        return None
+    if not (file := local_folder(source, (_WEIGHTS,)) / _WEIGHTS).exists():
+        return None
+    with safe_open(file, "numpy") as stored:
+        names = {name.removeprefix("bert."): name for name in stored.keys()}  # noqa: SIM118
+        return bert_graph.int8_network(
+            lambda name: stored.get_tensor(names[name]).astype(np.float32, copy=False), config
+        )
+
+
+@lru_cache(maxsize=1)  # a run checks it early, and uses it later
+def fetch_encoder(source: str, setting: str = "model.encoder") -> SentenceEncoder:
+    """Fetch a sentence encoder, with the usage that its files declare, and try it once."""
+    wanted = f"a BERT with safetensors weights, such as {ENGLISH_ENCODER}, or of an ONNX export"
+    with refusing(setting, source, wanted):
+        folder = local_folder(source, DESCRIPTIONS)
         tokeniser = PieceTokeniser((folder / "tokenizer.json").read_bytes(), Usage.declared(folder))
-        encoder = SentenceEncoder(tokeniser, (folder / network).read_bytes())
+        encoder = SentenceEncoder(tokeniser, _int8_network(source) or _exported_network(source))
         encoder.embed(TextBags.from_lists(pa.array([["Does it run?"]])))
     return encoder
 
@@ -71,6 +98,8 @@ def _check_labeller(source: str) -> None:
 
 def check_pretrained(config: Config) -> None:
     """Refuse a pretrained model that training needs and that cannot be fetched or used."""
+    if config.encoder:
+        fetch_encoder(config.encoder)
     if config.model.pretrained:
         fetch_transformer(config.model.pretrained)
     if config.model.teacher:
@@ -85,7 +114,7 @@ def fetch_for_featuriser(spec: ModelSpec, vocabulary: Vocabulary) -> Pretrained:
     if spec.model.pretrained:
         return fetch_transformer(spec.model.pretrained)
     if space == "encoder":
-        return fetch_encoder(source)
+        return fetch_encoder(source, "features.source")
     return read_word_vectors(source, vocabulary) if space == "word_vectors" else None
 
 

@@ -7,6 +7,7 @@ first sample and the labels.
 
 from collections.abc import Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -24,14 +25,18 @@ from wmil.segment.keywords import Keywords, variants
 from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
 from wmil.segment.words import WordReader
-from wmil.settings import ModelSpec, SummarySettings, primary
+from wmil.settings import ModelSpec, SummarySettings
 from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
 from wmil.text.names import find_names
-from wmil.topic_learning import SAMPLE_REVIEWS, with_topics
+from wmil.topic_learning import SAMPLE_BYTES, SAMPLE_REVIEWS, with_topics, within
+from wmil.topics.learning import Guidance
 from wmil_jobs.progress import Progress
+from wmil_jobs.registry.labelled_reviews import labelled_reviews
 from wmil_jobs.registry.stored_model import inherited_topics
 from wmil_jobs.sources.labels import read_labels
+from wmil_jobs.sources.pretrained import fetch_encoder
+from wmil_jobs.sources.topic_labels import read_topic_labels, require_known_topics
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
@@ -45,7 +50,7 @@ from wmil_jobs.stages.segment import (
 )
 from wmil_jobs.stages.training_set import TrainingSet, targets_of
 from wmil_jobs.store.attempts import Attempt, expect_rows
-from wmil_jobs.store.bags import KeyRange, part_file, ratings_of
+from wmil_jobs.store.bags import KeyRange, part_file
 from wmil_jobs.store.parquet_files import parquet_file
 from wmil_jobs.store.storage import Location
 
@@ -181,11 +186,20 @@ def _learn(
     )
 
 
-def _with_topics(model: Model, stage: Segment, corpus: TrainingSet) -> Model:
-    size = stage.config.model.traits.affordable(SAMPLE_REVIEWS)
-    sample = without_contacts(corpus.sample(size, ("item_id",)))
-    ratings = ratings_of(sample, [primary(corpus.aspects)])[:, 0]
-    return with_topics(model, sample, ratings, inherited_topics(stage))
+def _with_topics(spark: SparkSession, model: Model, stage: Segment, corpus: TrainingSet) -> Model:
+    config, labels = stage.config, read_topic_labels(stage.topic_label_files)
+    found = labelled_reviews(config, corpus, model, labels, partial(run_tasks, spark))
+    guidance = Guidance(
+        config.topics,
+        found[0] if found else None,
+        inherited_topics(stage),
+        partial(require_known_topics, labels),
+    )
+    sample = corpus.sample(config.model.traits.affordable(SAMPLE_REVIEWS), ("item_id",))
+    encoder = fetch_encoder(config.encoder) if config.encoder else None
+    return with_topics(
+        model, without_contacts(within(sample, SAMPLE_BYTES)), corpus.reviews, encoder, guidance
+    )
 
 
 def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[SegmentResult]:
@@ -204,7 +218,7 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
         segmenter, report = _learn(spark, stage, corpus, rater, sample, progress, meanwhile)
         recorded = meanwhile.submit(_record_trained, spark, stage, corpus)
         progress.step("finding topics")
-        model = _with_topics(Model(stage.key, rater, segmenter), stage, corpus)
+        model = _with_topics(spark, Model(stage.key, rater, segmenter), stage, corpus)
     result = SegmentResult(
         **trained,
         segmentation=report,

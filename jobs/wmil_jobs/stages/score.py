@@ -27,6 +27,8 @@ class ScoreResult(Result):
     errors_by_aspect: dict[str, RatingError]
     errors_by_language: dict[str, RatingError]
     mentions: int = 0
+    complaints: int = 0  # passages, if the model has topics
+    complaints_without_topic: int = 0
     topic_warnings: tuple[str, ...] = ()
     scoring_id: str | None = None
 

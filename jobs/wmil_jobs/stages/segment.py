@@ -6,7 +6,7 @@ from functools import cached_property
 from wmil.errors import InputMissingError
 from wmil_jobs.sources.files import find_files
 from wmil_jobs.stages.base import Result, Stage
-from wmil_jobs.stages.keys import digest
+from wmil_jobs.stages.keys import digest, model_files
 from wmil_jobs.stages.teach import Teach
 from wmil_jobs.stages.train import Train, TrainResult
 from wmil_jobs.stages.training import TrainingStage
@@ -60,23 +60,37 @@ class Segment(TrainingStage[SegmentResult]):
         features = self.training.features
         return self.training, features, features.vocabulary, *filter(None, [self.teaching])
 
-    @cached_property
-    def label_files(self) -> list[Location]:
-        path = self.config.segment.labels
+    def _files(self, path: str | None, setting: str) -> list[Location]:
         files = find_files(path, self.config.output.path) if path else []
         if path and not files:
-            raise InputMissingError(f"There is no file {path}. Check `segment.labels`.")
+            raise InputMissingError(f"There is no file {path}. Check `{setting}`.")
         return [file.location for file in files]
+
+    @cached_property
+    def label_files(self) -> list[Location]:
+        return self._files(self.config.segment.labels, "segment.labels")
+
+    @cached_property
+    def topic_label_files(self) -> list[Location]:
+        return self._files(self.config.codebook.labels, "codebook.labels")
 
     @cached_property
     def recipe(self) -> str:
         """A hash of the reviews and the settings that the model is made from."""
-        labels = [hashlib.sha256(f.read_bytes()).hexdigest() for f in self.label_files]
-        spec = self.config.spec
-        keywords = {name: aspect.keywords for name, aspect in spec.aspects.items()}
-        return digest(
-            (self.teaching or self.training).key, keywords, spec.text, spec.segment, labels
+        config, spec = self.config, self.config.spec
+        labels, topic_labels = (
+            [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+            for files in (self.label_files, self.topic_label_files)
         )
+        keywords = {name: aspect.keywords for name, aspect in spec.aspects.items()}
+        codebook: dict[str, object] = {
+            "encoder": config.encoder and [config.encoder, model_files(config.encoder)],
+            "described": {key: t.definition for key, t in config.topics.items() if t.definition},
+            "labels": topic_labels
+            and [topic_labels, [key for key, topic in config.topics.items() if topic.merge]],
+        }
+        trained, used = (self.teaching or self.training).key, [p for p in codebook.items() if p[1]]
+        return digest(trained, keywords, spec.text, spec.segment, labels, *used)
 
     @cached_property
     def _lineage(self) -> tuple[str, str | None]:
@@ -102,13 +116,15 @@ class Segment(TrainingStage[SegmentResult]):
         # Imported late, since a run with nothing to do needs neither.
         from wmil_jobs.sources.labels import read_labels
         from wmil_jobs.sources.pretrained import check_pretrained
+        from wmil_jobs.sources.topic_labels import read_topic_labels
 
         config = self.config
         config.model.traits.require_installed()
         if self.label_files:
             read_labels(self.label_files, list(config.aspects))
-        if config.model.teacher or config.model.pretrained:
-            check_pretrained(config)
+        if self.topic_label_files:
+            read_topic_labels(self.topic_label_files)
+        check_pretrained(config)
         if not self.batches:
             raise InputMissingError(
                 f"There is nothing to train on: {config.input.address} has nothing for the days "

@@ -69,6 +69,8 @@ class Train(TrainingStage[TrainResult]):
     def key(self) -> str:
         model, file = self.config.model, self.config.model.embeddings_file
         embeddings = file and size_and_age(Location(file), "model.embeddings")
-        own = hashed_settings(model, without={"teacher", "labeller", "labelled_passages"})
+        own = hashed_settings(
+            model, without={"encoder", "teacher", "labeller", "labelled_passages"}
+        )
         answers = [self.asking.key] if self.asking else []
         return digest(self.features.key, own, embeddings, self.config.train, *answers)

@@ -38,9 +38,11 @@ def destination(output: str | Path, config: Config, settings_file: str) -> Locat
         given.path,
         given.history,
         config.segment.labels,
+        config.codebook.labels,
         locate(settings_file).uri,
     ]
     read += [config.features.source, model.embeddings_file, model.pretrained, model.teacher]
+    read.append(config.encoder)
     read += [
         m.get("input") for name, m in warehouse.manifests().items() if not was_scheduled(name, m)
     ]

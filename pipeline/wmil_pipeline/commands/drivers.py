@@ -42,6 +42,7 @@ def print_drivers(path: str, item: str | None, by: str | None, top: int, as_json
         for group in groups:
             where = f"{findings['by']} = {printable(group['value'])}. " if "value" in group else ""
             terminal.print_complaints(where + terminal.overall_title(group), group["complaints"])
+            terminal.print_requests(group.get("requests", []))
             if group["changes"]:
                 terminal.print_changes("Changes", group["changes"], top)
         if groups:

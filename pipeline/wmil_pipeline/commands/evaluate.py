@@ -13,6 +13,7 @@ from wmil.evaluation.comparison import Comparison
 from wmil.evaluation.events import event_scores
 from wmil.evaluation.measure import CONFIGURED, Measure
 from wmil.evaluation.ratings import rating_errors
+from wmil.evaluation.topics import topic_scores
 from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.vectors import VectorFeaturiser
 from wmil.interfaces import Pretrained
@@ -20,9 +21,11 @@ from wmil.settings import rated
 from wmil.text.bags import TextBags
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.observe import Goal
+from wmil_jobs.registry.labelled_reviews import labelled_reviews
 from wmil_jobs.sources import labels
 from wmil_jobs.sources.files import find_files
 from wmil_jobs.sources.pretrained import fetch_for_trainer, fetch_transformer
+from wmil_jobs.sources.topic_labels import read_topic_labels
 from wmil_jobs.stages import Ingest
 from wmil_jobs.stages.training_set import TrainingSet, targets_of
 from wmil_jobs.store.layout import Warehouse
@@ -145,6 +148,21 @@ def _segmentation(trained: Trained) -> Iterator[Measure]:
         yield from sentences.segmentation_scores(found, trial.allowed, trial.labelled.text.offsets)
 
 
+def _topics(config: Config, trained: Trained) -> Iterator[Measure]:
+    labels = read_topic_labels(trained.stage.topic_label_files)
+    if not (found := labelled_reviews(config, trained.corpus, trained.model, labels)):
+        return
+    chances = np.array([label.probability for label in found[1]], float)
+    if np.isnan(chances).all():
+        print(
+            "No row of `codebook.labels` has a `probability`, so they teach the topics but cannot "
+            "say how right these are. `wmil label --topics` draws reviews that can."
+        )
+    yield from topic_scores(
+        replace(trained.model.topic_finder, settings=config.topics), found[0], chances
+    )
+
+
 def evaluate(path: str, options: Options, verbose: bool) -> None:
     if options.test and options.folds:
         raise SettingsError("Give either --test or --folds.")
@@ -168,6 +186,8 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
                 *sentences.faithfulness(rater, sample, config.train.seed),
                 *_segmentation(trained),
             ]
+            display.step("topics")
+            measures += _topics(config, trained)
         if attention_labels:
             saliency = rater.rate(attention_labels.text).pooled.saliency
             for at, name in enumerate(rated(config.aspects)):

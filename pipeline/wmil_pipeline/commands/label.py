@@ -1,4 +1,4 @@
-"""`wmil label`: export the reviews that the segmenter is least sure of, for a person to label."""
+"""`wmil label`: export reviews for a person to label, with their aspects or their topics."""
 
 import csv
 from pathlib import Path
@@ -10,15 +10,19 @@ from wmil.errors import SettingsError, WmilError
 from wmil.segment.assignment import NONE
 from wmil.text.bags import TextBags
 from wmil.text.hashing import hash_rows
-from wmil_jobs.config import load_config
+from wmil_jobs.config import CodebookSettings, Config, load_config
 from wmil_jobs.registry.models import Registry
 from wmil_jobs.registry.stored_model import load_model
 from wmil_jobs.sources.labels import NO_ASPECT, read_labels
+from wmil_jobs.sources.topic_labels import UNREAD, read_topic_labels
 from wmil_jobs.stages.training_set import TrainingSet
+from wmil_jobs.store.storage import locate
+from wmil_pipeline.coding.sample import CodedSample
+from wmil_pipeline.coding.sheet import label_files, rows_to_label, write_sheet
 from wmil_pipeline.commands.destination import destination
 from wmil_pipeline.runners.context import read_only
 from wmil_pipeline.tasks import latest_training
-from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable
+from wmil_pipeline.terminal.printing import as_spreadsheet_text, print_table, printable
 
 SAMPLE_REVIEWS = 20_000
 MAX_SENTENCES = 25  # a longer review takes too long to label
@@ -30,13 +34,7 @@ def _cell(text: str) -> str:
     return as_spreadsheet_text(printable(text, limit=None))
 
 
-def export_for_labelling(path: str, output: Path, count: int) -> None:
-    config = load_config(path)
-    if output.exists():
-        raise SettingsError(
-            f"{output} exists, and may hold labels. Name another file with --output."
-        )
-    destination(output, config, path)
+def _export_sentences(config: Config, output: Path, count: int) -> None:
     model = load_model(Registry(config).current_model())
     with read_only():
         stage = latest_training(config)
@@ -72,3 +70,31 @@ def export_for_labelling(path: str, output: Path, count: int) -> None:
         f"{', '.join(model.aspects)}, or {NO_ASPECT}; an empty cell means not labelled yet. "
         "Then name the file in `segment.labels` and run again."
     )
+
+
+def _export_reviews(config: Config, output: Path, count: int) -> None:
+    sample = CodedSample.draw(config)
+    labelled = read_topic_labels(label_files(config))
+    rows = rows_to_label(sample, count, {label.review_id for label in labelled})
+    write_sheet(locate(str(output)), rows)
+    print_table(
+        ["id", "name", "description"], ((t.topic, t.name, t.description) for t in sample.topics)
+    )
+    drawn = sum(bool(row["probability"]) for row in rows)
+    print(
+        f"\nWrote {len(rows):,} reviews to {output}: {drawn:,} drawn at random, which measure, and "
+        f"the rest chosen to teach. In `topics`, replace each {UNREAD} with the ids above of all "
+        "that the review complains of, asks for or, for a topic of praise, praises. Empty the cell "
+        "if there is none. Then name the file in `codebook.labels` and run again."
+    )
+
+
+def export_for_labelling(path: str, output: Path, count: int, for_topics: bool) -> None:
+    config = load_config(path)
+    if output.exists():
+        raise SettingsError(
+            f"{output} exists, and may hold labels. Name another file with --output."
+        )
+    # A folder or a pattern of `codebook.labels` is just where more labels belong.
+    destination(output, config.model_copy(update={"codebook": CodebookSettings()}), path)
+    (_export_reviews if for_topics else _export_sentences)(config, output, count)

@@ -5,7 +5,7 @@ import re
 from wmil.errors import DataError
 from wmil.model import Model
 from wmil.tables.findings import Driver, Overall
-from wmil.topic_learning import SAMPLE_REVIEWS
+from wmil.topic_learning import SAMPLE_BYTES, SAMPLE_REVIEWS, within
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.store.bags import ratings_of
 from wmil_pipeline.commands.trained import Trained
@@ -59,7 +59,10 @@ def suggest_topics(path: str, count: int, verbose: bool) -> None:
     with running(config, path, "suggest", verbose) as run:
         trained = Trained.build(run)
         size = config.model.traits.affordable(SAMPLE_REVIEWS)
-        model, reviews = trained.model, trained.corpus.sample(size, ("item_id",))
+        model, reviews = (
+            trained.model,
+            within(trained.corpus.sample(size, ("item_id",)), SAMPLE_BYTES),
+        )
     if not model.topic_finder.topics:
         raise DataError(why_no_topics((trained.stage.folder / "model/model.json").read_json()))
     tables = tables_of(model, reviews, ratings_of(reviews, model.aspects))

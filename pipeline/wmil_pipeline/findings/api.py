@@ -157,16 +157,24 @@ class Findings:
             change.update(since=change["since"].isoformat(), quotes=change.get("quotes", []))
 
     def overall(self, top: int) -> Overall:
-        """Give the `top` complaints and praise of all reviews together, and every change."""
+        """Give the `top` complaints, requests and praise of all reviews, and every change."""
         drivers, changes = self.views.drivers, self.views.changes.to_pylist()
         complaints = drivers.filter(pc.field("stars") < 0)[:top].to_pylist()
         praised = drivers.filter(pc.field("praise_stars") > 0)
         praise = praised.sort_by([("praise_stars", "descending")])[:top].to_pylist()
         for complaint in complaints:
             complaint["worst_items"] = self._worst_items(complaint)
-        self._finish(complaints, praise, changes)
+        asked = drivers.filter((pc.field("kind") == "request") & (pc.field("reviews") > 0))
+        requests = asked.sort_by([("reviews", "descending")])[:top].to_pylist()
+        self._finish([*complaints, *requests], praise, changes)
         reviews = int(self.views.counts.by_group.reviews.sum())
-        return {"reviews": reviews, "complaints": complaints, "praise": praise, "changes": changes}
+        return {
+            "reviews": reviews,
+            "complaints": complaints,
+            "requests": requests,
+            "praise": praise,
+            "changes": changes,
+        }
 
     def groups(self, top: int) -> list[Group]:
         """Give the `top` complaints and the changes of each group of the slice, largest first."""

@@ -59,6 +59,7 @@ class Views:
             praise_stars=0 - lost["stars"],
             praise_stars_low=0 - lost["stars_high"],
             praise_stars_high=0 - lost["stars_low"],
+            kind=self.counts.topics["kind"],
         ).sort_by("stars")
 
     def prior_reviews(self, topic: int) -> dict[str, float]:

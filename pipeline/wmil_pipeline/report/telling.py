@@ -1,24 +1,19 @@
 """The words by which a reader can see that a quote is about an aspect."""
 
 import re
-import tomllib
-from functools import cache
-from importlib.resources import files
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 
-@cache
-def _function_words() -> set[str]:
-    lists = tomllib.loads(files("wmil.topics").joinpath("english.toml").read_text("utf-8"))
-    return set(lists["unspecific"]["function_words"].split())
-
-
 def telling_words(learned: list[str], keywords: tuple[str, ...]) -> list[str]:
     """List an aspect's keywords, and those of its learned words that say something."""
-    words = [*(word for word in learned if word not in _function_words()), *keywords]
+    if learned:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+        learned = [word for word in learned if re.split("['’]", word)[0] not in ENGLISH_STOP_WORDS]
+    words = [*learned, *keywords]
     return list(dict.fromkeys(word.lower()[:60] for word in words))
 
 

@@ -38,6 +38,16 @@ def print_complaints(title: str, complaints: list[Row]) -> None:
             print(f"  {printable(row['name'], 40)}: most at {items}")
 
 
+def print_requests(requests: list[Row]) -> None:
+    if requests:
+        print("\nWhat is asked for most:")
+        rows = (
+            (row["name"], f"{row['reviews']:,}", f"{row['share']:.1%}", _first_quote(row, 80))
+            for row in requests
+        )
+        print_table(["request", "reviews", "share", "for example"], rows, numeric=(1, 2))
+
+
 def print_changes(title: str, changes: list[Row], most: int) -> None:
     """Print those that rose before those that fell."""
     print(f"\n{title}:")

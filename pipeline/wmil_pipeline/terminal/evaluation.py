@@ -53,10 +53,27 @@ def _print_events(measures: list[Measure]) -> None:
             print("With so few yeses these are rough. --folds tests on every review.")
 
 
+def _print_topics(measures: list[Measure]) -> None:
+    print(
+        "\nTopics, on the randomly drawn labels, each judged by a model that did not learn from it:"
+    )
+    rows = (
+        [
+            topic,
+            *(cell for m in own for cell in (f"{m.value:.2f}" if m.count else "", f"{m.count:,}")),
+        ]
+        for topic, own in groupby(measures, lambda measure: measure.aspect)
+    )
+    print_table(["topic", "precision", "of found", "recall", "of labelled"], rows, (1, 2, 3, 4))
+    print("A figure of fewer than 20 reviews is rough.")
+
+
 def print_measures(measures: list[Measure]) -> None:
     for task, group in groupby(measures, lambda measure: measure.task):
         if task == "rating":
             _print_ratings(list(group))
+        elif task == "topics":
+            _print_topics(list(group))
         elif task == "yes/no":
             _print_events(list(group))
         else:

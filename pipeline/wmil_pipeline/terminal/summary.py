@@ -102,9 +102,16 @@ def print_batches(
     rejects = sum((Counter(result.rejects) for result in batches.values()), Counter[str]())
     for result in batches.values():
         total.update(reviews=result.reviews, sentences=result.sentences, summaries=result.summaries)
+    complaints = sum(result.complaints for result in batches.values())
+    left = sum(result.complaints_without_topic for result in batches.values())
     title = f"Batch {next(iter(batches))}" if len(batches) == 1 else f"{len(batches):,} batches"
     counts = ", ".join(f"{count:,} {name}" for name, count in total.items())
     print(f"\n{_what_was_read(config, total['reviews'], rejects)}\n{title}: {counts}.")
+    if complaints:
+        print(
+            f"{left / complaints:.0%} of the {complaints:,} complaints have no topic; general "
+            "verdicts are among them. `wmil topics` lists the topics."
+        )
     if len(batches) == 1:
         (result,) = batches.values()
         for by, errors, is_wanted in (

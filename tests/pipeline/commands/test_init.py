@@ -4,8 +4,6 @@ import pytest
 
 from benchmarks.corpora import DATA
 from tests.helpers import reviews, write_csv
-from wmil.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER
-from wmil_pipeline.commands.init import pretrained
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable
 
 POLISH = "Towar zgodny z opisem, przesyłka dotarła szybko i była dobrze zapakowana, polecam."
@@ -46,33 +44,15 @@ def test_it_finds_the_columns_and_is_not_fooled_by_counts(init, tmp_path, cli, s
     init(tmp_path / "export.csv", status=2)  # it does not overwrite
 
 
-@pytest.mark.parametrize(
-    ("count", "text", "expected"),
-    [
-        (
-            100,
-            None,
-            {"kind": "transformer", "pretrained": ENGLISH_ENCODER, "labeller": ENGLISH_LABELLER},
-        ),
-        (5000, None, {"teacher": ENGLISH_ENCODER, "labeller": ENGLISH_LABELLER}),
-        (5000, POLISH, {"teacher": MULTILINGUAL_ENCODER, "labeller": False}),
-    ],
-)
-def test_it_picks_a_pretrained_model_by_size_and_language(init, tmp_path, count, text, expected):
+@pytest.mark.parametrize(("text", "download"), [(None, "90 MB"), (POLISH, "490 MB")])
+def test_it_turns_the_encoder_on_and_names_the_download(init, tmp_path, text, download):
     rows = [
         row | {"text": f"{text} {at}" if text else row["text"]}
-        for at, row in enumerate(reviews(count))
+        for at, row in enumerate(reviews(30))
     ]
     settings, printed = init(write_csv(tmp_path / "a.csv", rows))
-    assert settings["model"] == expected
-    assert "downloads" in printed.out and "minutes" in printed.out
-
-
-def test_without_the_extra_it_says_how_to_get_it(init, tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrained, "has_extra", lambda _: False)
-    settings, printed = init(write_csv(tmp_path / "a.csv", reviews(30)))
-    assert "model" not in settings
-    assert "'torch>=2.6'" in printed.out and "wmil[" not in printed.out
+    assert settings["model"] == {"encoder": True}
+    assert f"({download})" in printed.out
 
 
 def test_ambiguous_dates_are_left_for_the_user(init, tmp_path):

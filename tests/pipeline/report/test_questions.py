@@ -33,7 +33,7 @@ def test_the_first_screen_has_the_answer_in_words_and_a_chart(file, visit, ask):
     page, drivers = visit(file), ask("FROM drivers WHERE stars < 0 ORDER BY stars")
     top, (praised,) = drivers[0], ask("FROM drivers ORDER BY praise_stars DESC LIMIT 1")
     costs, praise, changed = page.locator(".answer").all_inner_texts()
-    assert f"“{top['name']}” takes the most off" in costs.lower()
+    assert f"“{top['name']}” takes the most off" in costs
     assert f"{-top['stars']:.3f} stars (likely {-top['stars_high']:.3f} to" in costs
     assert f"in {top['reviews']} reviews" in costs
     assert f"“{praised['name']}” adds the most" in praise.lower()

@@ -32,6 +32,8 @@ def _result(stage: Score, parts: list[Written]) -> ScoreResult:
         rejects=ingested.rejects,
         summaries=rows["summaries"],
         mentions=rows["mentions"],
+        complaints=rows["complaints"],
+        complaints_without_topic=rows["complaints_without_topic"],
         topic_warnings=tuple(warning for part in parts for warning in part.topic_warnings),
         items=rows["items"],
         scoring_id=stage.provenance["scoring_id"],

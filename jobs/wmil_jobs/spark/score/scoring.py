@@ -12,7 +12,7 @@ from wmil.settings import SummarySettings, TopicSettings, primary
 from wmil.tables import schemas
 from wmil.tables.analysis import analyse
 from wmil.tables.items import Tally
-from wmil.tables.mentions import topics_table
+from wmil.tables.mentions import complaints_without_topic, topics_table
 from wmil_jobs.registry.stored_model import load_model, was_trained_on
 from wmil_jobs.spark.score.errors import SquaredErrors, held_out_squares
 from wmil_jobs.stages import Score
@@ -110,6 +110,11 @@ class Scoring:
                 write("reviews", bags.select(copied).rename_columns(self._schema("reviews").names))
                 for name in analysed:
                     write(name, getattr(analysis, name))
+                if topics.topics:
+                    left, complaints = complaints_without_topic(
+                        analysis.passages, analysis.mentions
+                    )
+                    written.rows.update(complaints=complaints, complaints_without_topic=left)
                 squares = held_out_squares(rater, analysis.ratings, bags["language"])
                 written.by_aspect.add_rows(squares, "aspect")
                 is_primary = pc.field("aspect") == primary(spec.aspects)

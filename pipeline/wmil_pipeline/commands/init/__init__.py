@@ -21,7 +21,7 @@ from wmil_pipeline.commands.destination import require_no_input
 from wmil_pipeline.commands.init.asking import ask_at_terminal
 from wmil_pipeline.commands.init.draft import draft
 from wmil_pipeline.commands.init.guess import Guess, guess_columns
-from wmil_pipeline.commands.init.pretrained import Advice, advise
+from wmil_pipeline.commands.init.pretrained import advise
 from wmil_pipeline.commands.init.preview import print_reviews, print_settings
 from wmil_pipeline.commands.init.sample import Sample, read_sample
 from wmil_pipeline.commands.init.table import parse_conf, sample_of
@@ -77,16 +77,6 @@ def _spark_lines(master: str | None, conf: dict[str, str]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _advice(guess: Guess, sample: Sample, may_download: bool) -> Advice:
-    return advise(
-        reviews=len(sample),
-        is_english=guess.evidence.is_english,
-        has_ratings=bool(guess.scales) and not guess.scales[0].is_label,
-        has_languages=bool(guess.languages.column),
-        may_download=may_download,
-    )
-
-
 def _no_rating(guess: Guess, source: str, output: Path) -> DataError:
     candidates = "".join(f"\n  {printable(text, 300)}" for text in guess.possible_ratings)
     return DataError(
@@ -114,7 +104,7 @@ def write_settings(
         _look_at_table(table, master, conf) if table else _look_at_files(source, folder, encoding)
     )
     guess = guess_columns(found.sample, ask_at_terminal)
-    advice = _advice(guess, found.sample, may_download)
+    advice = advise(guess.evidence.is_english and not guess.languages.column, may_download)
     text = draft(guess, found.lines, advice.lines) + _spark_lines(master, conf)
     folder.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")

@@ -1,12 +1,10 @@
-"""Choose the pretrained model that `wmil init` writes into the settings, and say what it costs."""
+"""Turn the sentence encoder on in the settings that `wmil init` writes, and say what it costs."""
 
 from dataclasses import dataclass
 
-from wmil.core.extras import has_extra, install_command
-from wmil.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER, TEACHER_KIND
+from wmil.kinds import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 
-SMALL_CORPUS = 5000  # reviews; with more, a student rates as well and scores far sooner
-DOWNLOADS = {ENGLISH_ENCODER: "90 MB", MULTILINGUAL_ENCODER: "480 MB", ENGLISH_LABELLER: "1 GB"}
+DOWNLOADS = {ENGLISH_ENCODER: "90 MB", MULTILINGUAL_ENCODER: "490 MB"}
 
 
 @dataclass(frozen=True)
@@ -15,32 +13,19 @@ class Advice:
     message: str
 
 
-def advise(
-    reviews: int, is_english: bool, has_ratings: bool, has_languages: bool, may_download: bool
-) -> Advice:
-    """Advise on a corpus of at least so many reviews. A language column rules the labeller out."""
+def advise(is_english: bool, may_download: bool) -> Advice:
+    """Advise on reviews that are all in English, or are not."""
     encoder = ENGLISH_ENCODER if is_english else MULTILINGUAL_ENCODER
-    is_asked = is_english and has_ratings and not has_languages
-    if reviews < SMALL_CORPUS:
-        lines = [f'kind = "{TEACHER_KIND}"  # it reads every sentence', f'pretrained = "{encoder}"']
-        scoring = "Scoring takes a few minutes for 5,000 reviews."
-    else:
-        lines = [f'teacher = "{encoder}"  # it trains a small, fast student']
-        scoring = "Scoring stays fast, and needs no PyTorch."
-    labeller = f'"{ENGLISH_LABELLER}"' if is_asked else "false"
-    lines = ["[model]", *lines, f"labeller = {labeller}  # asked about a sample of sentences"]
-    downloads = " and ".join(
-        f"{name} ({DOWNLOADS[name]})" for name in [encoder] + [ENGLISH_LABELLER] * is_asked
-    )
-    minutes = 20 if is_english else 30
-    cost = (
-        f"The first run downloads {downloads}, and trains for about {minutes} minutes "
-        f"on two cores, in 8 GB or more. {scoring}"
-    )
-    if may_download and has_extra("transformer"):
-        return Advice(["", *lines], f"{cost} To do without, delete [model].")
-    install = "" if has_extra("transformer") else f"run `{install_command('transformer')}` and "
+    lines = ["[model]", "encoder = true  # a small pretrained model that knows what sentences mean"]
+    download = f"{encoder} ({DOWNLOADS[encoder]}) from Hugging Face"
+    if may_download:
+        return Advice(
+            ["", *lines],
+            f"The first run downloads {download}, and takes a few minutes on two cores. No review "
+            "is sent anywhere. To do without, delete [model].",
+        )
     return Advice(
         ["", *(f"# {line}" for line in lines)],
-        f"A pretrained model reads sentences better. To use one, {install}uncomment [model].",
+        "Nothing will be downloaded. For better topics, uncomment [model], which fetches "
+        f"{download}.",
     )

@@ -27,7 +27,7 @@ FULL_STRENGTH = 1000
 QUOTABLE = f"strength >= {round(MIN_STRENGTH * FULL_STRENGTH)}"
 # How surely a passage is about its topic if it holds the first phrase, the second, and so on.
 _SURENESS, _LEAST_SURENESS = (1, 0.85, 0.75, 0.7, 0.65), 0.2
-# A passage that is a complaint because of a word such as "wobbled" has no polarity of its own.
+# A request, or a neutral remark that counts as a complaint, has no polarity of its own.
 _LEAST_POLARITY = 0.45
 # A quote from a review of more sentences counts as weaker: it takes longer to read, and more room.
 _BRIEF_SENTENCES = 10
@@ -99,16 +99,17 @@ def _of_topics() -> str:
     phrases = ", ".join(f"phrases[{rank}] AS phrase_{rank}" for rank in ranks)
     held = " ".join(f"WHEN contains(words, phrase_{n}) THEN {_SURENESS[n - 1]}" for n in ranks)
     return f"""
-        SELECT hash(review_id, stamp), true, topic, polarity_label = 'negative', max(passage(
+        SELECT hash(review_id, stamp), true, topic,
+               polarity_label = 'negative' OR kind = 'request', max(passage(
             quotability(
                 greatest(abs(polarity), {_LEAST_POLARITY}),
                 CASE WHEN kind = 'own' THEN 1 {held} ELSE {_LEAST_SURENESS} END::FLOAT,
                 end_char - start_char),
             start_char, end_char))
-        FROM (SELECT *, lower(text) AS words FROM new_mentions WHERE polarity_label <> 'neutral')
+        FROM (SELECT *, lower(text) AS words FROM new_mentions)
         JOIN stamps USING (batch)
         JOIN (SELECT stamp, topic, kind, {phrases} FROM new_tracked) USING (stamp, topic)
-        GROUP BY ALL"""
+        WHERE polarity_label <> 'neutral' OR kind = 'request' GROUP BY ALL"""
 
 
 def _of_aspects(subjects: Subjects) -> str:
