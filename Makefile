@@ -50,7 +50,7 @@ ON_EVERY_SPARK := tests/jobs/spark/test_shuffling.py tests/jobs/test_ml.py \
 	tests/pipeline/commands/test_run.py::test_the_tables_keep_every_rule \
 	tests/pipeline/commands/test_run.py::test_analyze_gives_what_the_job_wrote
 
-servers: $(foreach part,spark-3.5 spark-4.0 hadoop minio azurite gcs,.servers/$(part)/fetched)
+servers: $(foreach part,spark-3.5 spark-4.0 hadoop minio azurite gcs $(if $(QUICK),,llama),.servers/$(part)/fetched)
 
 server-test: servers .venv/installed-dev
 	$(BIN)/python $(SERVER_PYTEST) tests/servers $(addprefix --ignore=,$(YARN) $(LAKES) $(CONNECT))
@@ -73,6 +73,10 @@ server-test: servers .venv/installed-dev
 
 .servers/minio/fetched:
 	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge minio-server
+	touch $@
+
+.servers/llama/fetched:
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge 'llama.cpp=*=cpu*'
 	touch $@
 
 .servers/azurite/fetched:

@@ -1,0 +1,1 @@
+"""The only code that talks to a language model service. Only `wmil assist` calls it."""
