@@ -1,12 +1,13 @@
-"""How well sentences are read: with no download, taught, by the transformer, and by rivals.
+"""How well sentences are read: with no download, with the encoder, by the transformer, and by rivals.
 
 python -m benchmarks.reading restaurants [WAY ...]   polarity, verdicts, checklist, ratings, speed
 python -m benchmarks.reading few [WAY ...]           the same, after only 2,000 reviews
+python -m benchmarks.reading fields [WAY ...]        sentences as shipped, and the time of a run
+python -m benchmarks.reading rare [WAY ...]          an aspect that few reviews discuss
 python -m benchmarks.reading illness [WAY ...]
-python -m benchmarks.reading polish [WAY ...]
 python -m benchmarks.reading rivals
 
-A way is `words`, `taught` or `transformer`. Set WMIL_RUNS to a folder to keep the trained models.
+A way is `words`, `encoder` or `transformer`. Set WMIL_RUNS to a folder to keep the trained models.
 """
 
 import os
@@ -22,23 +23,25 @@ from threadpoolctl import threadpool_limits
 
 import wmil
 from benchmarks import corpora, timing
-from benchmarks.checklist import shares_right
+from benchmarks.checklist import share_rated_well, shares_right
 from wmil.evaluation.sentences import spot_score
 from wmil.kinds import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from wmil_jobs.sources.labels import POLARITIES
 
-WAYS = ("words", "taught", "transformer")
+WAYS = ("words", "encoder", "transformer")
 JUDGED = ("food", "service", "ambience", "noise")
 SLOW_TEST_REVIEWS = 2000  # the transformer would take minutes over all of them
 FEW_REVIEWS = 2000
 RUNS = os.environ.get("WMIL_RUNS") or (_temporary := tempfile.TemporaryDirectory()).name
 
 
-def trained(name, way, settings, encoder=ENGLISH_ENCODER):
-    model = {"taught": {"teacher": encoder}, "transformer": {"kind": way, "pretrained": encoder}}
+def trained(name, way, settings, encoder=ENGLISH_ENCODER, command="train"):
+    model = {"encoder": {"encoder": True}, "transformer": {"kind": way, "pretrained": encoder}}
     (folder := Path(RUNS, f"{name}-{way}")).mkdir(parents=True, exist_ok=True)
-    cost = timing.run_wmil("train", settings | {"model": model.get(way, {})}, folder)
-    print(f"\n{name}, {way}: trained in {cost.seconds / 60:.1f} min and {cost.gigabytes:.1f} GB")
+    cost = timing.run_wmil(command, settings | {"model": model.get(way, {})}, folder)
+    print(
+        f"\n{name}, {way}: `wmil {command}` took {cost.seconds:.0f} s and {cost.gigabytes:.1f} GB"
+    )
     return wmil.load(folder / "warehouse/model")
 
 
@@ -94,6 +97,7 @@ def print_reading(model, is_slow):
     print_polarity(model)
     print_verdicts(model)
     print("Checklist:", *(f"{name} {share:.0%};" for name, share in shares_right(model).items()))
+    print("Denied complaints rated 3 or more:", f"{share_rated_well(model):.0%}")
     print_rating_error(model, [SLOW_TEST_REVIEWS] + [10**6] * (not is_slow))
 
 
@@ -119,9 +123,9 @@ def few(way):
     print_reading(trained("few", way, settings), is_slow=True)
 
 
-def _settings(corpus, aspects, **given):
+def _settings(corpus, aspects, part="train", **given):
     source = {
-        "path": str(corpora.DATA / f"{corpus}/train.parquet"),
+        "path": str(corpora.DATA / f"{corpus}/{part}.parquet"),
         "text": "text",
         "id": "review_id",
     }
@@ -137,15 +141,40 @@ def illness(way):
     print(f"Average precision: {found:.3f}")
 
 
-def polish(way):
-    settings = _settings("polish", {"overall": {"rating": "overall"}}, language="pl")
-    model, table = (
-        trained("polish", way, settings, MULTILINGUAL_ENCODER),
-        corpora.read("polish/test"),
+def fields(way):
+    for field, part in {"threads": "reviews", "dryers": "reviews", "polish": "train"}.items():
+        settings = _settings(
+            field,
+            {"overall": {"rating": "overall"}},
+            part,
+            language="pl" if field == "polish" else "en",
+        )
+        encoder = MULTILINGUAL_ENCODER if field == "polish" else ENGLISH_ENCODER
+        model, table = (
+            trained(field, way, settings, encoder, "run"),
+            corpora.read(f"{field}/sentences"),
+        )
+        found = model.analyze(table["sentences"].to_pylist()).sentences["polarity_label"].to_numpy()
+        truth = table["polarity"].combine_chunks().flatten()
+        found, truth = found[truth.is_valid().to_numpy(False)], truth.drop_null().to_numpy(False)
+        print(
+            f"As shipped {f1_score(truth, found, average='macro'):.1%}; "
+            f"{np.mean(found[truth == 'neutral'] == 'negative'):.0%} of the neutral called "
+            "complaints"
+        )
+
+
+def rare(way):
+    aspects = {name: {"rating": name} for name in ("value", "rooms", "business")}
+    aspects["business"]["keywords"] = ["wifi"]
+    model = trained("rare", way, _settings("hotels", aspects, "test"))
+    found = model.analyze(corpora.read("hotels/test")["text"][:5000]).sentences.to_pandas()
+    names = found.text.str.contains(r"wi-?fi|internet|wireless|computer|business", case=False)
+    is_given = found.aspect == "business"
+    print(
+        f"{names[is_given].mean():.0%} of its sentences name it, and it has "
+        f"{is_given[names].mean():.0%} of those that do"
     )
-    texts = [(text or "").strip() or "." for text in table["text"].to_pylist()]  # one is blank
-    errors = corpora.predictions(model, texts)[:, 0] - table["overall"].to_numpy()
-    print(f"Root-mean-square error: {np.sqrt(np.mean(errors**2)):.3f}")
 
 
 def rivals():
@@ -166,6 +195,8 @@ if __name__ == "__main__":
     if sys.argv[1] == "rivals":
         rivals()
     else:
-        benchmark = {run.__name__: run for run in (restaurants, few, illness, polish)}[sys.argv[1]]
+        benchmark = {run.__name__: run for run in (restaurants, few, fields, rare, illness)}[
+            sys.argv[1]
+        ]
         for chosen in sys.argv[2:] or WAYS:
             benchmark(chosen)

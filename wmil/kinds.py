@@ -60,8 +60,6 @@ _NETWORK = Kind(
     "", "wmil.models.neural.kind", "neural", reads_sequences=True, has_word_embeddings=True
 )
 
-TEACHER_KIND, STUDENT_KIND = "transformer", "mir"  # what `model.teacher` trains, and then helps
-
 KINDS = {
     kind.name: kind
     for kind in (

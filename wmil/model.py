@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from wmil.errors import DataError
+from wmil.features.encoder import SentenceEncoder
 from wmil.models.rating import Rater
 from wmil.segment.segmenters import Segmenter
 from wmil.tables.analysis import Analysis, analyse_unrated, in_blocks
@@ -41,6 +42,13 @@ class Model:
     def aspects(self) -> list[str]:
         """The names of the model's aspects, in the order of its settings."""
         return list(self.rater.spec.aspects)
+
+    @property
+    def encoder(self) -> SentenceEncoder | None:
+        """The sentence encoder, which all parts of the model share."""
+        rater = self.rater
+        parts = rater.rule and rater.rule.tone, rater.second_opinion, self.topics
+        return next(filter(None, (getattr(part, "encoder", None) for part in parts)), None)
 
     @cached_property
     def topic_finder(self) -> TopicFinder:

@@ -14,6 +14,7 @@ from wmil.features.encoder import SentenceEncoder
 from wmil.interfaces import Featuriser, Scorer
 from wmil.model import Model
 from wmil.models.rating import Rater
+from wmil.models.second_opinion import SecondOpinion
 from wmil.models.student import Student
 from wmil.polarity.rule import PolarityRule
 from wmil.segment.segmenters import load_segmenter
@@ -25,7 +26,7 @@ from wmil.training import calibration
 
 FORMAT_VERSION = 3
 POLARITY_FILE, STUDENT_FILE, TOPICS_FILE = "polarity.npz", "student.npz", "topics.npz"
-ENCODER_FILE = "encoder.npz"
+ENCODER_FILE, EVENTS_FILE = "encoder.npz", "events.npz"
 
 _Part = TypeVar("_Part")
 
@@ -58,7 +59,8 @@ def to_files(model: Model, training: dict[str, Any]) -> dict[str, bytes]:
         POLARITY_FILE: model.rater.rule,
         STUDENT_FILE: model.rater.student,
         TOPICS_FILE: model.topics,
-        ENCODER_FILE: model.topics.encoder if isinstance(model.topics, Codebook) else None,
+        EVENTS_FILE: model.rater.second_opinion,
+        ENCODER_FILE: model.encoder,
     }
     optional = {name: pack(part.to_arrays()) for name, part in parts.items() if part}
     card["optional_files"] = list(optional)  # so that a missing one is noticed
@@ -88,9 +90,10 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
         featuriser = spec.model.traits.load().load_featuriser(spec, unpack(read("featuriser.npz")))
         scorer = read_scorer(spec, featuriser, read)
         segmenter = load_segmenter(spec.segment, unpack(read("segmenter.npz")))
-        rule = optional(POLARITY_FILE, PolarityRule.from_arrays)
-        student = optional(STUDENT_FILE, Student.from_arrays)
         encoder = optional(ENCODER_FILE, SentenceEncoder.from_arrays)
+        rule = optional(POLARITY_FILE, lambda arrays: PolarityRule.from_arrays(arrays, encoder))
+        events = optional(EVENTS_FILE, dict)
+        student = optional(STUDENT_FILE, Student.from_arrays)
         topics = optional(TOPICS_FILE, lambda arrays: read_topics(arrays, encoder))
         if json.loads(read("model.json"))["model_id"] != card["model_id"]:
             raise FormatError(f"The model in {where} was replaced while it was read. Try again.")
@@ -101,7 +104,8 @@ def from_files(read: Callable[[str], bytes], where: str) -> Model:
             f"The model in {where} is damaged ({error}). "
             "Copy it again, or let `wmil run` restore the warehouse's own."
         ) from error
-    rater = Rater(spec, featuriser, scorer, rule, student)
+    second_opinion = SecondOpinion(**events, encoder=encoder) if events and encoder else None
+    rater = Rater(spec, featuriser, scorer, rule, student, second_opinion)
     return Model(card["model_id"], rater, segmenter, topics, tuple(card.get("remove", ())))
 
 

@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from wmil.kinds import KINDS, STUDENT_KIND, TEACHER_KIND, Kind
+from wmil.kinds import KINDS, Kind
 
 VECTORS = "vectors"  # starts the name of a column of sentence vectors
 
@@ -58,13 +58,16 @@ class Aspect(Section):
     scale: tuple[FiniteFloat, FiniteFloat] = (1, 5)
     label: str | None = None
     keywords: tuple[str, ...] = ()
+    description: KeyedIfSet[str | None] = None
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         if self.rating and self.label:
             raise ValueError("give either `rating` or `label`, not both")
-        if not (self.column or self.keywords):
-            raise ValueError("give a `rating` column, a `label` column or `keywords`")
+        if not (self.column or self.keywords or self.description):
+            raise ValueError(
+                "give a `rating` column, a `label` column, `keywords` or a `description`"
+            )
         if self.scale[0] >= self.scale[1]:
             raise ValueError("`scale` is [lowest, highest], such as [1, 5]")
         return self
@@ -155,7 +158,7 @@ class ModelSettings(Section):
     hidden_size: Annotated[int, Field(ge=1, le=4096)] = 128
     encoder: KeyedIfSet[Source | bool] = False  # true: the one that suits the language
     pretrained: KeyedIfSet[Source | None] = None
-    teacher: KeyedIfSet[Source | None] = None
+    teacher: KeyedIfSet[Source | None] = None  # another name for `encoder`; stored models have it
     labeller: KeyedIfSet[Source | bool] = True  # true: one that suits the language, if any does
     labelled_passages: KeyedIfSet[PositiveInt] = 10_000
 
@@ -167,12 +170,10 @@ class ModelSettings(Section):
 
     @model_validator(mode="after")
     def _suits_the_kind(self) -> Self:
-        if self.teacher and self.kind != STUDENT_KIND:
-            raise ValueError(f"a `teacher` teaches the kind '{STUDENT_KIND}'; remove it or `kind`")
         if bool(self.pretrained) != self.traits.is_fine_tuned:
-            raise ValueError(f'`pretrained` goes with `kind = "{TEACHER_KIND}"`; set both')
+            raise ValueError('`pretrained` goes with `kind = "transformer"`; set both')
         if isinstance(self.labeller, str) and not (self.teacher or self.pretrained):
-            raise ValueError(f'a `labeller` needs a `teacher`, or `kind = "{TEACHER_KIND}"`')
+            raise ValueError('a `labeller` needs `kind = "transformer"`')
         return self
 
     @property

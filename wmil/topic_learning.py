@@ -31,7 +31,7 @@ def passages_of(model: Model, reviews: pa.Table) -> tuple[JudgedPassages, pa.Arr
     """Cut reviews into passages, and return them with the names of their aspects."""
 
     def read(block: pa.Table) -> pa.Table:
-        return analyse_unrated(model.rater, model.segmenter, "", block).passages
+        return analyse_unrated(model.rater.quick, model.segmenter, "", block).passages
 
     passages = pa.concat_tables(in_blocks(model.rater, read, reviews))
     ids = contiguous(passages["review_id"]).dictionary_encode().indices.to_numpy()

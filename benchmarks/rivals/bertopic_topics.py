@@ -10,11 +10,11 @@ from bertopic.dimensionality import BaseDimensionalityReduction
 from sklearn.feature_extraction.text import CountVectorizer
 from umap import UMAP
 
-MIN_TOPIC_SIZES = (10, 20, 40)
+MIN_TOPIC_SIZES = (15, 30, 60)
 
 
 def variants(texts, vectors):
-    """Yield the topics and their names for each setting, with and without outliers."""
+    """Yield each text's topic for each setting, with and without outliers."""
     reduced = UMAP(15, 5, min_dist=0.0, metric="cosine", random_state=0).fit_transform(vectors)
     for size in MIN_TOPIC_SIZES:
         model = BERTopic(
@@ -25,13 +25,12 @@ def variants(texts, vectors):
         )
         topics = np.array(model.fit_transform(texts, reduced)[0])
         numbers = range(topics.max() + 1)
-        names = [", ".join(word for word, _ in model.get_topic(at)[:3]) for at in numbers]
-        yield f"min_topic_size {size}", (topics.tolist(), names)
+        yield f"min_topic_size {size}", topics.tolist()
         centres = np.array([vectors[topics == at].mean(axis=0) for at in numbers])
         similarity = vectors @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T
         is_moved = (topics < 0) & (similarity.max(axis=1) > 0.5)
         assigned = np.where(is_moved, similarity.argmax(axis=1), topics)
-        yield f"min_topic_size {size}, outliers assigned", (assigned.tolist(), names)
+        yield f"min_topic_size {size}, outliers assigned", assigned.tolist()
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from wmil.models.devices import fast_dtype
-from wmil.teaching.labeller import ANSWERS, QUESTION
+from wmil.models.transformer.labeller import ANSWERS, QUESTION
 
 BATCH = 16
 

@@ -25,7 +25,7 @@ from pydantic_core import ErrorDetails
 from wmil.core import uris
 from wmil.core.uris import absolute_uri
 from wmil.errors import SettingsError
-from wmil.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER, TEACHER_KIND
+from wmil.kinds import ENGLISH_ENCODER, ENGLISH_LABELLER, MULTILINGUAL_ENCODER
 from wmil.settings import (
     Aspects,
     FeatureSettings,
@@ -48,7 +48,6 @@ DATE_FIELD = re.compile(r"\{date(?::([^}]+))?\}")
 TABLE_PREFIX = "table:"  # where a path is expected, this starts the name of a table
 # Names are put into SQL, so they must be identifiers: words, or anything in backticks.
 SQL_NAME = re.compile(r"(?:\w+|`[^`]+`)(?:\.(?:\w+|`[^`]+`))*", re.ASCII)
-TEACHER_ROUNDS = 2  # half the kind's own, so that teaching takes minutes on two cores
 RESERVED_COLUMNS = ("review_id", "item_id", "date", "text", "batch")
 
 
@@ -294,10 +293,6 @@ class Config(Section):
                 f"the kind '{self.model.kind}' reads words. Remove `features.space` and `source`; "
                 "a file of word vectors goes in `model.embeddings`"
             )
-        if self.model.teacher and self.features.space != "words":
-            raise ValueError(
-                "a `teacher`'s student reads words. Remove `features.space` and `source`"
-            )
         return self
 
     _training_defaults = model_validator(mode="before")(with_training_defaults)
@@ -308,7 +303,7 @@ class Config(Section):
         chosen = self.model.labeller
         if isinstance(chosen, str):
             return chosen
-        if not (chosen and (self.model.teacher or self.model.pretrained)):
+        if not (chosen and self.model.pretrained):
             return None
         is_about_praise = self.aspects[primary(self.aspects)].rating
         return ENGLISH_LABELLER if self._is_english and is_about_praise else None
@@ -317,7 +312,7 @@ class Config(Section):
     def encoder(self) -> str | None:
         """The sentence encoder, if one is named or asked for."""
         if self.model.encoder is not True:
-            return self.model.encoder or None
+            return self.model.encoder or self.model.teacher
         return ENGLISH_ENCODER if self._is_english else MULTILINGUAL_ENCODER
 
     @property
@@ -325,18 +320,6 @@ class Config(Section):
         from wmil.text.languages import language_code  # slow to import for a run with nothing to do
 
         return language_code(self.input.language) == "en" and not self.input.language_column
-
-    def for_teacher(self) -> "Config":
-        """Return the settings under which `model.teacher` is trained. Without one, these."""
-        if not self.model.teacher:
-            return self
-        asking = self.model.model_dump(include={"labeller", "labelled_passages"})
-        model = ModelSettings(kind=TEACHER_KIND, pretrained=self.model.teacher, **asking)
-        split = self.train.model_dump(include={"seed", "validation_share"})
-        train = TrainSettings.model_validate(
-            {**model.traits.train_defaults, **split, "max_rounds": TEACHER_ROUNDS}
-        )
-        return self.model_copy(update={"model": model, "train": train})
 
     @property
     def supplied_vectors(self) -> str | None:

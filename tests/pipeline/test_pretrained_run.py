@@ -1,4 +1,4 @@
-"""`kind = "transformer"` and `teacher`, through the whole pipeline, with miniature models."""
+"""`kind = "transformer"` and `encoder`, through the whole pipeline, with miniature models."""
 
 import json
 import shutil
@@ -16,6 +16,7 @@ from wmil_jobs.config import load_config
 from wmil_jobs.spark.runtime import resumable
 
 ROWS = reviews(500)
+TRANSFORMER = {"kind": "transformer", "pretrained": "encoder"}
 
 
 @pytest.fixture
@@ -55,12 +56,13 @@ def test_a_transformer_learns_from_stars_alone(project, cli):
 
 
 @pytest.mark.usefixtures("spark")
-def test_teaching_resumes_and_its_student_needs_no_pytorch(project, cli, monkeypatch):
+def test_the_labeller_resumes(project, cli, monkeypatch):
     monkeypatch.setattr(resumable, "MOST_CHUNKS", 2)
     monkeypatch.setattr(resumable, "CHUNKS_AT_ONCE", 1)
     monkeypatch.setattr(resumable, "LEAST_ROWS", 50)
+    model = {"kind": "transformer", "pretrained": "encoder", "labeller": "labeller"}
     project.configure(
-        model={"teacher": "encoder", "labeller": "labeller", "labelled_passages": 100}
+        model=model | {"labelled_passages": 100}, train={"max_rounds": 1, "partitions": 1}
     )
     run_tasks, waves = resumable.run_tasks, []
 
@@ -73,7 +75,14 @@ def test_teaching_resumes_and_its_student_needs_no_pytorch(project, cli, monkeyp
     monkeypatch.setattr(resumable, "run_tasks", failing_once)
     assert "50 of 100 passages, about" in cli("run", project.config, status=1).err
     assert "resuming after 50 passages" in cli("run", project.config).err
-    assert {"ask", "teacher", "teach"} < set(project.stages_run())
+    assert "ask" in project.stages_run()
+
+
+@pytest.mark.usefixtures("spark")
+def test_a_teacher_is_the_encoder_which_the_model_holds_and_runs_without_pytorch(project, cli):
+    cli("run", project.configure(model={"teacher": "encoder", "labeller": "labeller"}).config)
+    assert project.stages_run()[1:] == ["vocabulary", "features", "train", "segment", "score all"]
+    assert (project.warehouse / "model/encoder.npz").exists()
 
     # Warehouse format 1 knew a taught model by another hash.
     ledger = json.loads((project.warehouse / "_meta/ledger.json").read_text())
@@ -91,10 +100,9 @@ def test_teaching_resumes_and_its_student_needs_no_pytorch(project, cli, monkeyp
 @pytest.mark.parametrize(
     ("model", "status", "message"),
     [
-        ({"teacher": "./absent", "labeller": False}, 3, "`model.teacher` is a folder"),
-        ({"teacher": "labeller", "labeller": False}, 2, "`model.teacher` is a folder"),
-        ({"teacher": "encoder", "labeller": "encoder"}, 2, "`model.labeller` is a folder"),
-        ({"teacher": "encoder", "kind": "hsan"}, 2, "teaches the kind 'mir'"),
+        ({"encoder": "./absent"}, 3, "`model.encoder` is a folder"),
+        ({"encoder": "labeller"}, 3, "`model.encoder` is a folder"),
+        (TRANSFORMER | {"labeller": "encoder"}, 2, "`model.labeller` is a folder"),
         ({"pretrained": "encoder"}, 2, 'kind = "transformer"'),
     ],
 )
@@ -117,5 +125,5 @@ def test_a_model_that_cannot_be_used_is_refused_before_any_job(
     ],
 )
 def test_the_default_labeller_is_for_praise_and_complaint_in_english(project, changes, is_asked):
-    config = load_config(project.configure(model={"teacher": "encoder"}, **changes).config)
-    assert bool(config.labeller) == bool(config.for_teacher().labeller) == is_asked
+    config = load_config(project.configure(model=TRANSFORMER, **changes).config)
+    assert bool(config.labeller) == is_asked

@@ -22,12 +22,14 @@ class SoftmaxRegression(NamedTuple):
         return special.softmax(self.logits(blocks), axis=1)
 
 
-def fit_softmax(blocks: Blocks, classes: np.ndarray, penalty: float) -> SoftmaxRegression:
-    """Minimise the summed cross-entropy plus `penalty` · ‖weights‖² / 2."""
+def fit_softmax(blocks: Blocks, targets: np.ndarray, penalty: float) -> SoftmaxRegression:
+    """Minimise the summed cross-entropy plus `penalty` · ‖weights‖² / 2.
+
+    `targets` has each row's probabilities of the classes, times the row's weight.
+    """
     from scipy.optimize import minimize  # slow to import, and scoring does without
 
-    targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
-    ends = np.cumsum([block.shape[1] for block in blocks])
+    ends, totals = np.cumsum([block.shape[1] for block in blocks]), targets.sum(axis=1)[:, None]
 
     def unpacked(flat: np.ndarray) -> SoftmaxRegression:
         *weights, bias = np.vsplit(flat.astype(np.float32).reshape(ends[-1] + 1, -1), ends)
@@ -35,10 +37,11 @@ def fit_softmax(blocks: Blocks, classes: np.ndarray, penalty: float) -> SoftmaxR
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         logs = special.log_softmax(unpacked(flat).logits(blocks), axis=1)
-        errors, penalised = np.exp(logs) - targets, np.r_[flat[: -logs.shape[1]], 0 * logs[0]]
+        errors = np.float32(totals * np.exp(logs) - targets)
         gradient = np.vstack([*(block.T @ errors for block in blocks), errors.sum(axis=0)])
-        value = penalty * penalised @ penalised / 2 - np.sum(targets * logs)
+        penalised = np.r_[flat[: -logs.shape[1]], 0 * logs[0]]
+        value = penalty * penalised @ penalised / 2 - np.sum(targets * logs, dtype=float)
         return value, gradient.ravel() + penalty * penalised
 
-    start = np.zeros((ends[-1] + 1) * targets.shape[1])
-    return unpacked(minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x)
+    start, options = np.zeros((ends[-1] + 1) * targets.shape[1]), {"maxiter": 50, "maxcor": 5}
+    return unpacked(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)

@@ -6,11 +6,15 @@ import numpy as np
 
 from wmil.core.pooling import Head, Pooled, SentenceScores
 from wmil.core.ragged import owners
+from wmil.features.encoder import SentenceEncoder
 from wmil.interfaces import Featuriser, Scorer
 from wmil.models.by_passage import ByPassage
+from wmil.models.second_opinion import SecondOpinion
 from wmil.models.student import Student
+from wmil.polarity.learning import Polarities, learn_tone
+from wmil.polarity.lexicon import read_with
 from wmil.polarity.rule import NEUTRAL, Opinions, PolarityRule
-from wmil.settings import ModelSpec, primary, rated
+from wmil.settings import ModelSpec, primary, rated, which_are_labels
 from wmil.text.bags import TextBags
 from wmil.text.languages import language_code
 
@@ -46,7 +50,8 @@ class Rater:
     # Without a rule, polarity is the scorer's own evidence. So it is in format 1, and where the
     # primary aspect is a yes/no label, which is no matter of praise and complaint.
     rule: PolarityRule | None = None
-    student: Student | None = None
+    student: Student | None = None  # only models of format 2 have one
+    second_opinion: SecondOpinion | None = None
 
     @classmethod
     def trained(
@@ -69,23 +74,67 @@ class Rater:
     def neutral_polarity(self) -> tuple[float, float]:
         return NEUTRAL if self.rule else self.head.neutral_polarity
 
-    def taught_by(self, student: Student) -> "Rater":
-        """Join a student, which a teacher has trained, to this linear model."""
-        plain = Rater.trained(self.spec, self.featuriser, self.scorer, student.has_tone)
-        return replace(plain, student=student)
+    def suited_to(
+        self,
+        sample: TextBags,
+        targets: np.ndarray,
+        sampled_share: float = 1.0,
+        encoder: SentenceEncoder | None = None,
+        labelled: Polarities | None = None,
+        has_several_languages: bool = False,
+    ) -> "Rater":
+        """Fit the rule for polarity to random reviews, which are `sampled_share` of the corpus."""
+        if not self.rule:
+            return self
+        passages = sample.by_passage  # first, so that the sentences share its tokens
+        rule = self.rule.suited_to(sample, targets[:, self.primary_column])
+        lexicon = None if encoder and has_several_languages else rule.lexicon
+        tone = learn_tone(
+            passages, targets[:, self.primary_column], sampled_share, lexicon, encoder, labelled
+        )
+        return replace(self, rule=rule.with_tone(tone))
 
-    def suited_to(self, sample: TextBags, targets: np.ndarray) -> "Rater":
-        """Fit the rule for polarity to a sample of the corpus."""
-        stars = targets[:, self.primary_column]
-        return replace(self, rule=self.rule and self.rule.suited_to(sample, stars))
+    @property
+    def quick(self) -> "Rater":
+        """This rater without its encoder, for work on samples."""
+        rule = self.rule
+        if rule and rule.tone:
+            rule = replace(rule, tone=replace(rule.tone, least_doubt=np.inf))
+        return replace(self, rule=rule, second_opinion=None)
+
+    def with_second_opinion(
+        self, sample: TextBags, targets: np.ndarray, sampled_share: float, encoder: SentenceEncoder
+    ) -> "Rater":
+        """Let the encoder help a linear model with its yes/no aspects."""
+        yeses = {int(column): targets[:, column] for column in np.flatnonzero(self._is_label)}
+        if not (yeses and self.spec.model.kind == "mir"):
+            return self
+        rows = sample.by_passage if isinstance(self.featuriser, ByPassage) else sample
+        pooled = self.head.pool(self.scorer.score(self.featuriser.transform(sample)), rows.offsets)
+        return replace(
+            self, second_opinion=SecondOpinion.fit(rows, pooled, yeses, sampled_share, encoder)
+        )
+
+    @property
+    def _is_label(self) -> np.ndarray:
+        return np.array(which_are_labels(self.spec.aspects))
 
     def rate(self, text: TextBags) -> Rated:
         head, column = self.head, self.primary_column
+        if self.rule and self.rule.speller and text.speller is not self.rule.speller:
+            text = replace(text, speller=self.rule.speller)
         is_by_passage = isinstance(self.featuriser, ByPassage)
         passages = text.by_passage if is_by_passage or self.rule else text
         own = self.scorer.score(self.featuriser.transform(text))
         if self.student:
             own = self.student.joined_with(own, passages)
+        if self.second_opinion:
+            own = self.second_opinion.revised(own, passages if is_by_passage else text, head)
+        reading = read_with(self.rule.lexicon, passages) if self.rule else None
+        if reading and self.rule and self.rule.speller and is_by_passage:
+            # The stars teach that "not" and "rude" are both bad. Format 2 has no speller.
+            is_misread = reading.is_relief[:, None] & (own.opinion < 0) & ~self._is_label
+            own = replace(own, opinion=np.where(is_misread, np.float32(0), own.opinion))
         pooled = head.pool(own, (passages if is_by_passage else text).offsets)
         scores, contribution = own, pooled.contribution
         if is_by_passage:
@@ -95,7 +144,7 @@ class Rater:
             pooled = pooled.summed(groups)
         else:
             sentiment = head.sentiment(scores)
-        if not self.rule:
+        if not (self.rule and reading):
             polarity = head.of_aspect(column).polarity(scores.of_aspect(column))[:, 0]
             return Rated(text, scores, pooled, sentiment, polarity)
 
@@ -103,6 +152,6 @@ class Rater:
         if not is_by_passage:  # a sentence's passages share what was said of it
             own = own.take(owners(groups))
             contribution = (contribution / np.diff(groups)[:, None])[owners(groups)]
-        opinions = self.rule.opinions(passages, own, pooled.predicted, head.mean)
+        opinions = self.rule.opinions(passages, reading, own, pooled.predicted, head.mean)
         parts = RatedPassages(passages, groups, contribution, opinions, opinions.polarity(column))
         return Rated(text, scores, pooled, sentiment, opinions.polarity(column, groups), parts)

@@ -1,4 +1,4 @@
-"""The student: a small convolution over word vectors, which imitates the teacher without PyTorch.
+"""Read with the *student* of a model of format 2: a small convolution over word vectors.
 
 A filter over five words is linear in each of them. So what every word adds to every filter, from
 each place in the window, is worked out once, and reading a word takes five rows of that table.
@@ -14,7 +14,6 @@ from wmil.core.bags import Bags
 from wmil.core.jit import compiled
 from wmil.core.pooling import SentenceScores
 from wmil.features.sequences import SequenceFeaturiser
-from wmil.features.word_vectors import WordVectors
 from wmil.models.blend import Blend
 from wmil.text.bags import TextBags
 
@@ -44,18 +43,12 @@ def _convolve(words: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> np.n
 @dataclass(frozen=True)
 class Student:
     words: SequenceFeaturiser
-    weights: Arrays  # named as in `StudentNetwork`
-    word_vectors: np.ndarray  # the teacher's own, for each word of the vocabulary
+    weights: Arrays
     blend: Blend
 
     @property
     def has_tone(self) -> bool:
         return len(self.weights["output.bias"]) % 2 == 1
-
-    @property
-    def pretrained(self) -> WordVectors:
-        hashes = self.words.vocabulary.counts["hash"].to_numpy()
-        return WordVectors(hashes, self.word_vectors.astype(np.float32))
 
     @cached_property
     def _table(self) -> np.ndarray:
@@ -79,11 +72,10 @@ class Student:
         return self.blend.scores(linear, self.score(self.words.transform(passages)))
 
     def to_arrays(self) -> Arrays:
-        own = {"word_vectors": self.word_vectors, "blend": np.array(self.blend)}
-        return self.words.to_arrays() | self.weights | own
+        return self.words.to_arrays() | self.weights | {"blend": np.array(self.blend)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Student":
         weights = {name: values for name, values in arrays.items() if "." in name}
         words = SequenceFeaturiser.from_arrays(arrays)
-        return cls(words, weights, arrays["word_vectors"], Blend(*arrays["blend"]))
+        return cls(words, weights, Blend(*arrays["blend"]))

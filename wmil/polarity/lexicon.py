@@ -79,6 +79,11 @@ class Reading(NamedTuple):
     denies: np.ndarray  # for each passage: whether it denies a complaint
     is_in_language: np.ndarray  # for each review; one that is too short to tell counts as such
 
+    @property
+    def is_relief(self) -> np.ndarray:
+        """Which passages only deny a complaint, as "nobody was rude" does."""
+        return self.denies & (self.valence > 0)
+
 
 @dataclass(frozen=True)
 class Lexicon:
@@ -91,6 +96,10 @@ class Lexicon:
     @cached_property
     def _index(self) -> HashIndex:
         return HashIndex(self.hashes)
+
+    def valence_of(self, terms: np.ndarray) -> np.ndarray:
+        """Look up words and pairs by their hashes. An unknown one has 0."""
+        return np.append(self.valence, np.float32(0))[self._index.find(terms)]
 
     def read(self, reviews: TextBags) -> Reading:
         """Read reviews that are cut into passages."""
@@ -130,12 +139,33 @@ class Lexicon:
         return cls(arrays["hashes"], arrays["valence"], arrays["roles"])
 
 
+def read_with(lexicon: Lexicon | None, reviews: TextBags) -> Reading:
+    """Read reviews that are cut into passages. Without a lexicon, none is in its language."""
+    if lexicon:
+        return lexicon.read(reviews)
+    passages = len(reviews.sentences)
+    return Reading(
+        np.zeros(passages, np.float32), np.zeros(passages, bool), np.zeros(len(reviews), bool)
+    )
+
+
 @cache
 def english_lexicon() -> Lexicon:
-    lists = tomllib.loads(files(__package__).joinpath("english.toml").read_text("utf-8"))
+    return _listed("english.toml")
+
+
+@cache
+def emoji_lexicon() -> Lexicon:
+    return _listed("emoji.toml")
+
+
+def _listed(file: str) -> Lexicon:
+    lists = tomllib.loads(files(__package__).joinpath(file).read_text("utf-8"))
     valence = {word: int(n) for n, words in lists["valence"].items() for word in words.split()}
     roles = {
-        word: _ROLES[name] for name, words in lists["grammar"].items() for word in words.split()
+        word: _ROLES[name]
+        for name, words in lists.get("grammar", {}).items()
+        for word in words.split()
     }
     words = list(valence | roles)
     terms, offsets = tokenise(pa.array([word.replace("_", " ") for word in words])).terms(2)

@@ -14,7 +14,6 @@ from wmil.core.arrays import Arrays
 from wmil.core.ragged import owners
 from wmil.features.embeddings import from_neighbours
 from wmil.features.sequences import SequenceFeaturiser
-from wmil.features.word_vectors import WordVectors
 from wmil.features.words import inverse_frequency
 from wmil.segment.words import WordReader
 from wmil.text.bags import TextBags
@@ -27,15 +26,10 @@ NARROWEST_RATE, RATE_PER_EXTRA, MOST_EXTRAS = 0.001, 0.004, 5
 SWOLLEN = 2  # if the CRF gives an aspect so many times more than that, it is not learned from
 
 
-def word_vectors(
-    reader: WordReader, sample: TextBags, pretrained: WordVectors | None
-) -> np.ndarray:
-    """Learn a vector for each of the reader's words, join any pretrained one, and weigh by IDF."""
+def word_vectors(reader: WordReader, sample: TextBags) -> np.ndarray:
+    """Learn a vector for each of the reader's words, and weigh it by IDF."""
     featuriser = SequenceFeaturiser(reader.vocabulary)
     vectors = from_neighbours([featuriser.transform(sample)], featuriser.width, DIMENSIONS)[1:]
-    if pretrained:
-        rows = pretrained.find(reader.vocabulary.counts["hash"].to_numpy())
-        vectors = np.hstack([vectors, pretrained.table[rows] * (rows >= 0)[:, None]])
     weights = inverse_frequency(reader.vocabulary.reviews, reader.reviews)
     return (vectors * weights[:, None]).astype(np.float16)
 

@@ -47,10 +47,15 @@ def _stands_out(sample: Rated, spec: ModelSpec) -> np.ndarray:
     return marks
 
 
-def start_hmm(sample: Rated, reader: WordReader, spec: ModelSpec) -> tuple[Hmm, np.ndarray]:
-    """Run EM on a sample. Return the HMM, and the seed counts that further M steps need."""
+def start_hmm(
+    sample: Rated, reader: WordReader, spec: ModelSpec, is_narrow: np.ndarray
+) -> tuple[Hmm, np.ndarray]:
+    """Run EM on a sample. Return the HMM, and the seed counts that further M steps need.
+
+    A narrow aspect starts from its keywords alone, and not from what its rating makes salient.
+    """
     text = reader.read(sample.text)
-    seeds = seed_counts(text, _stands_out(sample, spec), spec.train.seed)
+    seeds = seed_counts(text, _stands_out(sample, spec) & ~is_narrow, spec.train.seed)
     hmm = maximise(seeds, seeds, np.zeros((len(spec.aspects), FREE_TOPICS), np.float32), reader)
     for done in range(EM_PASSES + CLAIMED_PASSES):
         if done == EM_PASSES:  # the topics have taken shape
@@ -123,10 +128,16 @@ def learn_from_labels(
 
 
 def with_detector(
-    segmenter: CrfSegmenter, spec: ModelSpec, vectors: np.ndarray, examples: Rated, has_labels: bool
+    segmenter: CrfSegmenter,
+    spec: ModelSpec,
+    vectors: np.ndarray,
+    examples: Rated,
+    is_bounded: list[bool],
 ) -> CrfSegmenter:
-    """Teach a detector what the CRF knows, so that the segmenter can read passages too."""
-    is_bounded = [not (aspect.column or has_labels) for aspect in spec.aspects.values()]
+    """Teach a detector what the CRF knows, so that the segmenter can read passages too.
+
+    A bounded aspect may not swell far past its keywords.
+    """
     aspects = segmenter.segment(examples).aspects
     detector = Detector.fit(vectors, segmenter.observer.reader, examples.text, aspects, is_bounded)
     is_overall = np.array([name == "overall" for name in spec.aspects]) if any(is_bounded) else None

@@ -1,5 +1,6 @@
 """Reviews as bags of sentences, with their tokens and passages."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -21,6 +22,7 @@ class TextBags:
     sentences: pa.Array
     offsets: np.ndarray
     vectors: dict[str, np.ndarray] = field(default_factory=dict)  # a row per sentence, by origin
+    speller: Callable[[pa.Array], pa.Array] | None = None  # changes the tokens, and not the text
 
     @classmethod
     def from_reviews(cls, reviews: pa.Table) -> "TextBags":
@@ -46,7 +48,7 @@ class TextBags:
         if "by_passage" in vars(self):  # cuts fall between tokens, so those tokens serve here too
             tokens = self.by_passage.tokens
             return replace(tokens, offsets=tokens.offsets[self.passages.offsets])
-        return tokenise(self.sentences)
+        return tokenise(self.speller(self.sentences) if self.speller else self.sentences)
 
     @cached_property
     def passages(self) -> Passages:
@@ -55,11 +57,13 @@ class TextBags:
     @cached_property
     def by_passage(self) -> "TextBags":
         """The same reviews, with their passages in the place of their sentences."""
-        return TextBags(self.passages.texts, self.passages.offsets[self.offsets])
+        return TextBags(
+            self.passages.texts, self.passages.offsets[self.offsets], speller=self.speller
+        )
 
     def take(self, reviews: np.ndarray) -> "TextBags":
         return self.select(*members(self.offsets, reviews))
 
     def select(self, sentences: np.ndarray, offsets: np.ndarray) -> "TextBags":
         vectors = {name: rows[sentences] for name, rows in self.vectors.items()}
-        return TextBags(self.sentences.take(sentences), offsets, vectors)
+        return TextBags(self.sentences.take(sentences), offsets, vectors, self.speller)

@@ -13,8 +13,14 @@ import numpy as np
 # This is neither a space nor a letter, so no rule can match across it.
 END_OF_REVIEW = "\0"
 
-# sentencex takes these for abbreviations (Maine, Illinois), and would miss 1% of English cuts.
-_AFTER_COMMON_WORD = r"(?:(?<=\b(?:me|ok|no)\.)|(?<=\b(?:ill|art|etc)\.)|(?<=\bmiss\.))\s+(?=[A-Z])"
+# sentencex takes these for abbreviations (Maine, Illinois), and would miss 1% of English cuts. The
+# first are whole words. The second are short for something, and end a sentence before a capital.
+_WORDS = "me ok no ill art may miss fed yum btw"
+_SHORT_WORDS = "etc min hr la dc ave blvd rep reps jan feb mar aug sept oct nov dec"
+_AFTER_COMMON_WORD = "|".join(
+    rf"(?=\s+{start})(?i:" + "|".join(rf"(?<=\b{word}\.)" for word in words.split()) + r")\s+"
+    for words, start in ((_WORDS, "[A-Za-z]"), (_SHORT_WORDS, "[A-Z]"))
+)
 _ADDRESS_ENDINGS = (
     "com|org|net|gov|edu|info|biz|app|dev|html?|php|pdf|txt|csv|zip|exe|dll|ini|cfg|jpe?g|png|gif"
     "|docx?|xlsx?|avi|mkv|apk"

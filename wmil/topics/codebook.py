@@ -27,7 +27,7 @@ LEAST_RIVAL = 0.3  # a passage that is far from all centres is not won by the le
 STRICTNESS = 0.4  # a centre's length falls with this power of how near its passages are to it
 CUE_WEIGHTS = {"complaint": (-1.6, 0.9), "request": (-0.8, 0.9), "praise": (1.6, 0.9)}
 CUES = 3
-UNHAPPY = 0.7  # in a review of a lower mood, a neutral remark on a matter of complaint is one
+UNHAPPY = 0.8  # in a review of a lower mood, a neutral remark on a matter of complaint is one
 
 
 class Centres(NamedTuple):

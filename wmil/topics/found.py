@@ -18,7 +18,7 @@ MAX_CENTRES = {COMPLAINT: 130, PRAISE: 35}
 MAX_TOPICS = {COMPLAINT: 60, PRAISE: 15}
 MIN_PASSAGES = 6
 # The similarity from which two clusters are one matter: in the space, and to the encoder alone.
-DUPLICATES, ENCODED_DUPLICATES = 0.8, 0.66
+DUPLICATES, ENCODED_DUPLICATES = 0.8, 0.7
 MIN_REQUEST = 0.35  # the share of a request's passages that are worded as one
 SCALE, THRESHOLD = 13.0, 2.7  # for similarities in units of a typical passage's to its centre
 MERIT = 0.3  # of the log-odds that a cluster is specific, beside the logarithm of its size
@@ -63,7 +63,7 @@ def _merge_duplicates(names: dict[int, str], likeness: np.ndarray, limit: int) -
 
 
 def _draft_side(sample: Sample, roles: Roles, side: int) -> _Draft:
-    is_own, is_request = sample.passages.sides[sample.read] == side, roles.request > 0.5
+    is_own, is_request = sample.sides[sample.read] == side, roles.request > 0.5
     pool = np.flatnonzero(is_own | is_request if side == COMPLAINT else is_own & ~is_request)
     rows, vectors = sample.read[pool], sample.refined[pool]
     mass = np.linalg.norm(sample.held[rows] @ sample.space.table, axis=1)  # a verdict has little
@@ -93,7 +93,7 @@ def _draft_side(sample: Sample, roles: Roles, side: int) -> _Draft:
             "request" if requests[own].sum() > MIN_REQUEST * size[own].sum() else "complaint"
         )
         topics.append(_topic(worded[own[0]], "praise" if side == PRAISE else kind))
-    strictness = (signs.tightness.clip(0.1) / typical) ** -STRICTNESS
+    strictness = (signs.tightness / typical).clip(1) ** -STRICTNESS
     return _Draft(topics, centres * strictness.astype(np.float32)[:, None], owners)
 
 
@@ -107,7 +107,7 @@ def draft_codebook(sample: Sample) -> Codebook:
         np.r_[complaints.owners, np.where(praise.owners < 0, -1, praise.owners + after)],
         np.repeat([COMPLAINT, PRAISE], [len(complaints.owners), len(praise.owners)]),
     )
-    is_typical = sample.passages.sides[sample.read] == (COMPLAINT if after else PRAISE)
+    is_typical = sample.sides[sample.read] == (COMPLAINT if after else PRAISE)
     classifiers = []
     for vectors in (sample.vectors[sample.read], sample.refined):
         similarity = (vectors[is_typical] @ centres.vectors.T).max(axis=1, initial=0.1)

@@ -18,9 +18,9 @@ from wmil.topics.names import wordings
 from wmil.topics.sample import Sample
 from wmil.topics.topic import COMPLAINT, PRAISE, Topic, TopicSet
 
-# The text that the encoder may read when the whole corpus is scored: about a minute of one core.
+# The text that the encoder may read when the whole corpus is scored: half a minute of one core.
 # If that is less than this share of the corpus, it is not worth loading.
-SCORING_BYTES, LEAST_SHARE = 1_200_000, 0.02
+SCORING_BYTES, LEAST_SHARE = 700_000, 0.02
 MIN_ASPECT_SHARE = 0.4
 MIN_LEFT = 0.4  # a found topic goes if the described ones leave it a smaller share of its passages
 
@@ -161,7 +161,7 @@ def learn_codebook(
     described = guidance.described | _labelled_but_lost(guidance, found)
     guidance.check_labels({*guidance.settings, *described, *(topic.topic for topic in found)})
     codebook = with_described(
-        replace(codebook, topics=found), described, sample.vectors, sample.passages.sides
+        replace(codebook, topics=found), described, sample.vectors, sample.sides
     )
     if guidance.labelled:
         codebook = replace(codebook, doubt=_affordable_doubt(codebook, sample, sampled_share))

@@ -7,6 +7,7 @@ wherever it is said ("too heavy", and not "weight"), and can stand alone.
 import operator
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,8 @@ from wmil.topics.topic import NO_TOPIC
 CANDIDATES, QUOTED, MAX_PHRASES = 24, 3, 8
 MIN_PRECISION = 0.4  # the share of a telling phrase's uses that are in its topic
 # The weights of a name's merit, chosen by reading the names in four fields.
-COVER, PRECISION, LEANING, NEARNESS = 0.3, 0.3, 0.5, 3.0
-EXTENT, START, END, INCOMPLETENESS, LONG = 2.0, 0.3, 0.6, 0.8, 0.25
+COVER, PRECISION, LEANING, NEARNESS = 0.1, 0.25, 0.8, 4.5
+EXTENT, START, END, INCOMPLETENESS, LONG, SINGLE = 2.3, 0.3, 0.6, 0.6, 0.25, 0.9
 
 
 class Wording(NamedTuple):
@@ -69,7 +70,9 @@ def _wording(
     leaning = np.log((own + 2) / (uses.sum(axis=1) - own + 2)).clip(-2, 2)
     merit = COVER * np.log(cover) + PRECISION * np.log(precision) + LEANING * leaning
     merit += EXTENT * extent + START * may_start[starts] + END * may_end[starts + lengths - 1]
-    merit -= INCOMPLETENESS * incompleteness + LONG * (lengths - 4).clip(0)
+    merit -= (
+        INCOMPLETENESS * incompleteness + LONG * (lengths - 4).clip(0) + SINGLE * (lengths == 1)
+    )
 
     best = np.argsort(-merit, kind="stable")[:CANDIDATES]
     texts = without_connectives(pa.array([counter.spell(starts[at], lengths[at]) for at in best]))
@@ -91,7 +94,7 @@ def _wording(
 
 def wordings(sample: Sample, groups: list[np.ndarray], sides: list[int]) -> list[Wording]:
     """Put into words each group of the sample's passages, which takes one of the `sides`."""
-    counter = PhraseCounter(sample.passages, sample.names)
+    counter = PhraseCounter(replace(sample.passages, sides=sample.sides), sample.names)
     counted = zip(counter.count(groups), groups, sides, strict=True)
     return [_wording(sample, counter, *each) for each in counted]
 

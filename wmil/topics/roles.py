@@ -52,6 +52,6 @@ def roles_of(sample: Sample) -> Roles:
         known.append(WORD_WEIGHT * terms.read(tokens))
         given.append(WORD_WEIGHT * terms.read(sample.passages.text.tokens)[sample.read])
     if known:
-        probabilities = fit_softmax(known, roles, PENALTY).probabilities(given)
+        probabilities = fit_softmax(known, np.eye(OPINION + 1)[roles], PENALTY).probabilities(given)
     request, verdict, fact = probabilities.T[:OPINION]
     return Roles(request, verdict, fact, generality)

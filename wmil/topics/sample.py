@@ -11,10 +11,10 @@ from wmil.features.encoder import SentenceEncoder
 from wmil.text.names import find_names
 from wmil.topics.space import Space
 from wmil.topics.terms import choose_terms
-from wmil.topics.topic import COMPLAINT, JudgedPassages
+from wmil.topics.topic import CLEAR_COMPLAINT, COMPLAINT, NEUTRAL, JudgedPassages
 
 # The text that the encoder reads to learn from, which takes it about a minute of one core.
-COMPLAINT_BYTES, OTHER_BYTES = 1_100_000, 400_000
+COMPLAINT_BYTES, OTHER_BYTES = 1_000_000, 400_000
 MIN_STEMS = 20
 
 
@@ -43,6 +43,11 @@ class Sample:
     encoded: np.ndarray | None
 
     @cached_property
+    def sides(self) -> np.ndarray:
+        """The passages' sides, with a mild complaint taken as neutral."""
+        return _clear_sides(self.passages)
+
+    @cached_property
     def vectors(self) -> np.ndarray:
         """Every passage's vector from the table of terms."""
         return self.space.embed(self.held)
@@ -54,10 +59,14 @@ class Sample:
         return quick if self.encoded is None else self.space.refined(quick, self.encoded)
 
 
+def _clear_sides(passages: JudgedPassages) -> np.ndarray:
+    return np.where(passages.polarity <= CLEAR_COMPLAINT, COMPLAINT, passages.sides.clip(NEUTRAL))
+
+
 def _affordable(passages: JudgedPassages) -> np.ndarray:
     """Choose the first complaints and the first other passages, as far as the budgets go."""
     sizes = pc.binary_length(passages.text.sentences).to_numpy()
-    is_complaint = passages.sides == COMPLAINT
+    is_complaint = _clear_sides(passages) == COMPLAINT
     complaints, others = np.cumsum(sizes * is_complaint), np.cumsum(sizes * ~is_complaint)
     for_others = OTHER_BYTES + max(0, COMPLAINT_BYTES - complaints[-1])
     return np.flatnonzero(
@@ -77,5 +86,5 @@ def read_sample(
     held, read = terms.read(text.tokens), _affordable(passages)
     encoded = encoder.encode(text.sentences.take(read)) if encoder else None
     known = None if encoded is None else (read, encoded)
-    space = Space.learn(terms, stems, held, passages.sides == COMPLAINT, known)
+    space = Space.learn(terms, stems, held, _clear_sides(passages) == COMPLAINT, known)
     return Sample(passages, language, encoder, space, held, names, read, encoded)

@@ -18,7 +18,7 @@ from wmil.core.arrays import Arrays
 from wmil.topics.terms import Terms
 
 USAGE_SIZE, MEANING_SIZE = 128, 256
-USAGE_WEIGHT = 0.55  # beside 1 for the meaning
+USAGE_WEIGHT = 0.62  # beside 1 for the meaning
 MIN_PMI = 0.3
 OTHER_WEIGHT = 0.25  # of a passage that is no complaint, whose senses matter less
 PAIR_WEIGHT = 0.5
@@ -131,7 +131,10 @@ class Space:
             # A field's reviews vary most in their mood and in how they name the product. Shrinking
             # those axes leaves more to the matters.
             variances, axes = np.linalg.eigh(np.cov(vectors.T, aweights=weights[rows]))
-            axes = axes * (variances + variances.max() / 25 + 1e-12) ** -WHITENING
+            axes = (
+                axes
+                * (variances + variances.mean() / 3 + variances.max() / 80 + 1e-12) ** -WHITENING
+            )
             projection = axes[:, -MEANING_SIZE:].astype(np.float32)
             meaning = _term_means(held[rows], (vectors - centre) @ projection, weights[rows], stems)
             table = np.hstack([meaning, table])

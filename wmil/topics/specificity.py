@@ -32,9 +32,8 @@ class Signs(NamedTuple):
         return (self.specificity > 0) & (self.verdict < 0.5)
 
 
-# Rounded from a logistic regression on 480 model-labelled clusters of four fields. The odds are
-# raised a little, since a lost matter is worse than a topic to hide.
-WEIGHTS, USUAL_ODDS = (-9, -4.5, -14, 10, 12, -0.4), 1.6
+# Rounded from a logistic regression on 480 model-labelled clusters of four fields.
+WEIGHTS, USUAL_ODDS = (-9, -4.5, -14, 10, 12, -0.4), 1.4
 COMMON_WORDS, LONG_PASSAGE, FAMILIAR = 50, 6, 0.55
 
 

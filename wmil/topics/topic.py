@@ -15,7 +15,7 @@ from wmil.text.bags import TextBags
 COMPLAINT, NEUTRAL, PRAISE = -1, 0, 1  # the sides that a passage can take
 NO_TOPIC = ("none", "other")  # labels that are no ids; the second is for a matter without a topic
 USUAL_WORDS = 9
-CLEAR_COMPLAINT = -0.6  # a harsher passage is no likelier to be about any one matter
+CLEAR_COMPLAINT = -0.6  # topics are found in passages this harsh, and a harsher one counts the same
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from wmil.core.ragged import offsets_of
 from wmil.errors import DataError
+from wmil.polarity.learning import Polarities
 from wmil.segment.learning import Labelled
 from wmil.settings import suggestion
 from wmil.text.bags import TextBags
@@ -94,12 +95,11 @@ def _read(files: list[Location], columns: list[str]) -> tuple[TextBags, dict[str
     return TextBags(texts, offsets_of(list(map(len, reviews)))), cells
 
 
-def read_labels(files: list[Location], aspects: list[str]) -> Labelled:
+def read_labels(files: list[Location], aspects: list[str]) -> Labelled | None:
+    """Read the sentences' aspects, or return None if none has any."""
     text, cells = _read(files, ["labels"])
     if not len(text):
-        raise DataError(
-            f"{files[0]} has no labelled sentence. Fill in `labels`, or remove `segment.labels`."
-        )
+        return None
     states = {NO_ASPECT: len(aspects)} | {name: at for at, name in enumerate(aspects)}
     allowed = np.zeros((len(text.sentences), len(aspects) + 1), bool)
     for row, cell in enumerate(cells["labels"]):
@@ -112,12 +112,6 @@ def read_labels(files: list[Location], aspects: list[str]) -> Labelled:
             )
         allowed[row, ([states[name] for name in names] or [-1]) if cell else slice(None)] = True
     return Labelled(text, allowed)
-
-
-@dataclass(frozen=True)
-class Polarities:
-    text: TextBags
-    classes: np.ndarray  # positions in `POLARITIES`; -1 where not labelled
 
 
 def read_polarities(files: list[Location], required: bool) -> Polarities | None:

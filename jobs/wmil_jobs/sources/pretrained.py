@@ -25,7 +25,7 @@ from wmil_jobs.sources.readers.containers import open_text
 from wmil_jobs.store.storage import Location
 
 if TYPE_CHECKING:
-    from wmil.teaching.labeller import Labeller
+    from wmil.models.transformer.labeller import Labeller
 
 # Not the quantised file: there, a sentence's vector depends on the others in its batch.
 _EXPORTS = ("onnx/model.onnx", "model.onnx")
@@ -70,8 +70,9 @@ def fetch_encoder(source: str, setting: str = "model.encoder") -> SentenceEncode
 
 
 @cache
-def fetch_transformer(source: str, setting: str = "model.pretrained") -> Path:
+def fetch_transformer(source: str) -> Path:
     """Fetch an encoder to fine-tune, try it once, and return its folder on this machine."""
+    setting = "model.pretrained"
     require_extra("transformer", f"`{setting}`")
     from wmil.models.transformer.network import try_out
 
@@ -84,7 +85,7 @@ def fetch_transformer(source: str, setting: str = "model.pretrained") -> Path:
 
 def fetch_labeller(source: str) -> "Labeller":
     require_extra("transformer", "`model.labeller`")
-    from wmil.teaching.labeller import Labeller
+    from wmil.models.transformer.labeller import Labeller
 
     wanted = f"an instruction-tuned model with safetensors weights, such as {ENGLISH_LABELLER}"
     with refusing("model.labeller", source, f"{wanted}; or false, to do without"):
@@ -102,8 +103,6 @@ def check_pretrained(config: Config) -> None:
         fetch_encoder(config.encoder)
     if config.model.pretrained:
         fetch_transformer(config.model.pretrained)
-    if config.model.teacher:
-        fetch_transformer(config.model.teacher, "model.teacher")
     if config.labeller:
         _check_labeller(config.labeller)
 

@@ -6,9 +6,9 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from wmil.core.ragged import as_lists
+from wmil.models.transformer.questions import choose_questions
 from wmil.polarity.lexicon import is_mostly_english
 from wmil.settings import which_are_labels
-from wmil.teaching.questions import choose_questions
 from wmil_jobs.progress import Progress
 from wmil_jobs.sources.pretrained import fetch_labeller
 from wmil_jobs.spark.runtime.resumable import map_resumably

@@ -5,26 +5,29 @@ larger one on the executors, so that rare words get sound weights too. The drive
 first sample and the labels.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from pyspark.sql import SparkSession
 from threadpoolctl import threadpool_limits
 
 from wmil import model_folder
+from wmil.evaluation.polarity import cross_validated_f1
+from wmil.features.encoder import SentenceEncoder
 from wmil.interfaces import State
 from wmil.model import Model
 from wmil.models.rating import Rater
 from wmil.segment import learning
+from wmil.segment.anchors import has_drifted, related_words
 from wmil.segment.detector import word_vectors
 from wmil.segment.hmm import Hmm, maximise
 from wmil.segment.keywords import Keywords, variants
 from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
-from wmil.segment.words import WordReader
+from wmil.segment.words import MAX_WORDS, WordReader
 from wmil.settings import ModelSpec, SummarySettings
 from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
@@ -34,16 +37,17 @@ from wmil.topics.learning import Guidance
 from wmil_jobs.progress import Progress
 from wmil_jobs.registry.labelled_reviews import labelled_reviews
 from wmil_jobs.registry.stored_model import inherited_topics
-from wmil_jobs.sources.labels import read_labels
+from wmil_jobs.sources.labels import read_labels, read_polarities
 from wmil_jobs.sources.pretrained import fetch_encoder
 from wmil_jobs.sources.topic_labels import read_topic_labels, require_known_topics
 from wmil_jobs.spark.runtime.merging import StateFolder
 from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
-from wmil_jobs.stages.outputs import read_rater, read_student, read_vocabulary
+from wmil_jobs.stages.outputs import read_rater, read_vocabulary
 from wmil_jobs.stages.segment import (
     AspectProfile,
     LabelFit,
+    PolarityFit,
     Segment,
     SegmentationReport,
     SegmentResult,
@@ -126,29 +130,60 @@ def _unused_keywords(spec: ModelSpec, reader: WordReader, sample: TextBags) -> l
     ]
 
 
+def _reader(
+    stage: Segment, spec: ModelSpec, widened: Container[str], encoder: SentenceEncoder | None
+) -> WordReader:
+    """Make the reader of words. The `widened` aspects, and described ones, get related keywords."""
+    counted, aspects = stage.training.features.vocabulary, dict(spec.aspects)
+    words, reviews = read_vocabulary(counted).single_words(MAX_WORDS), counted.result.reviews
+    for name, aspect in spec.aspects.items():
+        if aspect.description or name in widened:
+            keywords = *aspect.keywords, *related_words(name, aspect, words, reviews, encoder)
+            aspects[name] = aspect.model_copy(update={"keywords": keywords})
+    return WordReader.build(words, reviews, aspects)
+
+
+def _drift_warning(name: str, is_held: bool) -> str:
+    remedy = "It now keeps to its keywords; add any" if is_held else "Give it `keywords`"
+    return (
+        f"Most sentences that the rating of '{name}' points to are unlike those that name it, so "
+        f"few reviews may discuss it. {remedy} that reviewers use, or a `description`."
+    )
+
+
 def _learn(
     spark: SparkSession,
     stage: Segment,
     corpus: TrainingSet,
     rater: Rater,
     sample: TextBags,
+    encoder: SentenceEncoder | None,
     progress: Progress,
     meanwhile: Executor,
 ) -> tuple[Segmenter, SegmentationReport]:
-    spec, counted = rater.spec, stage.training.features.vocabulary
-    method, label_files = spec.segment.method, stage.label_files
-    if method == "saliency" or (len(spec.aspects) == 1 and not label_files):
+    spec, label_files = rater.spec, stage.label_files
+    labelled = read_labels(label_files, list(spec.aspects)) if label_files else None
+    if (method := spec.segment.method) == "saliency" or (len(spec.aspects) == 1 and not labelled):
         return SaliencySegmenter(), SegmentationReport(method="saliency", warnings=[])
-    reader = WordReader.build(read_vocabulary(counted), counted.result.reviews, spec.aspects)
+    reader = _reader(stage, spec, (), encoder)
     warnings = _unused_keywords(spec, reader, sample)
 
     # Meanwhile, since the steps below leave a core idle.
-    pretrained = rater.student.pretrained if rater.student else None
-    vectors = meanwhile.submit(word_vectors, reader, sample, pretrained) if rater.rule else None
+    vectors = meanwhile.submit(word_vectors, reader, sample) if rater.rule else None
 
     progress.step("finding aspects")
-    rated = rater.rate(sample)
-    hmm, seeds = learning.start_hmm(rated, reader, spec)
+    rated, is_narrow = rater.rate(sample), np.zeros(len(spec.aspects), bool)
+    hmm, seeds = learning.start_hmm(rated, reader, spec, is_narrow)
+    if vectors and not labelled:
+        text = reader.read(sample)
+        drifted = has_drifted(text, hmm.marginals(text).argmax(axis=1), vectors.result())
+        for at, (name, aspect) in enumerate(spec.aspects.items()):
+            if drifted[at] and aspect.rating and name != "overall":
+                is_narrow[at] = bool(aspect.keywords or aspect.description or encoder)
+                warnings.append(_drift_warning(name, is_narrow[at]))
+    if is_narrow.any():
+        reader = _reader(stage, spec, list(compress(spec.aspects, is_narrow)), encoder)
+        hmm, seeds = learning.start_hmm(rated, reader, spec, is_narrow)
     if len(sample) < corpus.reviews:
         progress.step("reading more reviews")
         hmm = maximise(
@@ -162,9 +197,8 @@ def _learn(
     )
     crf = learning.imitate(hmm, observer, examples, method)
     label_fit = LabelFit()
-    if label_files:
+    if labelled:
         progress.step("learning from the labels")
-        labelled = read_labels(label_files, list(spec.aspects))
         seen = observer.observe(rater.rate(labelled.text))
         fit = learning.learn_from_labels(seen, labelled.allowed, method, spec.segment.l2, crf)
         crf = fit.crf
@@ -172,8 +206,10 @@ def _learn(
 
     segmenter = CrfSegmenter(observer, crf)
     if vectors:
-        has_labels = bool(label_files)
-        segmenter = learning.with_detector(segmenter, spec, vectors.result(), examples, has_labels)
+        is_bounded = is_narrow | [not (a.column or labelled) for a in spec.aspects.values()]
+        segmenter = learning.with_detector(
+            segmenter, spec, vectors.result(), examples, is_bounded.tolist()
+        )
     aspects = segmenter.segment(examples).aspects
     names = find_names(sample.sentences, sample.tokens, spec.text.language)
     words = learning.telling_words(reader, examples.text, aspects, names)
@@ -186,7 +222,31 @@ def _learn(
     )
 
 
-def _with_topics(spark: SparkSession, model: Model, stage: Segment, corpus: TrainingSet) -> Model:
+def _with_polarity(
+    stage: Segment,
+    rater: Rater,
+    sample: TextBags,
+    targets: np.ndarray,
+    share: float,
+    encoder: SentenceEncoder | None,
+) -> tuple[Rater, PolarityFit | None]:
+    found, is_mixed = read_polarities(stage.label_files, False), stage.config.input.language_column
+    suited = rater.suited_to(sample, targets, share, encoder, found, bool(is_mixed))
+    if not found:
+        return suited, None
+    before, after = cross_validated_f1(suited, sample, targets, share, found)
+    return suited, PolarityFit(
+        sentences=int(np.sum(found.classes >= 0)), before=before, after=after
+    )
+
+
+def _with_topics(
+    spark: SparkSession,
+    model: Model,
+    stage: Segment,
+    corpus: TrainingSet,
+    encoder: SentenceEncoder | None,
+) -> Model:
     config, labels = stage.config, read_topic_labels(stage.topic_label_files)
     found = labelled_reviews(config, corpus, model, labels, partial(run_tasks, spark))
     guidance = Guidance(
@@ -196,7 +256,6 @@ def _with_topics(spark: SparkSession, model: Model, stage: Segment, corpus: Trai
         partial(require_known_topics, labels),
     )
     sample = corpus.sample(config.model.traits.affordable(SAMPLE_REVIEWS), ("item_id",))
-    encoder = fetch_encoder(config.encoder) if config.encoder else None
     return with_topics(
         model, without_contacts(within(sample, SAMPLE_BYTES)), corpus.reviews, encoder, guidance
     )
@@ -207,21 +266,25 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
     spec = stage.config.spec.model_copy(update={"summaries": SummarySettings()})
     corpus = TrainingSet.of(stage)
     reviews = corpus.sample(spec.model.traits.affordable(EM_REVIEWS))
-    sample = TextBags.from_reviews(reviews)
+    sample = TextBags.from_reviews(without_contacts(reviews))
     rater, trained = read_rater(stage.training, spec), dict(stage.training.result)
-    if stage.teaching:
-        rater = rater.taught_by(read_student(stage.teaching))
-        trained["errors"] = stage.teaching.result.errors
-    rater = rater.suited_to(sample, targets_of(reviews, spec.aspects))
+    encoder = fetch_encoder(stage.config.encoder).remembering() if stage.config.encoder else None
     # The matrices are too small to share among threads, which would only wait for each other.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as meanwhile:
-        segmenter, report = _learn(spark, stage, corpus, rater, sample, progress, meanwhile)
+        progress.step("learning polarity")
+        targets, share = targets_of(reviews, spec.aspects), len(reviews) / corpus.reviews
+        rater, agreement = _with_polarity(stage, rater, sample, targets, share, encoder)
+        rater = rater.with_second_opinion(sample, targets, share, encoder) if encoder else rater
+        segmenter, report = _learn(
+            spark, stage, corpus, rater.quick, sample, encoder, progress, meanwhile
+        )
         recorded = meanwhile.submit(_record_trained, spark, stage, corpus)
         progress.step("finding topics")
-        model = _with_topics(spark, Model(stage.key, rater, segmenter), stage, corpus)
+        model = _with_topics(spark, Model(stage.key, rater, segmenter), stage, corpus, encoder)
     result = SegmentResult(
         **trained,
         segmentation=report,
+        polarity=agreement,
         trained_slices=corpus.slices(),
     )
     card = result.model_dump(exclude={"trained_slices"}, exclude_none=True)

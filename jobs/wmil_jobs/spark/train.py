@@ -17,8 +17,8 @@ from wmil.core.bags import Block
 from wmil.errors import FormatError
 from wmil.interfaces import Corpus, Pretrained, State, Trainer
 from wmil.model_folder import scorer_files
+from wmil.models.transformer.questions import as_answers
 from wmil.settings import Aspect, ModelSpec, rated, which_are_labels
-from wmil.teaching.questions import as_answers
 from wmil.training.averaging import train_shard
 from wmil.training.calibration import calibrate, measure_calibrated
 from wmil.training.rounds import run_rounds

@@ -9,13 +9,11 @@ from wmil.core.arrays import unpack
 from wmil.core.bags import Block
 from wmil.interfaces import Featuriser
 from wmil.models.rating import Rater
-from wmil.models.student import Student
 from wmil.settings import Aspect, ModelSpec
 from wmil.text.vocabulary import Vocabulary
 from wmil.training.validation import Errors
 from wmil_jobs.stages.base import numbered_files
 from wmil_jobs.stages.features import Featurise, Use
-from wmil_jobs.stages.teach import Teach
 from wmil_jobs.stages.train import RatingError, Train
 from wmil_jobs.stages.vocabulary import CountTerms
 from wmil_jobs.store.arrow_files import TaskFile, read_table
@@ -58,10 +56,6 @@ def read_rater(training: Train, spec: ModelSpec) -> Rater:
         spec, featuriser, lambda name: (training.folder / name).read_bytes()
     )
     return Rater.trained(spec, featuriser, scorer, has_tone=bool(training.answers_file))
-
-
-def read_student(teaching: Teach) -> Student:
-    return Student.from_arrays(unpack(teaching.student_file.read_bytes()))
 
 
 def rmse_by_aspect(errors: Errors, aspects: dict[str, Aspect]) -> dict[str, RatingError]:

@@ -3,11 +3,10 @@
 import hashlib
 from functools import cached_property
 
-from wmil.errors import InputMissingError
+from wmil.errors import DataError, InputMissingError
 from wmil_jobs.sources.files import find_files
 from wmil_jobs.stages.base import Result, Stage
 from wmil_jobs.stages.keys import digest, model_files
-from wmil_jobs.stages.teach import Teach
 from wmil_jobs.stages.train import Train, TrainResult
 from wmil_jobs.stages.training import TrainingStage
 from wmil_jobs.store.layout import Warehouse
@@ -34,10 +33,19 @@ class SegmentationReport(LabelFit):
     aspects: dict[str, AspectProfile] | None = None
 
 
+class PolarityFit(Result):
+    """The macro-F1 on the user's labelled sentences: without them, and in cross-validation."""
+
+    sentences: int
+    before: float
+    after: float
+
+
 class SegmentResult(TrainResult):
     """The segmenter's report, and a copy of the training's, whose folder `wmil clean` removes."""
 
     segmentation: SegmentationReport
+    polarity: PolarityFit | None = None
     trained_slices: int  # the number of key ranges that the folder `trained` is filed in
 
 
@@ -51,14 +59,10 @@ class Segment(TrainingStage[SegmentResult]):
     def training(self) -> Train:
         return self.earlier(Train)
 
-    @cached_property
-    def teaching(self) -> Teach | None:
-        return self.earlier(Teach) if self.config.model.teacher else None
-
     @property
     def uses(self) -> tuple[Stage, ...]:
         features = self.training.features
-        return self.training, features, features.vocabulary, *filter(None, [self.teaching])
+        return self.training, features, features.vocabulary
 
     def _files(self, path: str | None, setting: str) -> list[Location]:
         files = find_files(path, self.config.output.path) if path else []
@@ -83,14 +87,15 @@ class Segment(TrainingStage[SegmentResult]):
             for files in (self.label_files, self.topic_label_files)
         )
         keywords = {name: aspect.keywords for name, aspect in spec.aspects.items()}
-        codebook: dict[str, object] = {
+        optional: dict[str, object] = {
             "encoder": config.encoder and [config.encoder, model_files(config.encoder)],
+            "aspects": {name: a.description for name, a in spec.aspects.items() if a.description},
             "described": {key: t.definition for key, t in config.topics.items() if t.definition},
             "labels": topic_labels
             and [topic_labels, [key for key, topic in config.topics.items() if topic.merge]],
         }
-        trained, used = (self.teaching or self.training).key, [p for p in codebook.items() if p[1]]
-        return digest(trained, keywords, spec.text, spec.segment, labels, *used)
+        used = [part for part in optional.items() if part[1]]
+        return digest(self.training.key, keywords, spec.text, spec.segment, labels, *used)
 
     @cached_property
     def _lineage(self) -> tuple[str, str | None]:
@@ -114,14 +119,19 @@ class Segment(TrainingStage[SegmentResult]):
 
     def check_early(self) -> None:
         # Imported late, since a run with nothing to do needs neither.
-        from wmil_jobs.sources.labels import read_labels
+        from wmil_jobs.sources.labels import MIN_POLARITIES, read_labels, read_polarities
         from wmil_jobs.sources.pretrained import check_pretrained
         from wmil_jobs.sources.topic_labels import read_topic_labels
 
         config = self.config
         config.model.traits.require_installed()
         if self.label_files:
-            read_labels(self.label_files, list(config.aspects))
+            has_polarities = read_polarities(self.label_files, required=False)
+            if not (read_labels(self.label_files, list(config.aspects)) or has_polarities):
+                raise DataError(
+                    f"{self.label_files[0]} has no labelled sentence. Fill in `labels`, or "
+                    f"`polarity` for at least {MIN_POLARITIES}, or remove `segment.labels`."
+                )
         if self.topic_label_files:
             read_topic_labels(self.topic_label_files)
         check_pretrained(config)

@@ -13,7 +13,8 @@ from wmil_jobs.store.storage import Location, in_parallel
 _KEY = "[0-9a-f]{16}"
 _PART = r"part(-\d{5})?(-[0-9a-f]{12})?\.parquet"
 _OF_A_MODEL = (
-    r"model\.json|(featuriser|scorer|segmenter|polarity|student|topics|encoder)\.(npz|safetensors)"
+    r"model\.json|(featuriser|scorer|segmenter|polarity|student|topics|events|encoder)"
+    r"\.(npz|safetensors)"
 )
 _OF_A_STAGE = rf"(.+/)?({_PART}|(_manifest|checkpoint|model)\.json|[^/]+\.(arrow|npz|safetensors))"
 _OWN = re.compile(

@@ -41,8 +41,7 @@ def destination(output: str | Path, config: Config, settings_file: str) -> Locat
         config.codebook.labels,
         locate(settings_file).uri,
     ]
-    read += [config.features.source, model.embeddings_file, model.pretrained, model.teacher]
-    read.append(config.encoder)
+    read += [config.features.source, model.embeddings_file, model.pretrained, config.encoder]
     read += [
         m.get("input") for name, m in warehouse.manifests().items() if not was_scheduled(name, m)
     ]

@@ -17,6 +17,7 @@ from wmil.evaluation.topics import topic_scores
 from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.vectors import VectorFeaturiser
 from wmil.interfaces import Pretrained
+from wmil.polarity.learning import Polarities
 from wmil.settings import rated
 from wmil.text.bags import TextBags
 from wmil_jobs.config import Config, load_config
@@ -37,6 +38,10 @@ from wmil_pipeline.terminal.evaluation import print_measures
 
 FAITHFULNESS_REVIEWS = 2000
 ON_ALL_REVIEWS = f"{CONFIGURED}, on all reviews"
+WITHOUT_LABELS, WITH_LABELS = (
+    f"{CONFIGURED}, without the labels",
+    f"{CONFIGURED}, taught by other labels",
+)
 SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("task", "model", "aspect", "metric")),
@@ -99,7 +104,7 @@ def _compare(
     run: Run,
     trained: Trained,
     test: TrainingSet | None,
-    polarities: labels.Polarities | None,
+    polarities: Polarities | None,
     options: Options,
 ) -> Iterator[Measure]:
     """Train the model and the baselines on one sample, and measure each on unseen reviews."""
@@ -123,7 +128,9 @@ def _compare(
     if test:
         unseen, truth = _rated_sample(test, options.max_reviews)
         predictions = comparison.predict(text, targets, unseen)
-        if is_sampled or rater.student or run.config.labeller:  # the copies learn from stars alone
+        if (
+            is_sampled or rater.second_opinion or run.config.labeller
+        ):  # the copies learn from stars alone
             predictions.ratings[ON_ALL_REVIEWS] = rater.rate(unseen).pooled.predicted
     else:
         order = np.random.default_rng(spec.train.seed).permutation(len(text))
@@ -136,10 +143,15 @@ def _compare(
     yield from event_scores(spec, predictions.ratings, truth, options.recall)
     if polarities:
         is_known = polarities.classes >= 0
-        found = predictions.polarity | {ON_ALL_REVIEWS: rater.rate(polarities.text).polarity}
+        found = dict(predictions.polarity)
+        if options.polarity:  # or else it has learned from them
+            found[ON_ALL_REVIEWS] = rater.rate(polarities.text).polarity
         for model, polarity in found.items():
             score = sentences.spot_score(polarity[is_known], polarities.classes[is_known])
             yield replace(score, model=model)
+    if fit := trained.stage.result.polarity:
+        for model, value in ((WITHOUT_LABELS, fit.before), (WITH_LABELS, fit.after)):
+            yield Measure("polarity", "macro-F1 of polarity_label", value, fit.sentences, model)
 
 
 def _segmentation(trained: Trained) -> Iterator[Measure]:

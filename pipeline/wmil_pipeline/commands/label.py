@@ -13,7 +13,7 @@ from wmil.text.hashing import hash_rows
 from wmil_jobs.config import CodebookSettings, Config, load_config
 from wmil_jobs.registry.models import Registry
 from wmil_jobs.registry.stored_model import load_model
-from wmil_jobs.sources.labels import NO_ASPECT, read_labels
+from wmil_jobs.sources.labels import NO_ASPECT, read_labels, read_polarities
 from wmil_jobs.sources.topic_labels import UNREAD, read_topic_labels
 from wmil_jobs.stages.training_set import TrainingSet
 from wmil_jobs.store.storage import locate
@@ -43,32 +43,35 @@ def _export_sentences(config: Config, output: Path, count: int) -> None:
         raise WmilError("The input has not been ingested as it is now. Run `wmil run` first.")
     reviews = TrainingSet.of_batches(config, batches).sample(SAMPLE_REVIEWS)
     text = TextBags.from_reviews(reviews)
-    segmentation = model.segmenter.segment(model.rater.rate(text))
+    segmentation = model.segmenter.segment(rated := model.rater.quick.rate(text))
 
     sizes = np.diff(text.offsets)
     # Sentences of a few words are doubtful too, but their labels teach little.
     doubt = (1 - segmentation.confidence.max(axis=1)) * np.minimum(np.diff(text.tokens.offsets), 8)
-    if files := stage.label_files:
-        done = read_labels(files, list(config.aspects)).text.sentences
-        doubt[np.isin(hash_rows(text.sentences), hash_rows(done))] = 0
+    if len(model.aspects) == 1:  # there is only polarity to label
+        doubt = np.minimum(np.diff(text.tokens.offsets), 8) * (1 - np.abs(rated.polarity))
+    files = stage.label_files
+    for done in filter(None, [read_labels(files, model.aspects), read_polarities(files, False)]):
+        doubt[np.isin(hash_rows(text.sentences), hash_rows(done.text.sentences))] = 0
     worth = group_sums(doubt, text.offsets) / (sizes + EXTRA_SENTENCES) * (sizes <= MAX_SENTENCES)
     chosen = np.argsort(-worth, kind="stable")[:count]
 
     names = dict(enumerate(model.aspects)) | {NONE: NO_ASPECT}
     with output.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["review_id", "position", "text", "suggested", "labels"])
+        writer.writerow(["review_id", "position", "text", "suggested", "labels", "polarity"])
         for review in chosen:
             review_id = _cell(reviews["review_id"][review].as_py())
             for position, at in enumerate(range(*text.offsets[review : review + 2])):
                 sentence = _cell(text.sentences[at].as_py())
                 writer.writerow(
-                    [review_id, position, sentence, names[segmentation.aspects[at]], ""]
+                    [review_id, position, sentence, names[segmentation.aspects[at]], "", ""]
                 )
     print(
         f"Wrote {len(chosen):,} reviews to {output}. Fill in `labels` with one or more of "
-        f"{', '.join(model.aspects)}, or {NO_ASPECT}; an empty cell means not labelled yet. "
-        "Then name the file in `segment.labels` and run again."
+        f"{', '.join(model.aspects)}, or {NO_ASPECT}, or `polarity` with negative, neutral or "
+        "positive, or both. An empty cell means not labelled yet. Then name the file in "
+        "`segment.labels` and run again."
     )
 
 

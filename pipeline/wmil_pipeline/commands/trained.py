@@ -41,9 +41,9 @@ class Trained:
         """Prepare to cross-validate the segmenter on the sentence labels, if there are any."""
         files, method = self.stage.label_files, self.stage.config.segment.method
         rater, segmenter = self.model.rater, self.model.segmenter
-        if not files or method == "saliency" or not isinstance(segmenter, CrfSegmenter):
-            return None
         labelled = read_labels(files, self.model.aspects)
+        if not labelled or method == "saliency" or not isinstance(segmenter, CrfSegmenter):
+            return None
         sample = TextBags.from_reviews(self.corpus.sample(CRF_SENTENCES // 5))
         return LabelTrial(
             segmenter.observer,

@@ -42,7 +42,7 @@ def _error(run: Run, trial: Train) -> float:
 
 def _tune_ratings(run: Run, trained: Trained) -> Iterator[str]:
     """Try one setting at a time, and keep each value that lowers the error."""
-    current = trained.stage.result  # its `mse` is that of `train`, before any teaching
+    current = trained.stage.result
     best, start = trained.stage.training, current.mse
     lowest, rate = start, current.learning_rate
     for name, values in SEARCHED.items():

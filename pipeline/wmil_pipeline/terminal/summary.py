@@ -82,6 +82,11 @@ def print_model(folder: Location) -> None:
             f"Learned from {segmentation.labelled_reviews:,} labelled reviews; "
             f"{segmentation.accuracy:.1%} of their sentences are right in cross-validation."
         )
+    if fit := card["training"].get("polarity"):
+        print(
+            f"Learned polarity from {fit['sentences']:,} labelled sentences: their macro-F1 is "
+            f"{fit['after']:.0%} in cross-validation, and {fit['before']:.0%} without them."
+        )
     print_warnings(segmentation.warnings)
 
 

@@ -10,7 +10,7 @@ from wmil.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
 from wmil.models.by_passage import ByPassage, as_stored
 from wmil.models.mir.scorer import MirScorer
 from wmil.models.mir.trainer import MirTrainer
-from wmil.settings import ModelSpec
+from wmil.settings import ModelSpec, which_are_labels
 from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
 
@@ -25,7 +25,9 @@ def new_featuriser(
     sample: Callable[[], TextBags],
 ) -> Featuriser:
     if spec.features.space == "words":
-        return ByPassage(WordFeaturiser(spec.features, vocabulary, reviews))
+        words = WordFeaturiser(spec.features, vocabulary, reviews)
+        # An event is told across a sentence's clauses: "We had the oysters, and I was ill".
+        return words if all(which_are_labels(spec.aspects)) else ByPassage(words)
     assert not isinstance(pretrained, Path)
     return VectorFeaturiser.fit(spec.features, pretrained, sample())
 

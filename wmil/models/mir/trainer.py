@@ -23,6 +23,7 @@ DEFAULT_DECAY = {"sgd": 0.1, "adagrad": 0.0, "adam": 0.2}
 # Attention that learns as fast as opinion fits the training reviews' noise.
 ATTENTION_SLOWDOWN, LABEL_ATTENTION_SLOWDOWN = 0.3, 0.1
 ADAGRAD_START = 0.3
+LABEL_DROPOUT = 0.35  # a few yeses are soon learned by heart
 PRIOR_REVIEWS = 20  # a feature in fewer reviews says little by itself
 
 
@@ -79,6 +80,7 @@ class MirTrainer:
         decay = DEFAULT_DECAY[self._optimizer] if settings.decay is None else settings.decay
         rate = self.learning_rate / (1 + decay * (round_number - 1))
         slowdown = np.where(self.corpus.is_label, LABEL_ATTENTION_SLOWDOWN, ATTENTION_SLOWDOWN)
+        is_rare = all(self.corpus.is_label) and settings.dropout is None
         return kernel.Recipe(
             rates=tuple((rate * np.append(np.ones(aspects), slowdown)).astype(np.float32)),
             bias=self.corpus.bias,
@@ -87,7 +89,7 @@ class MirTrainer:
             optimizer=OPTIMIZERS[self._optimizer],
             batch_size=settings.batch_size,
             length_exponent=float(self.model.length_exponent),
-            dropout=float(settings.dropout_for(self.model)),
+            dropout=LABEL_DROPOUT if is_rare else float(settings.dropout_for(self.model)),
             l2=float(settings.l2),
         )
 

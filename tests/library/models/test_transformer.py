@@ -8,66 +8,19 @@ import torch
 from tests.helpers import as_text
 from tests.tiny_models import tiny_encoder, tiny_labeller
 from wmil.core.bags import Block
-from wmil.core.pooling import Head, SentenceScores
 from wmil.core.ragged import as_lists
-from wmil.evaluation.fitting import fit_featuriser, vocabulary_of
-from wmil.features.sequences import SequenceFeaturiser
+from wmil.evaluation.fitting import fit_featuriser
 from wmil.interfaces import Corpus
-from wmil.models.blend import Blend
-from wmil.models.student import Student
 from wmil.models.transformer import kind
 from wmil.models.transformer.encoder import FrozenEncoder, load_layers
+from wmil.models.transformer.labeller import Labeller
 from wmil.models.transformer.network import Network
+from wmil.models.transformer.questions import as_answers, choose_questions
 from wmil.settings import ModelSpec
-from wmil.teaching.distillation import Lessons, StudentNetwork, distil
-from wmil.teaching.labeller import Labeller
-from wmil.teaching.questions import as_answers, choose_questions
 from wmil.training.sampling import SAMPLE_REVIEWS, KeyedSample
 
 ASPECTS = {"overall": {"rating": "stars"}}
-HEAD = Head(np.array([0.5]), np.zeros(1), 0.3)
-EVEN = Blend(*np.zeros((4, 1)))
 RNG = np.random.default_rng
-
-
-def words_of(text):
-    return SequenceFeaturiser.of_terms(vocabulary_of(ModelSpec(aspects=ASPECTS), text, 1))
-
-
-def test_the_compiled_student_computes_what_its_network_does():
-    text = as_text([["a", "a b c d e f g", "", "g g unknown"], ["c b"]])
-    words = words_of(as_text([["a b c d e f g"]] * 2))
-    vectors = RNG(0).normal(size=(words.width - 1, 8))
-    network, bags = StudentNetwork(vectors, 3).eval(), words.transform(text)
-    weights = {name: values.numpy() for name, values in network.state_dict().items()}
-    scores = Student.from_arrays(Student(words, weights, vectors, EVEN).to_arrays()).score(bags)
-    found = np.column_stack([scores.attention, scores.opinion, np.arctanh(scores.tone)])
-    assert found == pytest.approx(network(bags.indices, bags.indptr).detach().numpy(), abs=1e-4)
-
-
-def test_the_student_learns_a_negation_that_stands_three_words_away():
-    """No sum over words and adjacent pairs can give these tones."""
-    tones = {"it was really very good": 1, "it was really very bad": -1}
-    tones |= {"it never was very good": -1, "it never was very bad": 1}
-    text, tone = as_text([[said] for said in tones] * 20), np.float32([*tones.values()] * 20)
-    words = words_of(text)
-    reviews = Block(words.transform(text), (tone[:, None] + 1) / 2)
-    taught = SentenceScores(np.zeros((80, 1), np.float32), tone[:, None], 0.9 * tone)
-    vectors = RNG(0).normal(size=(words.width - 1, 8)) / 3
-    weights = distil(Lessons(reviews, taught, HEAD), vectors, 0, lambda *_: None)
-    found = Student(words, weights, vectors, EVEN).score(reviews.bags).tone
-    assert found == pytest.approx(0.9 * tone, abs=0.2)
-
-
-@pytest.mark.parametrize("is_student_right", [True, False])
-def test_the_blend_listens_to_whichever_is_right(is_student_right):
-    truth, noise = RNG(0).normal(size=(2, 3000, 1)).astype(np.float32)
-    right, wrong = (SentenceScores(0 * truth, opinion) for opinion in (truth, noise))
-    pair, offsets = (wrong, right) if is_student_right else (right, wrong), np.arange(0, 3001, 3)
-    targets = HEAD.pool(right, offsets).predicted
-    blend = Blend.fit(HEAD, *pair, offsets, targets)
-    pooled = blend.head(HEAD).pool(blend.scores(*pair), offsets)
-    assert np.corrcoef(pooled.predicted[:, 0], targets[:, 0])[0, 1] > 0.97
 
 
 @pytest.mark.parametrize("is_decoder", [False, True])

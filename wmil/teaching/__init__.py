@@ -1,1 +1,0 @@
-"""Learning from pretrained models: the labeller that answers, and the student that imitates."""
