@@ -39,12 +39,13 @@ We didn't order dessert.
 
 # These were written after the model's settings were chosen, and are not among its examples.
 _FAR_NEGATIONS = """
-The dining room is not a place I would think of as charming. | The gravy was not exactly flavourful. |
-I can't in good conscience call the oysters fresh. | The hostess was hardly the most welcoming person. |
-Our lunch was nowhere close to excellent. | I would never describe their tacos as authentic. |
-There is nothing especially tasty on the menu. | The booths are not all that comfortable. |
-The server did not come across as very friendly. | It was not the wonderful night out we had planned. |
-The pancakes were far from fluffy. | Nobody at our table thought the pasta was good. |
+The dining room is not a place I would think of as charming. |
+The gravy was not exactly flavourful. | I can't in good conscience call the oysters fresh. |
+The hostess was hardly the most welcoming person. | Our lunch was nowhere close to excellent. |
+I would never describe their tacos as authentic. | There is nothing especially tasty on the menu. |
+The booths are not all that comfortable. | The server did not come across as very friendly. |
+It was not the wonderful night out we had planned. | The pancakes were far from fluffy. |
+Nobody at our table thought the pasta was good. |
 The kitchen is not what you might call efficient. | I didn't find anything about it enjoyable. |
 The cocktails aren't really worth it. | Neither the soup nor the salad was fresh. |
 Service was less than stellar. | It's not a spot I'd ever recommend. |
@@ -58,9 +59,10 @@ We had expected a delightful brunch. | I'd love it if they were friendly for onc
 The tables ought to be clean. | It could have been a great meal.
 """
 _WORSE_RIVALS = """
-Much tastier than the horrible buffet at the casino. | Unlike the filthy place on Main, it sparkles. |
-Far better than that disappointing steakhouse. | Nicer than the rude cafe we tried yesterday. |
-It beats the bland chains any day. | After a dreadful dinner elsewhere, this was a relief.
+Much tastier than the horrible buffet at the casino. |
+Unlike the filthy place on Main, it sparkles. | Far better than that disappointing steakhouse. |
+Nicer than the rude cafe we tried yesterday. | It beats the bland chains any day. |
+After a dreadful dinner elsewhere, this was a relief.
 """
 _BETTER_RIVALS = """
 Go to the pho shop instead, their broth is wonderful. | The diner next door is so much better. |
@@ -74,7 +76,9 @@ _ANGRY_SPELLINGS = """
 🤬 | The fries 🤢 | :-( | Service was slooooow. | Nastyyyy. | Disgustng burger. |
 The rice wasn´t fresh. | It isn`t clean. | We didnâ€™t enjoy it.
 """
-_NON_ANSWERS = "No remarks | Nothing to report | none really | Not that I know of | No comment at this time | nah"
+_NON_ANSWERS = """
+No remarks | Nothing to report | none really | Not that I know of | No comment at this time | nah
+"""
 
 
 def _labelled(sentences, *labels):

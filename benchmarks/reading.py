@@ -1,4 +1,4 @@
-"""How well sentences are read: with no download, with the encoder, by the transformer, and by rivals.
+"""How well sentences are read: with no download or the encoder, by the transformer, and by rivals.
 
 python -m benchmarks.reading restaurants [WAY ...]   polarity, verdicts, checklist, ratings, speed
 python -m benchmarks.reading few [WAY ...]           the same, after only 2,000 reviews

@@ -65,7 +65,7 @@ class ToneWeights(NamedTuple):
 
 # By whether an encoder has taught the tone.
 TONE_WEIGHTS = {
-    True: ToneWeights(1.5, 0.75, -1.0, 0.75, 0.33, 1.4, 1.4, -0.25, 1.85, 2.0),
+    True: ToneWeights(1.5, 0.75, -1.0, 0.68, 0.38, 1.4, 1.4, -0.15, 1.6, 2.0),
     False: ToneWeights(1.55, 0.28, -0.8, 1.0, 0.25, 1.1, 1.2, -0.1, 1.7, 1.7),
 }
 
