@@ -21,11 +21,11 @@ from wmil.topics.space import unit_rows
 from wmil.topics.terms import STEM_LETTERS
 from wmil.topics.topic import NO_TOPIC
 
-CANDIDATES, QUOTED, MAX_PHRASES = 24, 3, 8
+CANDIDATES, QUOTED, MAX_PHRASES = 150, 3, 8
 MIN_PRECISION = 0.4  # the share of a telling phrase's uses that are in its topic
 # The weights of a name's merit, chosen by reading the names in four fields.
-COVER, PRECISION, LEANING, NEARNESS = 0.1, 0.25, 0.8, 4.5
-EXTENT, START, END, INCOMPLETENESS, LONG, SINGLE = 2.3, 0.3, 0.6, 0.6, 0.25, 0.9
+COVER, PRECISION, LEANING, NEARNESS = 0.15, 0.25, 0.3, 4.5
+ALONE, SIDE, START, END, INCOMPLETENESS, LONG, SINGLE = 0.4, 1.0, 0.3, 0.6, 0.6, 0.25, 0.9
 
 
 class Wording(NamedTuple):
@@ -62,23 +62,27 @@ def _distinct(texts: Iterable[str], is_same: Callable[[str, str], bool]) -> tupl
 def _wording(
     sample: Sample, counter: PhraseCounter, phrases: Phrases, rows: np.ndarray, side: int
 ) -> Wording:
-    starts, lengths, cover, extent, incompleteness, uses = phrases
+    starts, lengths, cover, incompleteness, alone, uses = phrases
     if not len(starts):
         return Wording()
     own, (may_start, may_end) = uses[:, side + 1], counter.edge_fitness
     precision = (cover * len(rows) / (own + 3)).clip(0, 1)
     leaning = np.log((own + 2) / (uses.sum(axis=1) - own + 2)).clip(-2, 2)
     merit = COVER * np.log(cover) + PRECISION * np.log(precision) + LEANING * leaning
-    merit += EXTENT * extent + START * may_start[starts] + END * may_end[starts + lengths - 1]
+    merit += (
+        ALONE * np.log(alone + 0.1)
+        + START * may_start[starts]
+        + END * may_end[starts + lengths - 1]
+    )
     merit -= (
         INCOMPLETENESS * incompleteness + LONG * (lengths - 4).clip(0) + SINGLE * (lengths == 1)
     )
 
     best = np.argsort(-merit, kind="stable")[:CANDIDATES]
     texts = without_connectives(pa.array([counter.spell(starts[at], lengths[at]) for at in best]))
-    vectors = sample.space.embed(sample.space.terms.read(tokenise(texts)))
-    if sample.encoder:
-        vectors = sample.space.refined(vectors, sample.encoder.encode(texts))
+    held = sample.space.terms.read(tokenise(texts))
+    vectors = sample.space.embed(held)
+    merit[best] += SIDE * np.log(sample.side_model.probabilities([held])[:, side + 1] + 0.05)
     centre = unit_rows(sample.vectors[rows].mean(axis=0, keepdims=True))[0]
     ranked = texts.take(np.argsort(-merit[best] - NEARNESS * vectors @ centre)).to_pylist()
 

@@ -13,7 +13,7 @@ from wmil.text.tokens import Tokens
 from wmil.topics.topic import JudgedPassages
 
 MAX_WORDS = 7
-MIN_REVIEWS = 3  # that use a phrase, so that a model holds no one person's words
+MIN_REVIEWS = 3  # that use a phrase, or each word of a clause: a model holds nothing personal
 MAX_PASSAGES = 600  # of a topic, that are read
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
@@ -24,14 +24,14 @@ class Phrases(NamedTuple):
     starts: np.ndarray  # the first token of one of its uses
     lengths: np.ndarray
     cover: np.ndarray  # the share of the topic's passages that hold it
-    extent: np.ndarray  # the share of such a passage that it makes up, on average
     incompleteness: np.ndarray  # 1 for each side on which it always has the same neighbour
+    alone: np.ndarray  # how often it is a whole clause
     uses: np.ndarray  # in the whole sample: a column for each side, from complaint to praise
 
 
 @dataclass(frozen=True)
 class PhraseCounter:
-    """Counts the phrases of a sample. None holds a symbol, or one of the `names` of people."""
+    """Counts the phrases of a sample. None holds a number, a symbol or one of the `names`."""
 
     passages: JudgedPassages
     names: set[str]
@@ -55,7 +55,7 @@ class PhraseCounter:
     def _room(self) -> np.ndarray:
         """How many words a phrase that starts at each token may have."""
         word, spelled = self._words
-        is_barred = np.array([w in self.names or not w[0].isalnum() for w in spelled])[word]
+        is_barred = np.array([w in self.names or not w[0].isalpha() for w in spelled])[word]
         at = np.arange(len(word))
         barred = np.minimum.accumulate(np.where(is_barred, at, len(word))[::-1])[::-1]
         return np.minimum(barred, self._tokens.offsets[self._passage_of + 1]) - at
@@ -69,12 +69,17 @@ class PhraseCounter:
         return runs
 
     @cached_property
-    def edge_fitness(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each token, how unusual its word is at a passage's start and at its end, as a log."""
+    def _clause_edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which tokens come first and last, in a passage or between its punctuation."""
         word, spelled = self._words
         is_symbol = np.array([not each[0].isalnum() for each in spelled])[word]
-        is_first = np.diff(self._passage_of, prepend=-1) > 0
-        is_last = np.append(is_first | is_symbol, True)[1:]
+        starts = np.diff(self._passage_of, prepend=-1) > 0
+        return starts | np.roll(is_symbol, 1), np.append(starts | is_symbol, True)[1:]
+
+    @cached_property
+    def edge_fitness(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each token, how unusual its word is at a clause's start and at its end, as a log."""
+        word, (is_first, is_last) = self._words[0], self._clause_edges
         usual, uses = is_first.mean(), np.bincount(word)
         first, last = (
             (np.bincount(word, edge) / usual + 10) / (uses + 10) for edge in (is_first, is_last)
@@ -98,15 +103,23 @@ class PhraseCounter:
         passage = self._passage_of[tokens[token]]
         pairs = np.unique(self.passages.review_of[passage] * len(hashes) + phrase)
         reviews = np.bincount(pairs % max(len(hashes), 1), minlength=len(hashes))
-        extent = np.bincount(phrase, (extra + 1) / np.diff(self._tokens.offsets)[passage]) / uses
         # The uses of each run, by its length and start, tell how often one more word goes with it.
         grid, longer = np.zeros((MAX_WORDS + 2, len(tokens) + 1)), np.zeros((2, len(hashes)))
         grid[extra, token] = uses[phrase]
         for before in (0, 1):
             np.maximum.at(longer[before], phrase, grid[extra + 1, token - before])
-        fields = tokens[token[first]], extra[first] + 1, reviews / max(len(rows), 1), extent
-        is_kept = (reviews >= MIN_REVIEWS) & (extra[first] < MAX_WORDS)
-        return tuple(v[is_kept] for v in (hashes, *fields, ((longer / uses) ** 2).sum(axis=0)))
+        incompleteness = ((longer / uses) ** 2).sum(axis=0) * (reviews >= MIN_REVIEWS)
+        starts, lengths = tokens[token[first]], extra[first] + 1
+        is_first, is_last = self._clause_edges
+        is_clause = is_first[tokens[token]] & is_last[tokens[token] + extra]
+        alone = np.bincount(phrase, is_clause)
+        is_rare = np.ones(len(tokens), bool)
+        is_rare[token[extra == 0]] = reviews[phrase[extra == 0]] < MIN_REVIEWS
+        rare_before = np.r_[0, np.cumsum(is_rare)]
+        is_plain = rare_before[token[first] + lengths] == rare_before[token[first]]
+        is_kept = ((reviews >= MIN_REVIEWS) | (is_plain & (alone > 0))) & (lengths <= MAX_WORDS)
+        fields = starts, lengths, reviews / max(len(rows), 1), incompleteness, alone
+        return tuple(values[is_kept] for values in (hashes, *fields))
 
     def count(self, groups: list[np.ndarray]) -> list[Phrases]:
         """Find the phrases of each group of passages."""

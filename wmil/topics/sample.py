@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse
 
+from wmil.core.softmax_regression import SoftmaxRegression, fit_softmax
 from wmil.features.encoder import SentenceEncoder
 from wmil.text.names import find_names
 from wmil.topics.space import Space
@@ -46,6 +47,12 @@ class Sample:
     def sides(self) -> np.ndarray:
         """The passages' sides, with a mild complaint taken as neutral."""
         return _clear_sides(self.passages)
+
+    @cached_property
+    def side_model(self) -> SoftmaxRegression:
+        """Tells from its terms which side a text takes: complaint, neither or praise."""
+        sides = np.eye(3)[self.passages.sides[self.read] + 1]
+        return fit_softmax([self.held[self.read]], sides, 2.0)
 
     @cached_property
     def vectors(self) -> np.ndarray:
