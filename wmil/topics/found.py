@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from wmil.topics import clusters
@@ -17,8 +18,9 @@ from wmil.topics.topic import COMPLAINT, PRAISE, Topic
 MAX_CENTRES = {COMPLAINT: 130, PRAISE: 35}
 MAX_TOPICS = {COMPLAINT: 60, PRAISE: 15}
 MIN_PASSAGES = 6
-# The similarity from which two clusters are one matter: in the space, and to the encoder alone.
-DUPLICATES, ENCODED_DUPLICATES = 0.8, 0.7
+# The similarity from which two clusters are one matter: of their centres or, with an encoder, the
+# mean of that and of its own two, for their passages and for their names.
+DUPLICATES, ENCODED_DUPLICATES = 0.8, 0.54
 MIN_REQUEST = 0.35  # the share of a request's passages that are worded as one
 SCALE, THRESHOLD = 13.0, 2.7  # for similarities in units of a typical passage's to its centre
 MERIT = 0.3  # of the log-odds that a cluster is specific, beside the logarithm of its size
@@ -40,14 +42,21 @@ def _topic(wording: Wording, kind: Literal["complaint", "request", "praise"]) ->
 
 
 def _likeness(
-    sample: Sample, centres: np.ndarray, members: sparse.csr_array, pool: np.ndarray
+    sample: Sample,
+    centres: np.ndarray,
+    members: sparse.csr_array,
+    pool: np.ndarray,
+    names: dict[int, str],
 ) -> np.ndarray:
-    """Tell by how much each pair of clusters is more similar than duplicates need to be."""
-    likeness = centres @ centres.T - DUPLICATES
-    if sample.encoded is None:
-        return likeness
-    means = unit_rows(members @ (sample.encoded[pool] - sample.space.centre))
-    return np.maximum(likeness, means @ means.T - ENCODED_DUPLICATES)
+    """Tell by how much each pair of named clusters is more similar than duplicates need to be."""
+    if not (sample.encoder and names) or sample.encoded is None:
+        return centres @ centres.T - DUPLICATES
+    encoded = members @ (sample.encoded[pool] - sample.space.centre)
+    of_names, named = np.zeros_like(encoded), sample.encoder.encode(pa.array(names.values()))
+    # Among few names the mean is itself one of them, so it is drawn towards 0.
+    of_names[list(names)] = named - named.sum(axis=0) / (len(named) + 5)
+    views = centres, unit_rows(encoded), unit_rows(of_names)
+    return np.mean([view @ view.T for view in views], axis=0) - ENCODED_DUPLICATES
 
 
 def _merge_duplicates(names: dict[int, str], likeness: np.ndarray, limit: int) -> list[list[int]]:
@@ -86,7 +95,7 @@ def _draft_side(sample: Sample, roles: Roles, side: int) -> _Draft:
     names = {at: wording.name for at, wording in worded.items() if wording.name}
     requests = members @ roles.request[pool]
     for own in _merge_duplicates(
-        names, _likeness(sample, centres, members, pool), MAX_TOPICS[side]
+        names, _likeness(sample, centres, members, pool, names), MAX_TOPICS[side]
     ):
         owners[own] = len(topics)
         kind: Literal["request", "complaint"] = (
