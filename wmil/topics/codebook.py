@@ -27,7 +27,9 @@ LEAST_RIVAL = 0.3  # a passage that is far from all centres is not won by the le
 STRICTNESS = 0.4  # a centre's length falls with this power of how near its passages are to it
 CUE_WEIGHTS = {"complaint": (-1.6, 0.9), "request": (-0.8, 0.9), "praise": (1.6, 0.9)}
 CUES = 3
-UNHAPPY = 0.8  # in a review of a lower mood, a neutral remark on a matter of complaint is one
+UNHAPPY = (
+    0.7  # in a review of a lower mood, a neutral remark on the user's own matter is a complaint
+)
 
 
 class Centres(NamedTuple):
@@ -98,6 +100,11 @@ class Codebook:
     def _is_praise(self) -> np.ndarray:
         return np.array([topic.kind == "praise" for topic in self.topics], bool)
 
+    @cached_property
+    def _is_own_matter(self) -> np.ndarray:
+        """Which complaints and requests the user has described or labelled."""
+        return (self._is_described | self.quick.weights[:, CUES:].any(axis=1)) & ~self._is_praise
+
     def margins(self, vectors: np.ndarray) -> np.ndarray:
         """Return, for each passage and topic, the term that `Classifier.scales` multiplies."""
         similarity = self.centres.vectors @ vectors.T
@@ -124,7 +131,9 @@ class Codebook:
         if self._is_described.any():
             is_taken = is_about[:, self._is_described].any(axis=1)
             is_about[is_taken] &= self._is_described
-        is_meant = (sides == NEUTRAL) & (mood < UNHAPPY) & is_about[:, ~self._is_praise].any(axis=1)
+        is_meant = (
+            (sides == NEUTRAL) & (mood < UNHAPPY) & is_about[:, self._is_own_matter].any(axis=1)
+        )
         is_asked = is_about[:, [topic.kind == "request" for topic in self.topics]].any(axis=1)
         is_about[is_meant | is_asked] &= ~self._is_praise
         return Matches(is_about, np.where(is_meant, COMPLAINT, sides))

@@ -28,11 +28,13 @@ def test_verdicts_consequences_and_places_are_no_topics(field, found, text):
     assert not field.topics_of(found, text)
 
 
-def test_a_remark_on_a_matter_is_a_complaint_only_in_an_unhappy_review(field, found):
+def test_a_neutral_remark_is_a_complaint_only_on_the_users_own_matter(field, found):
     remark = "The wifi was patchy and offline"
-    assert field.topics_of(found, remark, NEUTRAL, mood=0.2)
-    assert not field.topics_of(found, remark, NEUTRAL, mood=0.9)
-    assert not field.topics_of(found, remark, PRAISE, mood=0.2)
+    assert not field.topics_of(found, remark, NEUTRAL, mood=0.2)
+    own = field.learn(field.reviews(), {"net": {"description": "The wifi or internet is weak."}})
+    assert field.topics_of(own, remark, NEUTRAL, mood=0.2)
+    assert not field.topics_of(own, remark, NEUTRAL, mood=0.9)
+    assert not field.topics_of(own, remark, PRAISE, mood=0.2)
 
 
 def test_a_request_is_a_kind_of_its_own_whatever_its_polarity(field):
