@@ -10,8 +10,10 @@ from wmil.core.bags import Block
 from wmil.evaluation.events import event_figures
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.evaluation.review_level import RevCnn, RevLr, each_sentence
+from wmil.kinds import ENGLISH_ENCODER
 from wmil.settings import FeatureSettings, ModelSpec
 from wmil.text.bags import TextBags
+from wmil_jobs.sources.pretrained import fetch_encoder
 
 ORDINARY = [f"The {thing} was {how}." for thing in "abcdefgh" for how in ("fine", "late", "cold")]
 EVIDENCE = "Afterwards I got sick."
@@ -77,3 +79,17 @@ def test_the_figures_of_a_worked_example():
             "precision at recall 0.6": 2 / 3,
         }
     )
+
+
+def test_the_encoder_finds_a_paraphrase_and_the_contributions_still_add_up():
+    (text, targets), spec = rare_event(1500, seed=0), spec_of("mir")
+    featuriser = fit_featuriser(spec, text)
+    plain = fit_rater(spec, featuriser, Block(featuriser.transform(text), targets))
+    helped = plain.with_second_opinion(text, targets, 1, fetch_encoder(ENGLISH_ENCODER))
+    probe = TextBags.from_lists(pa.array([["Nausea and vomiting."], ["Tulips and daisies."]]))
+    assert np.ptp(plain.rate(probe).pooled.predicted) < 1e-3
+    ill, well = helped.rate(probe).pooled.predicted[:, 0]
+    assert ill > 1.5 * well
+    pooled = helped.rate(text).pooled
+    unexplained = pooled.predicted - np.add.reduceat(pooled.contribution, text.offsets[:-1])
+    assert np.ptp(unexplained) < 1e-4

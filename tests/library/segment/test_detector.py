@@ -26,7 +26,7 @@ def test_a_broad_aspect_reaches_past_its_keywords_and_a_narrow_one_does_not_swel
     text = as_text([SENTENCES] * 600 + [["The bed had bedbugs."]] * 2)
     reader = WordReader.build(vocabulary_of(spec, text, 1), len(text), spec.aspects)
     taught = np.array([0, 1, 1, 2] * 600 + [2, 2])
-    vectors = word_vectors(reader, text, None)
+    vectors = word_vectors(reader, text)
     detector = Detector.fit(vectors, reader, text, taught, [False, True, True])
 
     found = reader.read(as_text([["The suite was large.", "The bed was soft.", "Bedbugs!"]]))
