@@ -1,4 +1,4 @@
-"""The findings as views, and as the plain values of `wmil drivers --json`. See docs/topics.md."""
+"""The findings as views, and as the plain values of `wmil drivers --json`. See docs/findings.md."""
 
 from typing import Any, NotRequired, TypedDict, get_type_hints
 

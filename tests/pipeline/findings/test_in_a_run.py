@@ -23,9 +23,9 @@ def test_a_run_ends_with_the_costliest_complaints_of_the_view(finished, rerun, c
 
 
 def test_the_documented_question_and_settings(finished, project, cli):
-    assert query(cli, finished, *documented("topics.md", "sql"))
+    assert query(cli, finished, *documented("findings.md", "sql"))
     with (project.folder / "wmil.toml").open("a") as file:
-        file.write("\n" + "".join(documented("topics.md", "toml")))
+        file.write("\n" + documented("topics.md", "toml")[0])
     assert load_config(project.config).topics["manager"].hide
 
 
