@@ -15,13 +15,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from wmil.topics.codebook import Classifier, Codebook
-from wmil.topics.space import membership
-from wmil.topics.topic import JudgedPassages
+from wmil.topics.codebook import CUES, Classifier, Codebook
+from wmil.topics.space import membership, unit_rows
+from wmil.topics.topic import NOT, UNREAD, JudgedPassages
 
 # The prior's standard deviations: of the weights for the cues, for the vector, and of the scale.
 CUE_SPREAD, VECTOR_SPREAD, SCALE_SPREAD = (0.4, 0.3, 1.0), 4.0, 0.3
 DECISION = -1.1  # the log-odds from which a passage counts; F1 is best at about half its own value
+DENIAL = 2.5  # the margin by which a review that was marked as wrong is to lose its topic
 UNSEEN = 0.002  # the hazard of a label that no passage explains
 ITERATIONS = 40
 
@@ -38,6 +39,19 @@ class LabelledReviews:
         ticks = [[topic in own for topic in ids] for own in self.topics]
         return np.array(ticks, bool).reshape(len(self.topics), len(ids))
 
+    def answers(self, ids: list[str]) -> np.ndarray:
+        """Tell, for each review and each of these topics, whether its label says yes or no."""
+        answers = [
+            [UNREAD not in own or topic in own or NOT + topic in own for topic in ids]
+            for own in self.topics
+        ]
+        return np.array(answers, bool).reshape(len(self.topics), len(ids))
+
+    @property
+    def named(self) -> set[str]:
+        """The ids of the topics that any label speaks of."""
+        return {key.removeprefix(NOT) for own in self.topics for key in own} - {UNREAD}
+
     def take(self, reviews: np.ndarray) -> "LabelledReviews":
         return LabelledReviews(self.passages.take(reviews), [self.topics[at] for at in reviews])
 
@@ -46,8 +60,9 @@ def _corrections(
     features: np.ndarray,
     prior: np.ndarray,
     margins: np.ndarray,
-    review_of: np.ndarray,
-    ticks: np.ndarray,
+    labelled: LabelledReviews,
+    ids: list[str],
+    centres: np.ndarray,
 ) -> np.ndarray:
     """Fit a weight for each feature and topic, and in the last row one for each topic's margin.
 
@@ -55,20 +70,34 @@ def _corrections(
     """
     from scipy.optimize import minimize  # slow to import, and scoring does without
 
+    review_of, ticks, answers = (
+        labelled.passages.review_of,
+        labelled.ticks(ids),
+        labelled.answers(ids),
+    )
     by_review, shape = membership(review_of, len(ticks)), (features.shape[1] + 1, ticks.shape[1])
+    has_yes = ticks.any(axis=0)
+    prior = prior + np.float32(DENIAL) * labelled.ticks([NOT + key for key in ids])[review_of]
+
+    def allowed(weights: np.ndarray) -> np.ndarray:
+        """Noes alone would teach that nothing is about a topic, so they leave its centre be."""
+        apart, own = np.zeros_like(weights), weights[CUES:-1]
+        apart[CUES:-1] = own - centres.T * np.vecdot(centres, own.T)
+        return np.where(has_yes, weights, apart)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.astype(np.float32).reshape(shape)
+        weights = allowed(flat.astype(np.float32).reshape(shape))
         logits = prior + features @ weights[:-1] + margins * weights[-1]
         hazards = by_review @ np.logaddexp(0, logits) + UNSEEN
-        value = np.where(ticks, -np.log(-np.expm1(-hazards)), hazards).sum(dtype=float)
-        slopes = np.where(ticks, -1 / np.expm1(hazards.clip(0, 30)), 1)
+        value = np.where(ticks, -np.log(-np.expm1(-hazards)), hazards)[answers].sum(dtype=float)
+        slopes = np.where(ticks, -1 / np.expm1(hazards.clip(0, 30)), 1) * answers
         errors = slopes[review_of] * special.expit(logits)
         gradient = np.vstack([features.T @ errors, np.sum(margins * errors, axis=0)])
-        return value + flat @ flat / 2, gradient.ravel() + flat
+        return value + flat @ flat / 2, allowed(gradient).ravel() + flat
 
     start, options = np.zeros(np.prod(shape)), {"maxiter": ITERATIONS}
-    return minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x.reshape(shape)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
+    return allowed(found.x.reshape(shape))
 
 
 def _taught(
@@ -85,8 +114,11 @@ def _taught(
         np.hstack([cues, vectors]) * spreads,
         codebook.logits(classifier, vectors, cues)[:, columns] + np.float32(DECISION),
         SCALE_SPREAD * (scales * codebook.margins(vectors))[:, columns],
-        labelled.passages.review_of,
-        labelled.ticks([codebook.topics[at].topic for at in columns]),
+        labelled,
+        [codebook.topics[at].topic for at in columns],
+        unit_rows(membership(codebook.centres.owners, len(scales)) @ codebook.centres.vectors)[
+            columns
+        ],
     )
     scales[columns] *= 1 + SCALE_SPREAD * found[-1]
     weights[columns] += found[:-1].T * spreads

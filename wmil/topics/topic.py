@@ -14,6 +14,8 @@ from wmil.text.bags import TextBags
 
 COMPLAINT, NEUTRAL, PRAISE = -1, 0, 1  # the sides that a passage can take
 NO_TOPIC = ("none", "other")  # labels that are no ids; the second is for a matter without a topic
+# In a label: that the topics which it does not name were not looked for, and the prefix of a no.
+UNREAD, NOT = "?", "not:"
 USUAL_WORDS = 9
 CLEAR_COMPLAINT = -0.6  # topics are found in passages this harsh, and a harsher one counts the same
 

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wmil.errors import DataError
 from wmil.settings import suggestion
-from wmil.topics.topic import NO_TOPIC
+from wmil.topics.topic import NO_TOPIC, NOT, UNREAD
 from wmil_jobs.sources.labels import rows_in
 from wmil_jobs.sources.readers import format_of
 from wmil_jobs.sources.readers.batch import Request
 from wmil_jobs.store.storage import Location
 
-UNREAD = "?"  # an empty cell means that the review was read, and is about no topic
 _WITHOUT_HEADER_ROW = {"parquet", "lines", "json", "frame", "blocks"}
 
 
@@ -55,7 +54,21 @@ def _labels(file: Location) -> Iterator[TopicLabel]:
         review_id = re.sub(r"^'(?=[-=+@])", "", (row.get("review_id") or "").strip())
         if review_id or ids:
             topics = None if ids == [UNREAD] else tuple(sorted(set(ids)))
-            yield TopicLabel(review_id, topics, _probability(row.get("probability"), place), place)
+            # A review that was read for some topics only measures none.
+            chance = (
+                None if topics and UNREAD in topics else _probability(row.get("probability"), place)
+            )
+            yield TopicLabel(review_id, topics, chance, place)
+
+
+def _joined(one: TopicLabel, other: TopicLabel) -> TopicLabel:
+    """Join a label that speaks of some topics only with another. A no outranks a yes."""
+    first, second = set(one.topics or ()), set(other.topics or ())
+    denied = {key.removeprefix(NOT) for key in first | second if key.startswith(NOT)}
+    topics = (first | second) - denied - ({UNREAD} - (first & second))
+    return replace(
+        one, topics=tuple(sorted(topics)), probability=one.probability or other.probability
+    )
 
 
 def read_topic_labels(files: list[Location]) -> list[TopicLabel]:
@@ -65,6 +78,8 @@ def read_topic_labels(files: list[Location]) -> list[TopicLabel]:
         other = labels.setdefault(label.review_id, label)
         if other.topics is None:
             labels[label.review_id] = label
+        elif UNREAD in (*other.topics, *(label.topics or ())) and label.topics:
+            labels[label.review_id] = _joined(other, label)
         elif label.topics not in {None, other.topics}:
             raise DataError(
                 f"The review '{label.review_id}' has other topics in {label.place} than in "
@@ -75,7 +90,9 @@ def read_topic_labels(files: list[Location]) -> list[TopicLabel]:
 
 def require_known_topics(labels: list[TopicLabel], ids: Collection[str]) -> None:
     for label in labels:
-        for topic in sorted(set(label.topics or ()) - {*ids, *NO_TOPIC}):
+        for topic in sorted(
+            {key.removeprefix(NOT) for key in label.topics or ()} - {*ids, *NO_TOPIC, UNREAD}
+        ):
             raise DataError(
                 f"In {label.place}, '{topic}' is no topic. `wmil topics` lists their ids, and "
                 f"[topics.{topic}] with a description makes one; "

@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wmil.topics.codebook import Codebook
-from wmil.topics.topic import COMPLAINT
+from wmil.topics.topic import COMPLAINT, UNREAD
 from wmil_jobs.config import Config
 from wmil_jobs.sources.files import find_files
-from wmil_jobs.sources.topic_labels import UNREAD
 from wmil_jobs.store.storage import Location
 from wmil_pipeline.coding.sample import CodedSample
 from wmil_pipeline.terminal.printing import as_spreadsheet_text, printable

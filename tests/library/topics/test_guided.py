@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from wmil.evaluation.topics import topic_scores
 from wmil.topics.finder import TopicFinder
-from wmil.topics.labelled import LabelledReviews
+from wmil.topics.labelled import LabelledReviews, teach
 from wmil.topics.topic import COMPLAINT
 
 LIFT, PARKING, SMELL = "The lift was broken", "The valet was dear", "The smell was musty"
@@ -112,3 +112,13 @@ def test_accuracy_comes_from_drawn_labels_that_were_held_out_and_is_weighted(fie
     both = LabelledReviews(field.judged(reviews[:200] + odd), [*labelled.topics, ["steps"]])
     chances = np.r_[np.full(200, 0.1), 0.1 / sum(map(len, labelled.topics))]
     assert scores(both, chances)["recall"] == pytest.approx(0.5)
+
+
+def test_quotes_that_are_marked_as_wrong_go_and_take_no_others_with_them(field, found):
+    key, wrong = field.id_of(found, PARKING), "The valet was dear and distant and loud"
+    labelled = LabelledReviews(field.judged([[(wrong, COMPLAINT)]] * 3), [[f"not:{key}", "?"]] * 3)
+    taught = teach(found, labelled, labelled.named)
+    before, after = ([t.topic for t in field.topics_of(own, wrong)] for own in (found, taught))
+    assert key in before and key not in after
+    for text in ("The garage was full", "The parking was dear and full", LIFT):
+        assert field.id_of(taught, text) == field.id_of(found, text)
