@@ -190,12 +190,13 @@ class Codebook:
 _PARTS: dict[str, Any] = {"centres": Centres, "quick": Classifier, "careful": Classifier}
 
 
-def untaught(topics: list[Topic], scale: float, threshold: float, size: int) -> Classifier:
+def untaught(
+    topics: list[Topic], scale: float, threshold: np.ndarray | float, size: int
+) -> Classifier:
     """Make the classifier of topics that have no labels, for vectors of this size."""
-    prior = np.array(
-        [(scale, *CUE_WEIGHTS[topic.kind], -threshold) for topic in topics], np.float32
-    )
+    prior = np.array([(scale, *CUE_WEIGHTS[topic.kind], 0) for topic in topics], np.float32)
     prior = prior.reshape(len(topics), 1 + CUES)
+    prior[:, -1] = -threshold
     return Classifier(
         prior[:, 0], np.zeros((len(topics), CUES + size), np.float32), prior
     ).without_labels()

@@ -12,7 +12,7 @@ from wmil.topics.names import Wording, is_same_name, wordings
 from wmil.topics.roles import Roles, roles_of
 from wmil.topics.sample import Sample
 from wmil.topics.space import membership, unit_rows
-from wmil.topics.specificity import is_foreign, signs_of
+from wmil.topics.specificity import is_foreign, is_formula, signs_of
 from wmil.topics.topic import COMPLAINT, PRAISE, Topic
 
 MAX_CENTRES = {COMPLAINT: 130, PRAISE: 35}
@@ -23,7 +23,8 @@ MIN_PASSAGES = 6
 DUPLICATES, ENCODED_DUPLICATES = 0.8, 0.54
 MIN_REQUEST = 0.35  # the share of a request's passages that are worded as one
 SCALE, THRESHOLD = 13.0, 2.7  # for similarities in units of a typical passage's to its centre
-MERIT = 0.3  # of the log-odds that a cluster is specific, beside the logarithm of its size
+MAX_SPILL, SPILL_PASSAGES = 1.7, 20
+MERIT = 0.8  # of the log-odds that a cluster is specific, beside the logarithm of its size
 
 
 class _Draft(NamedTuple):
@@ -32,6 +33,8 @@ class _Draft(NamedTuple):
     topics: list[Topic]
     centres: np.ndarray
     owners: np.ndarray
+    pool: np.ndarray  # the positions in `sample.read` of the passages that were clustered
+    sizes: np.ndarray  # how many of those each topic's clusters have
 
 
 def _topic(wording: Wording, kind: Literal["complaint", "request", "praise"]) -> Topic:
@@ -81,7 +84,7 @@ def _draft_side(sample: Sample, roles: Roles, side: int) -> _Draft:
     )
     topics, owners = list[Topic](), np.full(len(centres), -1)
     if not len(centres):
-        return _Draft(topics, centres, owners)
+        return _Draft(topics, centres, owners, pool, owners)
     members, signs = (
         membership(nearest, len(centres)),
         signs_of(sample, roles, centres, pool, nearest),
@@ -89,6 +92,7 @@ def _draft_side(sample: Sample, roles: Roles, side: int) -> _Draft:
     size = members.sum(axis=1).clip(1)
     ranked = np.argsort(-np.log(size) - MERIT * signs.specificity, kind="stable")
     is_matter = signs.is_specific & ~is_foreign(sample, members, rows)
+    is_matter &= ~is_formula(sample, roles, centres, pool, side)
     ranked = ranked[is_matter[ranked]].tolist()
     passages = [rows[nearest == at] for at in ranked]
     worded = dict(zip(ranked, wordings(sample, passages, [side] * len(ranked)), strict=True))
@@ -103,7 +107,23 @@ def _draft_side(sample: Sample, roles: Roles, side: int) -> _Draft:
         )
         topics.append(_topic(worded[own[0]], "praise" if side == PRAISE else kind))
     strictness = (signs.tightness / typical).clip(1) ** -STRICTNESS
-    return _Draft(topics, centres * strictness.astype(np.float32)[:, None], owners)
+    return _Draft(
+        topics,
+        centres * strictness.astype(np.float32)[:, None],
+        owners,
+        pool,
+        np.bincount(owners + 1, size)[1:],
+    )
+
+
+def _spills(draft: _Draft, logits: np.ndarray) -> np.ndarray:
+    """Tell by how much each topic's threshold must rise to keep it to `MAX_SPILL` times its size.
+
+    A vague centre is somewhat near to much that belongs to others, and would outgrow them all.
+    """
+    ranked = np.vstack([-np.sort(-logits[draft.pool], axis=0), np.zeros(logits.shape[1])])
+    most = np.minimum(MAX_SPILL * draft.sizes + SPILL_PASSAGES, len(draft.pool)).astype(int)
+    return ranked[most, np.arange(len(most))].clip(0)
 
 
 def draft_codebook(sample: Sample) -> Codebook:
@@ -121,6 +141,11 @@ def draft_codebook(sample: Sample) -> Codebook:
     for vectors in (sample.vectors[sample.read], sample.refined):
         similarity = (vectors[is_typical] @ centres.vectors.T).max(axis=1, initial=0.1)
         scale = SCALE / np.median(similarity) if topics else 0
-        classifiers.append(untaught(topics, scale, THRESHOLD, vectors.shape[1]))
+        loose = untaught(topics, scale, THRESHOLD, vectors.shape[1])
+        logits = Codebook(topics, sample.space, centres, loose, loose).logits(
+            loose, vectors, sample.passages.cues[sample.read]
+        )
+        spills = np.r_[_spills(complaints, logits[:, :after]), _spills(praise, logits[:, after:])]
+        classifiers.append(untaught(topics, scale, THRESHOLD + spills, vectors.shape[1]))
     quick, careful = classifiers
     return Codebook(topics, sample.space, centres, quick, careful, encoder=sample.encoder)

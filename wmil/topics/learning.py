@@ -52,7 +52,7 @@ class Guidance:
     @property
     def taught(self) -> set[str]:
         """The ids that labels teach. A topic that no label names may not have been looked for."""
-        ticked = {key for own in self.labelled.topics for key in own} if self.labelled else set()
+        ticked = self.labelled.named if self.labelled else set()
         return ticked - {key for key, given in self.settings.items() if given.merge}
 
 

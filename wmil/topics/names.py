@@ -15,17 +15,18 @@ import pyarrow as pa
 
 from wmil.text.passages import without_connectives
 from wmil.text.tokens import tokenise
-from wmil.topics.phrases import PhraseCounter, Phrases
+from wmil.topics.phrases import MIN_REVIEWS, PhraseCounter, Phrases
 from wmil.topics.sample import Sample
 from wmil.topics.space import unit_rows
 from wmil.topics.terms import STEM_LETTERS
-from wmil.topics.topic import NO_TOPIC
+from wmil.topics.topic import NO_TOPIC, PRAISE
 
 CANDIDATES, QUOTED, MAX_PHRASES = 150, 3, 8
 MIN_PRECISION = 0.4  # the share of a telling phrase's uses that are in its topic
 # The weights of a name's merit, chosen by reading the names in four fields.
 COVER, PRECISION, LEANING, NEARNESS = 0.15, 0.25, 0.3, 4.5
 ALONE, SIDE, START, END, INCOMPLETENESS, LONG, SINGLE = 0.4, 1.0, 0.3, 0.6, 0.6, 0.25, 0.9
+LONE_PRAISE = 2
 
 
 class Wording(NamedTuple):
@@ -78,6 +79,9 @@ def _wording(
         INCOMPLETENESS * incompleteness + LONG * (lengths - 4).clip(0) + SINGLE * (lengths == 1)
     )
 
+    # Praise is plentiful, and one review's words may be a misread complaint.
+    merit -= LONE_PRAISE * (side == PRAISE) * (own < MIN_REVIEWS)
+
     best = np.argsort(-merit, kind="stable")[:CANDIDATES]
     texts = without_connectives(pa.array([counter.spell(starts[at], lengths[at]) for at in best]))
     held = sample.space.terms.read(tokenise(texts))
@@ -87,8 +91,8 @@ def _wording(
     ranked = texts.take(np.argsort(-merit[best] - NEARNESS * vectors @ centre)).to_pylist()
 
     telling = np.argsort(-cover * precision, kind="stable")[: 3 * MAX_PHRASES]
-    telling = telling[(precision[telling] >= MIN_PRECISION) | (telling == telling[0])]
-    spelled = (counter.spell(starts[at], lengths[at]) for at in telling)
+    telling = telling[precision[telling] >= MIN_PRECISION]
+    spelled = [counter.spell(starts[at], lengths[at]) for at in telling] or ranked[:1]
     return Wording(
         ranked[0][0].upper() + ranked[0][1:],
         _distinct(ranked, _extends)[1 : QUOTED + 1],

@@ -12,7 +12,7 @@ from wmil.text.hashing import HashIndex
 from wmil.text.tokens import Tokens
 from wmil.topics.topic import JudgedPassages
 
-MAX_WORDS = 7
+MAX_WORDS = 9
 MIN_REVIEWS = 3  # that use a phrase, or each word of a clause: a model holds nothing personal
 MAX_PASSAGES = 600  # of a topic, that are read
 _MIX = np.uint64(0x9E3779B97F4A7C15)

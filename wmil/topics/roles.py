@@ -14,12 +14,15 @@ from wmil.polarity.examples import examples
 from wmil.text.languages import language_code
 from wmil.text.tokens import tokenise
 from wmil.topics.sample import Sample
+from wmil.topics.space import membership
 from wmil.topics.terms import Terms
 
 REQUEST, VERDICT, FACT, OPINION = range(4)
 _ROLE_OF_LIST = {"requests": REQUEST, "facts": FACT} | dict.fromkeys(
     ("bad_verdicts", "good_verdicts", "consequences", "better_rivals", "non_answers"), VERDICT
 )
+_VERDICT_WORDS = ("bad_verdicts", "good_verdicts", "consequences", "non_answers")
+GENERAL_LISTS = 4
 WORD_WEIGHT, PENALTY = 0.25, 0.1
 
 
@@ -55,3 +58,19 @@ def roles_of(sample: Sample) -> Roles:
         probabilities = fit_softmax(known, np.eye(OPINION + 1)[roles], PENALTY).probabilities(given)
     request, verdict, fact = probabilities.T[:OPINION]
     return Roles(request, verdict, fact, generality)
+
+
+def general_terms(sample: Sample) -> np.ndarray | None:
+    """Tell which terms the examples use in verdicts, or in sentences of most kinds.
+
+    That stands in for the encoder in English. Otherwise the result is None.
+    """
+    if sample.encoder or language_code(sample.language) != "en":
+        return None
+    sentences, lists = examples()
+    names, kind = np.unique(lists, return_inverse=True)
+    is_used = (
+        membership(kind, len(names)) @ sample.space.terms.read(tokenise(sentences))
+    ).toarray() > 0
+    is_verdict = [name in _VERDICT_WORDS for name in names]
+    return is_used[is_verdict].any(axis=0) | (is_used.sum(axis=0) >= GENERAL_LISTS)

@@ -27,6 +27,8 @@ class Sample:
     ----------
     held
         A row per passage, with 1 for each term that it holds.
+    stems
+        The number of the terms that are words. The pairs come after them.
     names
         The words of the sample that are names of people.
     read, encoded
@@ -39,6 +41,7 @@ class Sample:
     encoder: SentenceEncoder | None
     space: Space
     held: sparse.csr_array
+    stems: int
     names: set[str]
     read: np.ndarray
     encoded: np.ndarray | None
@@ -94,4 +97,4 @@ def read_sample(
     encoded = encoder.encode(text.sentences.take(read)) if encoder else None
     known = None if encoded is None else (read, encoded)
     space = Space.learn(terms, stems, held, _clear_sides(passages) == COMPLAINT, known)
-    return Sample(passages, language, encoder, space, held, names, read, encoded)
+    return Sample(passages, language, encoder, space, held, stems, names, read, encoded)

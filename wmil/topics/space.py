@@ -131,10 +131,10 @@ class Space:
             # A field's reviews vary most in their mood and in how they name the product. Shrinking
             # those axes leaves more to the matters.
             variances, axes = np.linalg.eigh(np.cov(vectors.T, aweights=weights[rows]))
-            axes = (
-                axes
-                * (variances + variances.mean() / 3 + variances.max() / 80 + 1e-12) ** -WHITENING
-            )
+            mean = variances.mean() + 1e-12
+            scales = (variances + mean / 3 + variances.max() / 80) ** -WHITENING
+            # A small corpus does not use every axis, and the unused would drown a description.
+            axes *= scales * np.sqrt((variances.clip(0) + mean / 400) / (variances + mean / 40))
             projection = axes[:, -MEANING_SIZE:].astype(np.float32)
             meaning = _term_means(held[rows], (vectors - centre) @ projection, weights[rows], stems)
             table = np.hstack([meaning, table])

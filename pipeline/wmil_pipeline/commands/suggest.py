@@ -35,8 +35,10 @@ def _print_suggestions(config: Config, model: Model, findings: Overall, count: i
         {row["topic"]: row for row in rows if row["topic"] not in config.topics}
         for rows in (findings["complaints"], findings["praise"])
     )
-    chosen = list(complaints)[: count - int(PRAISE_SHARE * count)]
-    shown = list(dict.fromkeys([*chosen, *praise, *complaints]))[:count]
+    # An aspect needs passages to learn from, so the commonest come first, and not the costliest.
+    commonest = sorted(complaints, key=lambda topic: -complaints[topic]["reviews"])
+    chosen = commonest[: count - int(PRAISE_SHARE * count)]
+    shown = list(dict.fromkeys([*chosen, *praise, *commonest]))[:count]
     print(f"# The model's topics, with their costs in a sample of {findings['reviews']:,} reviews.")
     print("# They are counted without being pasted. Paste one to rename, merge or hide it. With")
     print("# `phrases` it counts just those; delete that line to keep what the model has learned.")
@@ -49,9 +51,7 @@ def _print_suggestions(config: Config, model: Model, findings: Overall, count: i
         name = topic if re.fullmatch("[a-z][a-z0-9_]*", topic) else "theme"
         options = (name, *(f"{name}_{number}" for number in range(2, 100)))
         taken.append(next(option for option in options if option not in taken))
-        subject = (complaints | praise)[topic]["name"].split()[-1]  # "staff" of "rude staff"
-        keywords = list(dict.fromkeys([*phrases[topic], subject]))
-        print(f"\n[aspects.{taken[-1]}]\nkeywords = {as_toml(keywords)}")
+        print(f"\n[aspects.{taken[-1]}]\nkeywords = {as_toml(phrases[topic])}")
 
 
 def suggest_topics(path: str, count: int, verbose: bool) -> None:

@@ -14,7 +14,7 @@ TEXTS = pa.array(
     ["The lift was stuck.", "The soup was cold.", "No towels", "A very long wait.", "好"]
 )
 DESCRIBED = {
-    "online": {"name": "Bad web connection", "description": "The wireless network does not work."},
+    "online": {"name": "Bad web connection", "description": "The wireless internet does not work."},
     "pests": {"name": "Pests", "description": "Cockroaches, bed bugs or mice."},
 }
 

@@ -17,20 +17,21 @@ _INCIDENTS = [
         0.14,
         1.0,
         [
+            "The noise was unbearable",
             "The noise from the corridor was unbearable",
-            "It was horribly noisy until dawn",
-            "Loud music from the bar ruined our night",
-            "We got no rest because of the noise",
+            "There was horrible noise until dawn",
+            "Loud noise ruined our night",
+            "Unbearable loud noise until dawn",
         ],
     ),
     _Incident(
         0.09,
         1.2,
         [
+            "There was an awful smell",
             "There was an awful smell of drains",
-            "The carpet stank of old smoke",
-            "A musty smell hit us as we opened the door",
-            "The towels smelled terrible",
+            "A musty smell of smoke",
+            "The musty smell of drains was terrible",
         ],
     ),
     _Incident(
@@ -39,7 +40,7 @@ _INCIDENTS = [
         [
             "Parking was badly overpriced",
             "The parking fee is a rip off",
-            "It is far too expensive for what you get",
+            "The parking fee was overpriced",
         ],
     ),
     _Incident(
@@ -47,8 +48,8 @@ _INCIDENTS = [
         1.8,
         [
             "We were bitten by bed bugs",
-            "A cockroach ran across the floor, which was disgusting",
-            "We were horrified to find bugs under the pillow",
+            "We found disgusting bugs",
+            "Bitten all over by disgusting bugs",
         ],
     ),
 ]
@@ -57,9 +58,9 @@ _WORKS = _Incident(
     0.01,
     1.0,
     [
-        "The construction next door was dreadful",
-        "Drilling woke us at seven every morning",
-        "Nobody warned us about the awful construction",
+        "The construction work was dreadful",
+        "The construction work next door was dreadful",
+        "Dreadful drilling from the construction next door",
     ],
 )
 _WORKS_AT, _WORKS_FROM, _WORKS_SHARE = "Cobalt Inn", dt.date(2024, 9, 1), 0.5
