@@ -30,6 +30,9 @@ PENALTY, STUDENT_PENALTY = 0.2, 0.03
 TURNED_WEIGHT, LABEL_WEIGHT, OWN_WEIGHT, TAUGHT_WEIGHT = 1.6, 3, 0.2, 0.5
 STAR_TRUST = 0.8  # the best rating makes praise nine times as likely as a complaint
 TURNED_RATE = 0.2  # how much rarer turned opinions are in reviews than among the examples
+# A passage that is used so often, with a mean rating within so many standard deviations of all, and
+# at least this probability of being neutral, gets that many times the odds.
+MIN_REPEATS, PLAIN_GAP, DOUBTFUL, PLAIN_ODDS = 15, 0.3, 0.12, 12
 TAUGHT_BYTES, BYTES_WITHOUT_ENCODER, MAX_TERMS = 700_000, 250_000, 20_000
 # The text that the encoder may read when the whole corpus is scored, or this share of it if more.
 SCORING_BYTES, SCORING_SHARE = 700_000, 0.012
@@ -86,6 +89,19 @@ def _given_stars(odds: np.ndarray, stars: np.ndarray) -> np.ndarray:
     return leaning
 
 
+def _given_repeats(odds: np.ndarray, texts: pa.Array, stars: np.ndarray) -> np.ndarray:
+    """Take a doubtful passage for a fact if it recurs often, whatever the rating."""
+    text, is_rated = texts.dictionary_encode().indices.to_numpy(), ~np.isnan(stars)
+    if not is_rated.any():
+        return odds
+    uses = np.bincount(text, is_rated)
+    gap = np.bincount(text, np.where(is_rated, stars - np.nanmean(stars), 0)) / uses.clip(1)
+    is_plain = (uses >= MIN_REPEATS) & (np.abs(gap) < PLAIN_GAP * np.nanstd(stars))
+    odds = odds.copy()
+    odds[is_plain[text] & (odds[:, tone.NEUTRAL] > DOUBTFUL), tone.NEUTRAL] *= PLAIN_ODDS
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
 def _stacked(first: list, second: list) -> list:
     return [
         sparse.vstack([first[0], second[0]], "csr"),
@@ -131,7 +147,8 @@ def learn_tone(
         of_known.append(encoder.encode(known.sentences))
         of_own.append(encoder.encode(own.sentences))
     first = fit_softmax(of_known, targets, PENALTY)
-    answers = _given_stars(first.probabilities(of_own), stars[owners(sample.offsets)[: len(own)]])
+    stars = stars[owners(sample.offsets)[: len(own)]]
+    answers = _given_stars(_given_repeats(first.probabilities(of_own), own.sentences, stars), stars)
     both = _stacked(of_known, of_own)
     best = fit_softmax(both, np.vstack([targets, OWN_WEIGHT * answers]), PENALTY)
     if not encoder:

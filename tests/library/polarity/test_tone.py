@@ -92,3 +92,7 @@ def test_labels_teach_the_words_of_a_field_and_are_measured_on_other_reviews(rat
     assert before < 0.5 < 0.9 < after
     shuffled = replace(labelled, classes=np.random.default_rng(0).permutation(labelled.classes))
     assert cross_validated_f1(taught, as_text(SPLIT), TARGETS, 1, shuffled)[1] < 0.6
+
+
+def test_a_doubtful_sentence_that_recurs_whatever_the_rating_is_a_fact(suited):
+    assert labels(suited, ["My sister booked the trip for her birthday."]) == ["neutral"]

@@ -80,7 +80,7 @@ class MirTrainer:
         decay = DEFAULT_DECAY[self._optimizer] if settings.decay is None else settings.decay
         rate = self.learning_rate / (1 + decay * (round_number - 1))
         slowdown = np.where(self.corpus.is_label, LABEL_ATTENTION_SLOWDOWN, ATTENTION_SLOWDOWN)
-        is_rare = all(self.corpus.is_label) and settings.dropout is None
+        is_rare = self.has_words and all(self.corpus.is_label) and settings.dropout is None
         return kernel.Recipe(
             rates=tuple((rate * np.append(np.ones(aspects), slowdown)).astype(np.float32)),
             bias=self.corpus.bias,
