@@ -1,7 +1,6 @@
 """Synthetic complaints, and how they are planted in real reviews.
 
-They were written after the method was fixed, which was tuned on others. The first two of each
-corpus are about a thing that wmil's list of English synonyms knows, and the others are not.
+The methods were tuned on other complaints.
 """
 
 import re
@@ -89,6 +88,35 @@ COMPLAINTS = {
             "The power kept going out.",
         ],
     },
+}
+
+# Matters that no model has seen, in words that are as varied as reviewers' are.
+NEW_MATTERS = {
+    "restaurants": """
+You have to order through an app, and it kept freezing. | The QR code would not scan. |
+No paper menus any more, which is a pain. | We were forced to use our phones to order, awful. |
+Their ordering website crashed twice. | I hate having to download something just to get a burger. |
+The tablet at our table was unresponsive. | My grandmother could not work the digital menu. |
+The online system lost our order. | Scanning a barcode to see the dishes is annoying. |
+The touchscreen kiosk rejected everything I tapped. |
+It demanded my e-mail before I could even see prices. |
+With no signal inside, the menu page never loaded. |
+Self-ordering on a screen was confusing and slow. |
+My phone died, so I had no way to pay. | The new ordering software is terrible.
+""",
+    "hotels": """
+The phone app that opens the door never worked. | The digital key failed again and again. |
+Self check-in on a touchscreen was a disaster. | The kiosk could not read my passport. |
+You are forced to download software just to get in. | Bluetooth locks are a terrible idea. |
+The entry code that they texted was wrong. | My phone died, and I was locked out. |
+The QR code at the entrance would not scan. | The automated reception machine froze. |
+There is only a useless chatbot to ask. | The smart lock did not recognise my mobile. |
+Online check-in crashed three times. | Nobody is there, just a broken tablet. |
+The app logged me out at midnight, in the corridor. | Keyless entry was a nightmare.
+""",
+}
+NEW_MATTERS = {
+    name: [line.strip() for line in text.split("|")] for name, text in NEW_MATTERS.items()
 }
 
 

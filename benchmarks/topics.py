@@ -1,19 +1,16 @@
-"""Topics, their costs and their changes, against planted truth. matters.py measures them on labels.
+"""Topics and their costs, against planted truth. matters.py measures them on labels.
 
     python -m benchmarks.topics PART [encoder]
 
-The parts are `planted`, `changes` and `edits`. With `encoder`, `planted` uses one.
+The parts are `planted` and `edits`. With `encoder`, `planted` uses one.
 """
 
-import datetime as dt
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 import wmil
@@ -23,6 +20,7 @@ from benchmarks.planting import COMPLAINTS, plant
 from wmil.inference import costs
 from wmil.kinds import ENGLISH_ENCODER
 from wmil.topic_learning import SAMPLE_BYTES, with_topics, within
+from wmil.topics.learning import Guidance
 from wmil_jobs.sources.pretrained import fetch_encoder
 from wmil_pipeline.findings.unpublished import findings_in, tables_of
 
@@ -38,11 +36,13 @@ def draw(corpus, count, seed=0):
     return table.take(np.random.default_rng(seed).permutation(len(table))[:count])
 
 
-def train(bags, seed=0, has_encoder=False):
+def train(bags, seed=0, has_encoder=False, topics=None):
     """Learn a model and its topics in this process, as `wmil run` does with one aspect."""
     encoder = fetch_encoder(ENGLISH_ENCODER).remembering() if has_encoder else None
     model = rating_model(bags, "en", encoder, seed)
-    return with_topics(model, within(bags, SAMPLE_BYTES), len(bags), encoder)
+    return with_topics(
+        model, within(bags, SAMPLE_BYTES), len(bags), encoder, Guidance(topics or {})
+    )
 
 
 def score(model, bags):
@@ -93,47 +93,6 @@ def planted(option=None):
     print(trials.mean(numeric_only=True).round(2).to_string())
 
 
-def changes():
-    """Raise a complaint's share at one of the twelve busiest items, in its last 90 days."""
-    reviews, rng = draw("restaurants", 10**6), np.random.default_rng(0)
-    wordings = COMPLAINTS["restaurants"]["allergies"]
-    reviews, _ = plant(reviews, wordings, is_chosen := rng.random(len(reviews)) < SHARE, rng)
-    bags = bags_of(reviews)
-    model = train(bags[:24_000])
-    topic = best_match(mentioned_by_review(model, bags[:5000]), is_chosen[:5000])[0]
-    blocks = [score(model, bags[start : start + 10_000]) for start in range(0, len(bags), 10_000)]
-    tables = {name: pa.concat_tables(block[name] for block in blocks) for name in blocks[0]}
-    tables["topics"] = blocks[0]["topics"]
-
-    since = pc.max(reviews["date"]).as_py() - dt.timedelta(90)
-    recent = reviews.filter(pc.field("date") > since)
-    sizes = recent["item_id"].to_pandas().value_counts()
-    print("| Reviews since the rise | Items | Flagged at 35% | 20% | 15% | 10% |")
-    for low, high in ((20, 49), (50, 99), (100, 300)):
-        items, rates = sizes[sizes.between(low, high)].index[::2][:8], []
-        for share in (0.35, 0.2, 0.15, 0.1):
-            flagged = 0
-            for item in items:
-                own = recent.filter(pc.field("item_id") == item)
-                own, _ = plant(own, wordings, rng.random(len(own)) < share - SHARE, rng)
-                mentions = [
-                    tables["mentions"],
-                    score(model, bags_of(own))["mentions"],
-                ]
-                found = findings_in(model, tables | {"mentions": pa.concat_tables(mentions)}).views
-                flagged += any(
-                    (c["item_id"], c["topic"]) == (item, topic) for c in found.changes.to_pylist()
-                )
-            rates.append(str(flagged))
-        print(f"| {low} to {high} | {len(items)} | {' | '.join(rates)} |", flush=True)
-
-    quiet, dated = 0, tables["reviews"]
-    for _ in range(40):
-        shuffled = dated.set_column(2, "date", dated["date"].take(rng.permutation(len(dated))))
-        quiet += not len(findings_in(model, tables | {"reviews": shuffled}).changes).views
-    print(f"With the dates shuffled, {quiet} of 40 runs flag nothing.")
-
-
 def edits():
     """Compare a complaint's estimated effect with that of the rewrites which add the complaint."""
     settings = corpora.settings_for("restaurants")
@@ -152,7 +111,7 @@ def edits():
         own = mentions[(mentions.aspect == aspect) & (mentions.polarity_label == side)]
         opinions[own.review_id.astype(int), column] = 1
     alone = np.arange(len(frame))
-    effects = costs.estimate_effects(sparse.csr_array(opinions), stars_of(reviews), alone).value
+    effects = costs.regress(sparse.csr_array(opinions), stars_of(reviews), alone).effects.value
     print("| Aspect | Rewrites | Their effect | Estimate | Summed contributions |")
     for column, aspect in enumerate(list(KEYWORDS)[:4]):
         family = frame[frame.edited.isna() | (frame.edited == aspect)]
@@ -167,5 +126,5 @@ def edits():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (planted, changes, edits)}
+    parts = {part.__name__: part for part in (planted, edits)}
     parts[sys.argv[1]](*sys.argv[2:])

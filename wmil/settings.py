@@ -252,6 +252,7 @@ class TopicSettings(Section):
     aspect: KeyedIfSet[str | None] = None
     merge: KeyedIfSet[tuple[str, ...]] = ()
     hide: KeyedIfSet[bool] = False
+    watch: KeyedIfSet[bool] = False
 
     @property
     def definition(self) -> str | None:

@@ -1,16 +1,19 @@
 """Each topic's precision and recall, on labelled reviews that it did not learn from."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from wmil.evaluation.measure import Measure
+from wmil.tables.labels import ID_DIGITS, RandomLabel, RandomLabels
 from wmil.topics.codebook import Codebook
 from wmil.topics.finder import TopicFinder
 from wmil.topics.labelled import LabelledReviews, teach
 from wmil.topics.learning import Guidance
 from wmil.topics.space import membership
+from wmil.topics.topic import UNREAD
 
 FOLDS = 5
 TASK = "topics"
@@ -51,7 +54,7 @@ def topic_scores(
     if not len(rows):
         return
     ticks, weights = labelled.ticks(ids), 1 / chances[rows]
-    is_judged = ticks.any(axis=0)
+    is_judged = ticks[labelled.answers(ids).all(axis=1)].any(axis=0)
     for at, key in enumerate(ids):  # a label may name a part of a merged topic
         parts = finder.settings[key].merge if key in finder.settings else ()
         ticks[:, at] |= labelled.ticks(list(parts)).any(axis=1)
@@ -61,3 +64,32 @@ def topic_scores(
         for metric, among in (("precision", detected[:, at]), ("recall", ticks[:, at])):
             value = hits / (weights @ among) if among.any() else np.nan
             yield Measure(TASK, metric, float(value), int(among.sum()), aspect=ids[at])
+
+
+def random_labels(
+    finder: TopicFinder, labelled: LabelledReviews, review_ids: list[str], chances: np.ndarray
+) -> RandomLabels | None:
+    """Record the labels that can correct an estimate, and what each taught of its own review."""
+    if not len(rows := np.flatnonzero(~np.isnan(chances))):
+        return None
+    ids = np.array([topic.topic for topic in finder.topics], str)
+    held_out, seen = (
+        held_out_detections(finder, labelled, rows),
+        _detected(finder, labelled.take(rows)),
+    )
+    own = {key for key, given in finder.settings.items() if given.definition or given.phrases}
+    return RandomLabels(
+        named=sorted(own.union(*(ticks for ticks in labelled.topics if UNREAD not in ticks))),
+        reviews=[
+            RandomLabel(
+                id=hashlib.md5(review_ids[row].encode(), usedforsecurity=False).hexdigest()[
+                    :ID_DIGITS
+                ],
+                chance=chances[row],
+                topics=labelled.topics[row],
+                gained=ids[without & ~with_label].tolist(),
+                lost=ids[with_label & ~without].tolist(),
+            )
+            for row, without, with_label in zip(rows, held_out, seen, strict=True)
+        ],
+    )

@@ -19,7 +19,8 @@ Z = 1.96  # the intervals are of 95%
 # variance of ratings within an item to that between items, which is about this on review sites.
 ITEM_PRIOR_REVIEWS = 5
 RIDGE = 1.0  # in reviews; it only steadies topics that have very few
-MIN_PRIOR_REVIEWS = 5  # the least that an item's share is shrunk by
+MIN_ITEM_COMPLAINTS = 3  # fewer say nothing about an item
+ITEM_DOUBT = 10  # reviews without the complaint, that an item is taken to have beside its own
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,20 @@ class Estimate:
     value: np.ndarray
     variance: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Estimate":
+    def take(self, rows: np.ndarray | int) -> "Estimate":
         return Estimate(self.value[rows], self.variance[rows])
 
 
-def estimate_effects(
-    opinions: sparse.csr_array, ratings: np.ndarray, items: np.ndarray
-) -> Estimate:
+@dataclass(frozen=True)
+class Regression:
+    """The effects of the opinions and of the items, and what they leave of each rating."""
+
+    effects: Estimate
+    of_items: np.ndarray
+    residuals: np.ndarray
+
+
+def regress(opinions: sparse.csr_array, ratings: np.ndarray, items: np.ndarray) -> Regression:
     """Estimate how each opinion moves the rating of a review that voices it.
 
     Parameters
@@ -47,7 +55,7 @@ def estimate_effects(
     """
     reviews, width = opinions.shape
     if not reviews:
-        return Estimate(np.zeros(width), np.zeros(width))
+        return Regression(Estimate(np.zeros(width), np.zeros(width)), np.zeros(0), np.zeros(0))
     design = sparse.hstack([opinions, np.ones((reviews, 1))], format="csr", dtype=np.float64)
     centred = ratings - ratings.mean()
     by_item = sparse.csr_array((np.ones(reviews), (items, np.arange(reviews))))
@@ -59,12 +67,14 @@ def estimate_effects(
     inverse = np.linalg.inv(gram)
     effects = inverse @ (design.T @ centred - sums.T @ (pooling @ (by_item @ centred)))
     residuals = centred - design @ effects
-    residuals -= (pooling @ (by_item @ residuals))[items]
+    of_items = pooling @ (by_item @ residuals)
+    residuals -= of_items[items]
 
     # The ratings of reviews that complain vary more than others, so each column has its own noise.
     usual = np.sum(residuals**2) / max(reviews - width, 1)
     noise = (residuals**2 @ design + 10 * usual) / (design.sum(axis=0) + 10)
-    return Estimate(effects[:width], (noise * np.diag(inverse))[:width])
+    estimate = Estimate(effects[:width], (noise * np.diag(inverse))[:width])
+    return Regression(estimate, of_items, residuals)
 
 
 def shares(counts: np.ndarray, reviews: np.ndarray) -> Estimate:
@@ -73,31 +83,17 @@ def shares(counts: np.ndarray, reviews: np.ndarray) -> Estimate:
     return Estimate(share, (counts * (1 - share) + Z**2 / 4) / (reviews + Z**2) ** 2)
 
 
-def prior_reviews(counts: np.ndarray, reviews: np.ndarray) -> float:
-    """Tell how many reviews the mean share is worth beside an item's own.
-
-    It is α + β of a beta distribution of the items' shares, by the method of moments. It is large
-    where the items differ no more than chance would make them.
-    """
-    total, freedom = reviews.sum(), np.count_nonzero(reviews) - 1
-    mean = counts.sum() / max(total, 1)
-    squares = np.sum((counts - mean * reviews) ** 2 / reviews.clip(1))
-    chi_squared = squares / max(mean * (1 - mean), 1e-12)
-    correlation = (chi_squared - freedom) / max(
-        total - np.sum(reviews**2) / max(total, 1) - freedom, 1e-9
-    )
-    return float(max(1 / max(correlation, 1e-3) - 1, MIN_PRIOR_REVIEWS))
+def share_interval(counts: np.ndarray, reviews: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ends of Wilson's interval."""
+    centre = (counts + Z**2 / 2) / (reviews + Z**2)
+    margin = Z * np.sqrt(shares(counts, reviews).variance)
+    return np.where(counts > 0, centre - margin, 0), centre + margin
 
 
 def shrunk_shares(counts: np.ndarray, reviews: np.ndarray) -> Estimate:
-    """Move each item's share of complaints towards the mean, the more the fewer reviews it has."""
-    if not counts.any():
-        return shares(counts, reviews)
-    prior, mean = prior_reviews(counts, reviews), counts.sum() / reviews.sum()
-    share = (counts + prior * mean) / (reviews + prior)
-    # The prior cannot be surer than all the reviews that its mean is from.
-    certainty = np.minimum(reviews + prior + 1, reviews.sum())
-    return Estimate(share, share * (1 - share) / certainty)
+    """Give the shares that items' own reviews vouch for: the fewer they are, the nearer to 0."""
+    vouched = np.where(counts >= MIN_ITEM_COMPLAINTS, counts, 0)
+    return shares(vouched, reviews + ITEM_DOUBT)
 
 
 def cost_in_stars(share: Estimate, effect: Estimate) -> dict[str, np.ndarray]:

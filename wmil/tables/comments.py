@@ -24,6 +24,14 @@ _COSTS = {
     "stars_low": "The lower end of the interval around stars",
     "stars_high": "The upper end of the interval around stars",
 }
+_MOVED = {
+    "item_id": "The item; null for all items",
+    "since": "The day from which the share differs",
+    "reviews": "The number of reviews that complain of it at the new level",
+    "all_reviews": "The number of all reviews at the new level",
+    "reviews_before": "The number of reviews that complained of it before",
+    "all_reviews_before": "The number of all reviews before",
+}
 
 TABLE_COMMENTS = {
     "reviews": "One row per accepted review",
@@ -38,6 +46,7 @@ TABLE_COMMENTS = {
     "models": "One row per model and period that it serves",
     "drivers": "One row per topic: what its complaints cost, over all batches",
     "item_drivers": "One row per item and topic: what its complaints cost, over all batches",
+    "alerts": "One row per alert that was ever raised",
     "changes": "One row per rise or fall in a topic's complaints that passes the test",
 }
 
@@ -105,6 +114,9 @@ _OWN = {
     "drivers": {
         **_COSTS,
         "kind": "The topic's kind. Every mention of a request counts as a complaint",
+        "share_low": "The lower end of the interval around share",
+        "share_high": "The upper end of the interval around share",
+        "is_corrected": "Whether labels have corrected share and stars, or they are as detected",
         "effect": "What one such complaint does to its review's rating",
         "praise_reviews": "The number of reviews that praise the topic",
         "praise_stars": "What that praise adds to the mean rating of all reviews",
@@ -115,19 +127,33 @@ _OWN = {
         **_COSTS,
         "share": "Their share of the item's reviews",
         "stars": "What those complaints add to the item's mean rating; below 0 is a cost",
-        "shrunk_share": "The share, drawn towards that of all items if the item has few reviews",
+        "shrunk_share": "The share that the item's own reviews vouch for; 0 below three complaints",
+        "expected_share": "The share among the other items' reviews of the same lengths",
+        "is_distinct": "Whether the item's share is clearly above that",
         "all_reviews": "The number of the item's reviews",
     },
     "changes": {
-        "item_id": "The item; null for all items",
-        "since": "The day from which the share differs",
-        "share_before": "The share of reviews that complained of the topic before",
-        "share_after": "The share since then",
-        "reviews": "The number of reviews that complain of it since then",
-        "all_reviews": "The number of all reviews since then",
-        "reviews_before": "The number of reviews that complained of it before",
-        "all_reviews_before": "The number of all reviews before",
+        **_MOVED,
+        "share_before": "The share of reviews that complained, from before_from to since",
+        "share_after": "The share from after_from to until",
+        "share_now": "The latest share. It differs from share_after where that has an end",
+        "shape": "step, drift, burst (which has ended) or peak (which has partly gone back)",
+        "since_low": "The earliest likely day for since",
+        "since_high": "The latest likely day for since",
+        "is_vague": "Whether those two days are too far apart to name one",
+        "before_from": "The first day of the earlier level",
+        "after_from": "The first day of the new level. After a drift it is later than since",
+        "now_from": "The first day of the latest level",
+        "until": "The last day of the new level; null if it lasts",
         "q_value": "The false discovery rate at which the change passes the test",
+    },
+    "alerts": {
+        **_MOVED,
+        "alert_id": "The alert's id, which never changes",
+        "raised_at": "When a run raised it",
+        "kind": "rise, fall, or emerging for a matter that has no topic",
+        "until": "The newest day that had reviews then",
+        "quotes": "Some of the complaints",
     },
 }
 
