@@ -24,6 +24,11 @@ Input = Annotated[
 Verify = Annotated[bool, typer.Option("--verify", help="Check the content of every stored file.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the log as well.")]
 
+Since = Annotated[str | None, typer.Option(metavar="DAY", help="Only reviews from this day on.")]
+Until = Annotated[str | None, typer.Option(metavar="DAY", help="Only reviews up to this day.")]
+Where = Annotated[str | None, typer.Option(metavar="SQL", help="A condition on the table reviews.")]
+AsJson = Annotated[bool, typer.Option("--json", help="For programs.")]
+
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
@@ -141,11 +146,15 @@ def report(
         str | None,
         typer.Option(metavar="FILE", help="Where to write it. An item's goes to this folder."),
     ] = None,
+    since: Since = None,
+    until: Until = None,
+    where: Where = None,
 ) -> None:
     """Write <output>/report.html from the tables as they are."""
     from wmil_pipeline.commands.report import write_report
+    from wmil_pipeline.commands.slices import slice_of
 
-    write_report(config, item, output)
+    write_report(config, item, output, slice_of(since, until, where))
 
 
 @app.command(context_settings=FREE_TEXT)
@@ -170,7 +179,7 @@ def explain(
     text: Annotated[
         str | None, typer.Argument(metavar="[TEXT]", help="By default, standard input.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show what each sentence of one review adds to each rating."""
     from wmil_pipeline.commands import explain
@@ -186,12 +195,45 @@ def drivers(
         str | None, typer.Option(metavar="COLUMN", help="For each value of an input.keep column.")
     ] = None,
     top: Annotated[int, typer.Option(min=1, max=100, help="How many complaints.")] = 5,
-    as_json: Annotated[bool, typer.Option("--json", help="For alerts.")] = False,
+    since: Since = None,
+    until: Until = None,
+    where: Where = None,
+    as_json: AsJson = False,
 ) -> None:
     """Show which complaints cost most stars, where, and what changed."""
     from wmil_pipeline.commands.drivers import print_drivers
+    from wmil_pipeline.commands.slices import slice_of
 
-    print_drivers(config, item, by, top, as_json)
+    print_drivers(config, item, by, slice_of(since, until, where), top, as_json)
+
+
+@app.command(context_settings=FREE_TEXT)
+def compare(
+    config: ConfigFile,
+    one: Annotated[
+        str, typer.Argument(metavar="A", help="A condition in SQL on the table reviews.")
+    ],
+    other: Annotated[str, typer.Argument(metavar="B", help="Another.")],
+    as_json: AsJson = False,
+) -> None:
+    """Set two slices of the reviews side by side, and show why their ratings differ."""
+    from wmil_pipeline.commands import compare
+
+    compare.compare(config, (one, other), as_json)
+
+
+@app.command()
+def alerts(
+    config: ConfigFile,
+    send: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Gets them as JSON on standard input.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the alerts that have not been delivered, or deliver them."""
+    from wmil_pipeline.commands.alerts import list_alerts
+
+    list_alerts(config, as_json, send)
 
 
 @app.command()
@@ -251,7 +293,7 @@ def topics(
     text: Annotated[
         str | None, typer.Option("--try", metavar="TEXT", help="Preview a description, or an id.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the codebook, or show what one topic catches."""
     from wmil_pipeline.commands import topics

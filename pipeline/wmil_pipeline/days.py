@@ -8,7 +8,7 @@ from wmil.errors import SettingsError
 MAX_SPANS_SHOWN = 12
 
 
-def _parse_day(text: str) -> dt.date:
+def parse_day(text: str) -> dt.date:
     if text in {"today", "yesterday"}:
         return dt.date.today() - dt.timedelta(text == "yesterday")
     try:
@@ -30,7 +30,7 @@ class Days:
         if bool(first) != bool(last) or (date and first):
             raise SettingsError("Give either --date, or both --from and --to.")
         first, last = date or first, date or last
-        days = cls(_parse_day(first), _parse_day(last)) if first and last else None
+        days = cls(parse_day(first), parse_day(last)) if first and last else None
         if days and days.first > days.last:
             raise SettingsError("--from is later than --to.")
         return days

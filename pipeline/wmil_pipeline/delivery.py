@@ -1,8 +1,15 @@
 """Prepare the findings that `output.catalog` gets beside the tables."""
 
+from typing import TYPE_CHECKING
+
 from wmil_jobs.registry import deliveries
+from wmil_jobs.registry.alert_log import TABLE, AlertLog
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.store.ownership import remove
+from wmil_pipeline.findings import digest
+
+if TYPE_CHECKING:
+    from wmil_pipeline.findings.api import Findings
 
 
 def write_findings(snapshot: Snapshot) -> None:
@@ -16,13 +23,12 @@ def write_findings(snapshot: Snapshot) -> None:
     }
     if all(file.exists() for file in files.values()):
         return
-    # These are slow to import, and a run with nothing to do does not need them.
-    from wmil_jobs.store.parquet_files import write_parquet
-    from wmil_pipeline.findings.api import Findings
-    from wmil_pipeline.findings.extract.updating import extract_of
+    from wmil_jobs.store.parquet_files import write_parquet  # slow, and not needed by an idle run
+
+    def write(findings: "Findings") -> None:
+        log = AlertLog(snapshot.warehouse)
+        for name, file in files.items():
+            write_parquet(file, log.table() if name == TABLE else getattr(findings.views, name))
 
     remove(snapshot.warehouse, deliveries.findings_folder(snapshot.warehouse))
-    with extract_of(snapshot, save=True) as extract:
-        views = Findings(extract).views
-        for name, file in files.items():
-            write_parquet(file, getattr(views, name))
+    digest.refresh(snapshot, write)

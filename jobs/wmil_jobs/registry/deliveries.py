@@ -20,7 +20,7 @@ from wmil_jobs.store.storage import Location
 
 FORMAT_VERSION = 1
 MODELS = "models"
-FINDINGS = tuple(VIEWS)  # views in `wmil query`, tables in a catalog
+FINDINGS = (*VIEWS, "alerts")  # of all batches together
 CATALOG_TABLES = (*TABLES, MODELS, *FINDINGS)
 
 
@@ -55,7 +55,9 @@ def deliveries(snapshot: Snapshot) -> dict[str, dict[str, Delivery]]:
         found[MODELS][UNDATED] = Delivery(
             digest([f.name for f in models]), dict.fromkeys(models, 0)
         )
-    stamp = digest(FINDINGS_VERSION, [stamps[batch.name] for batch in snapshot.counted])
+    stamp = digest(
+        FINDINGS_VERSION, [stamps[batch.name] for batch in snapshot.counted], snapshot.model_card
+    )
     for table in FINDINGS if snapshot.counted else ():
         file = findings_folder(snapshot.warehouse) / f"{table}-{stamp}.parquet"
         found[table][UNDATED] = Delivery(stamp, {file: 0})

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from wmil.errors import FormatError, SettingsError
 from wmil.tables.schemas import TABLES
 from wmil.text.similarity import DISTINCTIVE_BYTES, is_version_of
+from wmil_jobs.registry.alert_log import AlertLog
 from wmil_jobs.registry.forgotten import Forgotten, blank_rejects, is_among
 from wmil_jobs.registry.snapshot import PublishedBatch, Snapshot
 from wmil_jobs.stages.keys import digest
@@ -115,7 +116,8 @@ def forget(warehouse: Warehouse, review_ids: list[str], id_column: str | None) -
     rejects = [file for batch in counted for file in batch.files["rejects"]]
     rejects += (file for ingestion in ingested for file in _committed(ingestion, "rejects"))
     elsewhere = _hashes(outside["review_id"]) - _hashes(own["review_id"])
-    for key in ids.keys() - _hashes(versions["review_id"]) - known.ids - known.elsewhere:
+    quoted = _hashes(pa.array(AlertLog(warehouse).quoted_ids(), pa.string()))
+    for key in ids.keys() - _hashes(versions["review_id"]) - quoted - known.ids - known.elsewhere:
         if not _is_rejected_in(rejects, Forgotten(ids={key}, id_column=id_column), by_id=True):
             raise SettingsError(
                 f"No review has the id '{ids[key]}', so nothing was erased. Look its `review_id` "
@@ -140,6 +142,9 @@ def finish_erasing(warehouse: Warehouse) -> list[str]:
     forgotten.write(warehouse)
     _erase_work(warehouse, ids, forgotten)
     discard_quotes(warehouse)
+    AlertLog(warehouse).erase_quotes(
+        lambda review_id: _hashes(pa.array([review_id])) <= forgotten.ids
+    )
     batches = Snapshot.of(warehouse).batches
     changed = [b.name for b in batches if _erase_from(warehouse, b, ids, forgotten)]
     warehouse.erasing.delete()
@@ -147,11 +152,21 @@ def finish_erasing(warehouse: Warehouse) -> list[str]:
 
 
 def discard_quotes(warehouse: Warehouse) -> None:
-    """Delete the report and the stored findings, but remember which changes have been told."""
-    if stored := read_manifest(warehouse.findings):
-        warehouse.findings.write_json({"found": stored.get("found", [])})
+    """Delete the report and the stored findings."""
+    if warehouse.findings.exists():
+        warehouse.findings.delete()
     if warehouse.report_stamp.exists():
         warehouse.report.delete()
+
+
+def discard_quotes_of_missing_reviews(warehouse: Warehouse) -> None:
+    """Take out of the alerts the quotes of reviews that no batch has any more."""
+    if quoted := (log := AlertLog(warehouse)).quoted_ids():
+        files = (
+            file for batch in Snapshot.of(warehouse).batches for file in batch.files["reviews"]
+        )
+        present = set(versions_in(files, _hashes(pa.array(quoted)))["review_id"].to_pylist())
+        log.erase_quotes(lambda review_id: review_id not in present)
 
 
 def _erase_work(warehouse: Warehouse, ids: list[int], forgotten: Forgotten) -> None:

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from wmil import model_folder
 from wmil.evaluation.polarity import cross_validated_f1
+from wmil.evaluation.topics import random_labels
 from wmil.features.encoder import SentenceEncoder
 from wmil.interfaces import State
 from wmil.model import Model
@@ -29,6 +30,7 @@ from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
 from wmil.segment.words import MAX_WORDS, WordReader
 from wmil.settings import ModelSpec, SummarySettings
+from wmil.tables.labels import RandomLabels
 from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
 from wmil.text.names import find_names
@@ -246,7 +248,7 @@ def _with_topics(
     stage: Segment,
     corpus: TrainingSet,
     encoder: SentenceEncoder | None,
-) -> Model:
+) -> tuple[Model, RandomLabels | None]:
     config, labels = stage.config, read_topic_labels(stage.topic_label_files)
     found = labelled_reviews(config, corpus, model, labels, partial(run_tasks, spark))
     guidance = Guidance(
@@ -256,8 +258,15 @@ def _with_topics(
         partial(require_known_topics, labels),
     )
     sample = corpus.sample(config.model.traits.affordable(SAMPLE_REVIEWS), ("item_id",))
-    return with_topics(
+    model = with_topics(
         model, without_contacts(within(sample, SAMPLE_BYTES)), corpus.reviews, encoder, guidance
+    )
+    if not found:
+        return model, None
+    labelled, rows = found
+    chances = np.array([row.probability for row in rows], float)
+    return model, random_labels(
+        model.topic_finder, labelled, [row.review_id for row in rows], chances
     )
 
 
@@ -280,11 +289,14 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
         )
         recorded = meanwhile.submit(_record_trained, spark, stage, corpus)
         progress.step("finding topics")
-        model = _with_topics(spark, Model(stage.key, rater, segmenter), stage, corpus, encoder)
+        model, drawn = _with_topics(
+            spark, Model(stage.key, rater, segmenter), stage, corpus, encoder
+        )
     result = SegmentResult(
         **trained,
         segmentation=report,
         polarity=agreement,
+        random_labels=drawn,
         trained_slices=corpus.slices(),
     )
     card = result.model_dump(exclude={"trained_slices"}, exclude_none=True)

@@ -4,6 +4,7 @@ import hashlib
 from functools import cached_property
 
 from wmil.errors import DataError, InputMissingError
+from wmil.tables.labels import RandomLabels
 from wmil_jobs.sources.files import find_files
 from wmil_jobs.stages.base import Result, Stage
 from wmil_jobs.stages.keys import digest, model_files
@@ -46,6 +47,7 @@ class SegmentResult(TrainResult):
 
     segmentation: SegmentationReport
     polarity: PolarityFit | None = None
+    random_labels: RandomLabels | None = None
     trained_slices: int  # the number of key ranges that the folder `trained` is filed in
 
 

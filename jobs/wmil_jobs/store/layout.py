@@ -58,6 +58,11 @@ class Warehouse:
         return self.meta / "drivers.json"
 
     @property
+    def alerts(self) -> Location:
+        """The file that says what the latest look for alerts has found."""
+        return self.meta / "alerts.json"
+
+    @property
     def forgotten(self) -> Location:
         return self.meta / "forgotten.json"
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from wmil.core.uris import hide_secrets
 from wmil.errors import SettingsError, WmilError
+from wmil.topics.topic import UNREAD
 from wmil_jobs.config import Config, load_config, parse_config
 from wmil_jobs.sources.labels import rows_in
 from wmil_jobs.sources.readers.batch import Request
-from wmil_jobs.sources.topic_labels import UNREAD, read_topic_labels
+from wmil_jobs.sources.topic_labels import read_topic_labels
 from wmil_jobs.store.storage import Location, locate
 from wmil_pipeline.assistant.client import BudgetSpent, Client, Question
 from wmil_pipeline.assistant.drafting import Blocks, Drafting

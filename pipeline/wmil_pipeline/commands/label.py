@@ -10,11 +10,12 @@ from wmil.errors import SettingsError, WmilError
 from wmil.segment.assignment import NONE
 from wmil.text.bags import TextBags
 from wmil.text.hashing import hash_rows
+from wmil.topics.topic import UNREAD
 from wmil_jobs.config import CodebookSettings, Config, load_config
 from wmil_jobs.registry.models import Registry
 from wmil_jobs.registry.stored_model import load_model
 from wmil_jobs.sources.labels import NO_ASPECT, read_labels, read_polarities
-from wmil_jobs.sources.topic_labels import UNREAD, read_topic_labels
+from wmil_jobs.sources.topic_labels import read_topic_labels
 from wmil_jobs.stages.training_set import TrainingSet
 from wmil_jobs.store.storage import locate
 from wmil_pipeline.coding.sample import CodedSample

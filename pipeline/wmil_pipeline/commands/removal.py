@@ -1,5 +1,7 @@
 """`wmil forget` and `wmil drop`: take reviews, or whole batches, out of the warehouse."""
 
+from functools import partial
+
 from wmil.errors import InputMissingError, SettingsError
 from wmil.settings import suggestion
 from wmil.tables.schemas import TABLES
@@ -30,7 +32,9 @@ def _renew_what_follows(run: Run, path: str, has_report: bool) -> None:
     snapshot = Snapshot.of(Warehouse.of(config))
     if snapshot.counted:
         is_wanted = has_report and snapshot.model_card
-        digest.refresh(snapshot, report.write(snapshot, config, path) if is_wanted else None)
+        digest.refresh(
+            snapshot, partial(report.write, snapshot, config, path) if is_wanted else None
+        )
     run.reach(Goal(config)).raise_first()
 
 
@@ -79,5 +83,6 @@ def drop(path: str, batches: list[str], verbose: bool) -> None:
             ):
                 remove(warehouse, folder)
             warehouse.manifest_file(batch).delete()
+        erasure.discard_quotes_of_missing_reviews(warehouse)
         _renew_what_follows(this, path, has_report)
     print(f"Dropped {', '.join(batches)}.")

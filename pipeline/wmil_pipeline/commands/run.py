@@ -1,6 +1,7 @@
 """`wmil run`: bring the model, the tables and the report up to date."""
 
 import sys
+from functools import partial
 
 from wmil.errors import FormatError, InputMissingError, SettingsError, WmilError
 from wmil_jobs.config import Config, load_config
@@ -62,18 +63,20 @@ def _conclude(run: Run, path: str, with_input: set[str] | None) -> None:
 
     `with_input` names the batches that have input, if the run has looked at all days.
     """
-    config, findings = run.config, None
+    config = run.config
     snapshot = Snapshot.of(Warehouse.of(config))
     summary.print_warnings(batch.fault for batch in snapshot.damaged)
     if with_input is not None:
         kept = [b.name for b in snapshot.batches if b.is_scheduled and b.name not in with_input]
         summary.print_kept(kept)
+    if config.output.report and not report.is_current(snapshot, config):
+        with run.shared.timed("report"):
+            findings = digest.refresh(snapshot, partial(report.write, snapshot, config, path))
+    else:
+        findings = digest.refresh(snapshot)
     if config.output.report:
-        if not report.is_current(snapshot, config):
-            with run.shared.timed("report"):
-                findings = report.write(snapshot, config, path)
         print(f"The report is {snapshot.warehouse.report}")
-    print_closing(digest.refresh(snapshot, findings))
+    print_closing(findings)
 
 
 def _bring_up_to_date(this: Run, path: str, days: Days | None, rescore: bool) -> None:

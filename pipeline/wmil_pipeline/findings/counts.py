@@ -12,13 +12,16 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from wmil.inference.changes import MIN_REVIEWS
+from wmil.inference.changes import DailyRatings
+from wmil.inference.tally import ALL, UNDATED, Cells, Tally
 from wmil_pipeline.findings.extract.folding import KEPT, identifier
 from wmil_pipeline.findings.extract.tables import Extract
 
 REGRESSION_REVIEWS = 250_000  # more would narrow no interval that anyone reads
-MIN_RATED = 30  # with fewer ratings than this, the predicted ones stand in
-REST = 0  # the number of the group of reviews that have no value, or were not asked for
+# A group or an item is followed over time if it has so many reviews, and is among so many largest.
+LARGE_REVIEWS, MAX_LARGE = 10, 2000
+_EPOCH = dt.date(1970, 1, 1)
+DAY = f"coalesce(date - DATE '{_EPOCH}', {UNDATED})"
 
 
 def _matrix(cells: pa.Table, shape: tuple[int, int]) -> sparse.csr_array:
@@ -27,28 +30,21 @@ def _matrix(cells: pa.Table, shape: tuple[int, int]) -> sparse.csr_array:
 
 
 @dataclass(frozen=True)
-class Cells:
-    """Counts with a row for each group and period, the periods of a group side by side.
-
-    Parameters
-    ----------
-    reviews
-        The reviews, with a column for each set of batches that track the same topics.
-    complaints
-        The reviews that complain, with a column for each topic.
-    """
-
-    reviews: sparse.csr_array
-    complaints: sparse.csc_array
-
-
-@dataclass(frozen=True)
 class RatedOpinions:
     """A sample of reviews. `opinions` has a column for each topic's complaint, then its praise."""
 
     opinions: sparse.csr_array
     ratings: np.ndarray
-    items: np.ndarray
+    items: np.ndarray  # from 1; 0 is none
+    keys: np.ndarray
+
+
+def day_number(date: dt.date) -> int:
+    return (date - _EPOCH).days
+
+
+def date_of(day: int) -> dt.date:
+    return _EPOCH + dt.timedelta(int(day))
 
 
 class Counts:
@@ -95,91 +91,143 @@ class Counts:
                 SELECT DISTINCT {label} AS label FROM facts SEMI JOIN batch_sets USING (stamp)
                 WHERE {label} IS NOT NULL);
 
-            CREATE OR REPLACE TEMP TABLE _counted AS
-            SELECT key, hash(review_id) AS id, item, date, batch_set,
-                   coalesce(number, {REST}) AS number,
-                   observed_{self.aspect} AS observed, predicted_{self.aspect} AS predicted
+            CREATE OR REPLACE TEMP TABLE _numbered AS
+            SELECT key, hash(review_id) AS id, coalesce(item + 1, 0) AS item, date, length,
+                   batch_set, coalesce(number, {ALL}) AS number,
+                   {self.extract.meant[self.aspect]}_{self.aspect}::DOUBLE AS rating
             FROM facts JOIN batch_sets USING (stamp) LEFT JOIN _groups ON label = {label};
+
+            CREATE OR REPLACE TEMP TABLE _strata AS
+            WITH sizes AS (
+                SELECT number, item, count(*) AS reviews,
+                       sum(count(*)) OVER (PARTITION BY number) AS of_group
+                FROM _numbered GROUP BY number, item
+            ), pooled AS (
+                SELECT number, item,
+                       of_group >= {LARGE_REVIEWS} AND dense_rank() OVER (
+                           ORDER BY of_group DESC, number) <= {MAX_LARGE} AS is_large,
+                       if(is_large, number, {ALL}) AS large,
+                       if(is_large AND reviews >= {LARGE_REVIEWS} AND row_number() OVER (
+                           ORDER BY reviews DESC, number, item) <= {MAX_LARGE}, item, 0) AS own
+                FROM sizes)
+            SELECT number, item, large,
+                   (dense_rank() OVER (ORDER BY large, own) - 1)::INT AS stratum FROM pooled;
+
+            CREATE OR REPLACE VIEW _counted AS FROM _numbered JOIN _strata USING (number, item);
 
             CREATE OR REPLACE VIEW _opinions AS
             SELECT key, subject AS topic, is_complaint FROM opinions
             WHERE subject < {len(self.topics)};
 
+            -- How many topics a review of each length complains of and praises, on average.
+            CREATE OR REPLACE VIEW length_rates AS
+            SELECT length, coalesce(complaints, 0) / reviews AS complaints_rate,
+                   coalesce(praise, 0) / reviews AS praise_rate
+            FROM (SELECT length, count(*) AS reviews FROM _numbered GROUP BY ALL) LEFT JOIN (
+                SELECT length, sum(is_complaint::INT) AS complaints, count(*) - complaints AS praise
+                FROM _opinions JOIN _numbered USING (key) GROUP BY ALL
+            ) USING (length);
+
             CREATE OR REPLACE TEMP TABLE _complaints AS
-            SELECT topic, number, date FROM _opinions JOIN _counted USING (key)
-            WHERE is_complaint""")
+            SELECT key, topic, number, stratum, length, date
+            FROM _opinions JOIN _counted USING (key) WHERE is_complaint""")
+
+    def arrays(self, sql: str) -> list[np.ndarray]:
+        return [column.to_numpy() for column in self.fetch(sql).columns]
 
     @cached_property
     def groups(self) -> pa.Array:
-        """The value of each group, starting with null for `REST`."""
+        """The value of each group, starting with null for the reviews that have none."""
         labels = self.fetch("SELECT label::VARCHAR FROM _groups ORDER BY number").column(0)
         return pa.concat_arrays([pa.nulls(1, pa.string()), *labels.chunks])
 
     @cached_property
-    def last_day(self) -> dt.date | None:
-        """Where the windows end. The very newest dates do not count, as one may be mistyped."""
-        sql = f"SELECT list_min(max(date, {MIN_REVIEWS})) FROM _counted"
-        return self.fetch(sql).column(0)[0].as_py()
+    def _large(self) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of `ALL` and of the large groups, and each stratum's place among them."""
+        (large,) = self.arrays(
+            "SELECT any_value(large) FROM _strata GROUP BY stratum ORDER BY stratum"
+        )
+        numbers = np.union1d(large, [ALL])
+        return numbers, np.searchsorted(numbers, large)
 
     @cached_property
-    def praise(self) -> sparse.csc_array:
-        """The reviews that praise, with a row for each group and a column for each topic."""
-        cells = self.fetch("""
-            SELECT number, topic, count(*) FROM _opinions JOIN _counted USING (key)
-            WHERE NOT is_complaint GROUP BY ALL""")
-        return _matrix(cells, (len(self.groups), len(self.topics))).tocsc()
+    def large_groups(self) -> list[str | None]:
+        """The value of each group of a tally."""
+        return list(self.groups.take(self._large[0]).to_pylist())
 
-    def _cells(self, cell: str, placing: str, rows: int) -> Cells:
-        """Count by the SQL expression `cell`, which may use the tables that `placing` joins."""
+    def tally_by(self, time: str, join: str = "") -> Tally:
+        """Count by the SQL expression `time`, which may use a table that is joined by `key`."""
         reviews, complaints = (
-            self.fetch(f"SELECT {cell}, {column}, count(*) FROM {table} {placing} GROUP BY ALL")
+            Cells(
+                *self.arrays(
+                    f"SELECT stratum, length, {time}, {column}, count(*)::INT FROM {table} {join} "
+                    "GROUP BY ALL"
+                )
+            )
             for table, column in (("_counted", "batch_set"), ("_complaints", "topic"))
         )
-        return Cells(
-            _matrix(reviews, (rows, len(self.reach))),
-            _matrix(complaints, (rows, len(self.topics))).tocsc(),
+        return Tally(reviews, complaints, self.reach, self._large[1])
+
+    @cached_property
+    def tally(self) -> Tally:
+        """The counts by day."""
+        return self.tally_by(DAY)
+
+    @cached_property
+    def _reviews_by_group(self) -> sparse.csr_array:
+        kind = f"length::INT * {len(self.reach)} + batch_set"
+        cells = self.fetch(f"SELECT number, {kind}, count(*) FROM _numbered GROUP BY ALL")
+        return _matrix(cells, (len(self.groups), self.tally.kinds))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of each group's reviews."""
+        return np.asarray(self._reviews_by_group.sum(axis=1))
+
+    def tracked(self, topic: int) -> np.ndarray:
+        """Count each group's reviews that were scored for a topic."""
+        return self._reviews_by_group @ np.tile(self.reach[:, topic] > 0, self.tally.lengths)
+
+    def exposure(self, topic: int) -> np.ndarray:
+        return self._reviews_by_group @ self.tally.exposures[:, topic]
+
+    @cached_property
+    def complaints(self) -> sparse.csc_array:
+        """The reviews that complain, with a row for each group and a column for each topic."""
+        cells = self.fetch("SELECT number, topic, count(*) FROM _complaints GROUP BY ALL")
+        return _matrix(cells, (len(self.groups), len(self.topics))).tocsc()
+
+    @cached_property
+    def praise(self) -> np.ndarray:
+        """The number of reviews that praise each topic."""
+        topic, reviews = self.arrays(
+            "SELECT topic, count(*) FROM _opinions WHERE NOT is_complaint GROUP BY ALL"
         )
+        return np.bincount(topic, reviews, len(self.topics)).astype(int)
 
-    @cached_property
-    def by_group(self) -> Cells:
-        return self._cells("number", "", len(self.groups))
+    def ratings_by_day(self, aspect: str) -> DailyRatings:
+        """Sum up the ratings that are meant, for the groups of the tally."""
+        rating = f"{self.extract.meant[aspect]}_{aspect}::DOUBLE"
+        large, *rest = self.arrays(f"""
+            SELECT large, {DAY}, count(*), sum({rating}), sum({rating} ^ 2)
+            FROM _latest JOIN (SELECT key, large FROM _counted) USING (key)
+            WHERE {rating} IS NOT NULL AND date IS NOT NULL GROUP BY ALL ORDER BY ALL""")
+        return DailyRatings(np.searchsorted(self._large[0], large), *rest)
 
-    def by_period(self, groups: np.ndarray, windows: np.ndarray) -> Cells:
-        """Count the dated reviews of `REST` and then of each of `groups`.
-
-        Period j has those of the last `windows[j]` days that are in no shorter window, and one
-        more period has all older ones.
-        """
-        places, ages = np.arange(1, len(groups) + 1), np.arange(windows[-1] + 1)
-        self.db.register("_places", pa.table({"number": groups, "place": places}))
-        periods = {"age": ages, "period": np.searchsorted(windows, ages, side="right")}
-        self.db.register("_periods", pa.table(periods))
-        cell = f"coalesce(place, {REST}) * {len(windows) + 1} + period"
-        placing = f"""
-            LEFT JOIN _places USING (number)
-            JOIN _periods ON age = least(greatest(DATE '{self.last_day}' - date, 0), {ages[-1]})
-            WHERE date IS NOT NULL"""
-        return self._cells(cell, placing, (len(groups) + 1) * (len(windows) + 1))
-
-    @cached_property
-    def rating_column(self) -> str:
-        """The column of `ratings` that is explained: `observed`, unless there is too little."""
-        rated = self.fetch("SELECT count(observed) FROM _counted").column(0)[0].as_py()
-        return "observed" if rated >= MIN_RATED else "predicted"
-
-    def rated_opinions(self) -> RatedOpinions:
+    def rated_opinions(self, first: np.ndarray) -> RatedOpinions:
+        """Draw rated reviews at random, after those of the keys `first`."""
+        self.db.register("_first", pa.table({"key": pa.array(first, pa.uint64())}))
         self.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE _regressed AS
             SELECT *, row_number() OVER (ORDER BY id) - 1 AS place FROM (
-                SELECT key, id, coalesce(item, -1) AS item, {self.rating_column}::DOUBLE AS rating
-                FROM _counted
-                WHERE rating IS NOT NULL ORDER BY id LIMIT {REGRESSION_REVIEWS})""")
-        reviews, width = self.fetch("FROM _regressed ORDER BY place"), len(self.topics)
+                SELECT key, id, item, rating FROM _numbered
+                WHERE rating IS NOT NULL
+                ORDER BY key NOT IN (FROM _first), id LIMIT {REGRESSION_REVIEWS})""")
+        columns, width = (
+            self.arrays("SELECT rating, item, key FROM _regressed ORDER BY place"),
+            len(self.topics),
+        )
         opinions = self.fetch(f"""
             SELECT place, topic + if(is_complaint, 0, {width}), 1
             FROM _opinions JOIN _regressed USING (key)""")
-        return RatedOpinions(
-            _matrix(opinions, (len(reviews), 2 * width)),
-            reviews["rating"].to_numpy(),
-            np.unique(reviews["item"].to_numpy(), return_inverse=True)[1],
-        )
+        return RatedOpinions(_matrix(opinions, (len(columns[0]), 2 * width)), *columns)

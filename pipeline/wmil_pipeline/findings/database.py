@@ -12,6 +12,7 @@ from duckdb.func import PythonUDFType
 
 from wmil.tables.findings import VIEWS
 from wmil.tables.schemas import TABLES
+from wmil_jobs.registry.alert_log import AlertLog
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_pipeline.findings.extract.reading import (
     Connection,
@@ -23,7 +24,7 @@ from wmil_pipeline.findings.extract.reading import (
 )
 
 _LATEST = {f"latest_{name}": name for name, spec in TABLES.items() if spec.is_per_review}
-NAMES = (*TABLES, "models", *_LATEST, "all_items", *VIEWS)
+NAMES = (*TABLES, "models", "alerts", *_LATEST, "all_items", *VIEWS)
 _READS_THE_CATALOGUE = (
     r'"show_type":"SHOW_|_name":"(information_schema|duckdb_|pg_|pragma_|sqlite_|query)'
 )
@@ -134,6 +135,8 @@ def connect(snapshot: Snapshot, names: Collection[str] = NAMES) -> Iterator[Conn
                     db.from_arrow(columns.empty_table()).create_view(table)
             if needed & {*_LATEST}:
                 _create_views(db, snapshot, needed)
+            if "alerts" in needed:
+                db.from_arrow(AlertLog(snapshot.warehouse).table()).create_view("alerts")
         for name in VIEWS:
             db.register(name, _ComputedView(snapshot, name))
         yield db

@@ -1,15 +1,18 @@
 """The findings of the latest run, kept in `_meta/drivers.json`.
 
-So a run with nothing to do prints them without computing, and the next run knows what is new.
+So a run with nothing to do prints them without computing.
 """
 
+import json
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from wmil.settings import ModelSpec, primary
-from wmil.tables.findings import FINDINGS_VERSION, Change
+from wmil.tables.findings import FINDINGS_VERSION
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.store.layout import Manifest, read_manifest
+from wmil_pipeline.findings import alerts
 
 if TYPE_CHECKING:
     from wmil_pipeline.findings.api import Findings
@@ -20,24 +23,12 @@ TOP = 12
 
 
 def _key(snapshot: Snapshot) -> str:
-    return digest(FINDINGS_VERSION, [batch.manifest for batch in snapshot.counted])
+    return digest(FINDINGS_VERSION, alerts.tables_key(snapshot), snapshot.model_card)
 
 
-def _identity(change: Change, item: str | None = None) -> list[object]:
-    has_risen = change["share_after"] > change["share_before"]
-    return [change.get("item_id", item), change["topic"], has_risen]
-
-
-def _known_changes(snapshot: Snapshot) -> list[list[object]]:
-    """List the changes that a run had found before the tables became what they are."""
-    stored = read_manifest(snapshot.warehouse.findings) or {}
-    return stored.get("known" if stored.get("key") == _key(snapshot) else "found", [])
-
-
-def mark_new(snapshot: Snapshot, changes: list[Change], item: str | None = None) -> None:
-    known = set(map(tuple, _known_changes(snapshot)))
-    for change in changes:
-        change["is_new"] = tuple(_identity(change, item)) not in known
+def as_plain(findings: object) -> Any:
+    """Turn dates into text, as JSON has them."""
+    return json.loads(json.dumps(findings, default=lambda date: date.isoformat()))
 
 
 def why_no_topics(card: Manifest | None) -> str:
@@ -57,35 +48,30 @@ def findings_of(snapshot: Snapshot, findings: "Findings", top: int = TOP) -> Row
     """Give what `wmil drivers --json` prints."""
     counts, overall = findings.views.counts, findings.overall(top)
     notes = findings.notes() if len(counts.topics) else [why_no_topics(snapshot.model_card)]
-    mark_new(snapshot, overall["changes"])
+    alerts.mark_new(snapshot, findings, overall["changes"])
     warnings = list(snapshot.counted[-1].result.topic_warnings)
-    return {"aspect": counts.aspect, **overall, "notes": notes, "warnings": warnings}
+    return dict(
+        as_plain({"aspect": counts.aspect, **overall, "notes": notes, "warnings": warnings})
+    )
 
 
-def compute(snapshot: Snapshot, top: int = TOP, save: bool = False) -> Row:
-    """Compute the findings. With `save`, the extract is stored too."""
+def refresh(snapshot: Snapshot, then: Callable[["Findings"], object] | None = None) -> Row:
+    """Raise the alerts of these tables, and store their findings. The caller holds the lock.
+
+    Nothing is computed if both are up to date, unless there is work to do `then` with the findings.
+    """
+    stored = read_manifest(snapshot.warehouse.findings) or {}
+    if not then and stored.get("key") == _key(snapshot) and alerts.is_current(snapshot):
+        return dict(stored["findings"])
     # These are slow to import, and a run with nothing to do does not need them.
     from wmil_pipeline.findings.api import Findings
     from wmil_pipeline.findings.extract.updating import extract_of
 
-    with extract_of(snapshot, save) as extract:
-        return findings_of(snapshot, Findings(extract), top)
-
-
-def refresh(snapshot: Snapshot, computed: Row | None = None) -> Row:
-    """Return the findings of these tables, and store them. The caller holds the warehouse's lock.
-
-    They are computed only if the stored ones are out of date and none are given.
-    """
-    earlier = read_manifest(snapshot.warehouse.findings) or {}
-    is_current = earlier.get("key") == _key(snapshot)
-    findings = earlier["findings"] if is_current else computed or compute(snapshot, save=True)
-    stored = {
-        "key": _key(snapshot),
-        "known": _known_changes(snapshot),
-        "found": list(map(_identity, findings["changes"])),
-        "findings": findings,
-    }
-    if stored != earlier:
-        snapshot.warehouse.findings.write_json(stored)
-    return findings
+    with extract_of(snapshot, save=True) as extract:
+        alerts.raise_alerts(snapshot, findings := Findings(extract))
+        if then:
+            then(findings)
+        told = findings_of(snapshot, findings)
+    told["alerts"] = as_plain(alerts.latest(snapshot.warehouse))
+    snapshot.warehouse.findings.write_json({"key": _key(snapshot), "findings": told})
+    return told

@@ -1,49 +1,37 @@
-"""Find the rises and falls of the figures that the report charts, by the test of `changes`."""
-
-from typing import TypedDict
+"""The changes of the other figures that the report charts, by the method of `changes`."""
 
 import numpy as np
 
-from wmil.inference import changes
+from wmil.inference.changes import ChangeFinder, rating_changes
+from wmil.inference.tally import Cells, Tally
+from wmil.settings import Aspect
+from wmil_pipeline.findings.counts import DAY, Counts
+from wmil_pipeline.findings.extract.tables import Row
+from wmil_pipeline.findings.views import dated
 
 
-class Trend(TypedDict):
-    """A clear rise or fall of a charted figure, from the period `since` on."""
+def rating_trend(counts: Counts, name: str, aspect: Aspect) -> Row | None:
+    """Find the change of one aspect's mean over all reviews. A yes/no aspect's is a share."""
+    ratings = counts.ratings_by_day(name)
+    ratings = ratings._replace(group=0 * ratings.group)
+    if aspect.label:
+        found = ChangeFinder(Tally.plain(*ratings[:4])).changes()
+    else:
+        found = rating_changes(ratings, aspect.bounds)
+    return dated(found[0], "rating") if found else None
 
-    since: int
-    before: float
-    after: float
 
-
-def trends(
-    sums: np.ndarray, reviews: np.ndarray, spread: np.ndarray | None = None, scale: float = 1
-) -> list[Trend | None]:
-    """Give each series its rise or fall, or None if it has no clear one.
-
-    Parameters
-    ----------
-    sums, reviews
-        A row per series and a column per whole period, the oldest first. A figure is their ratio.
-    spread, scale
-        For ratings: each series' standard deviation, and the width of the scale. Without `spread`
-        the figures are shares.
-    """
-    if not sums.size:
-        return [None] * len(sums)
-    series = sums[:, ::-1], reviews[:, ::-1]
-    split = (
-        changes.best_splits(*series)
-        if spread is None
-        else changes.best_splits_of_means(*series, spread, scale)
+def opinion_trends(counts: Counts) -> dict[int, Row]:
+    """Find, by subject, the changes in each topic's praise and each aspect's complaints."""
+    topics, aspects = len(counts.topics), len(counts.extract.subjects.aspects)
+    voiced = counts.arrays(f"""
+        SELECT stratum, length, {DAY}, subject, count(*)::INT
+        FROM (SELECT key, subject FROM opinions WHERE is_complaint = (subject >= {topics}))
+        JOIN _counted USING (key) GROUP BY ALL""")
+    if not counts.tally.strata:
+        return {}
+    reach = np.hstack([counts.reach > 0, np.ones((len(counts.reach), aspects))])
+    finder = ChangeFinder(
+        Tally(counts.tally.reviews, Cells(*voiced), reach, 0 * counts.tally.group_of)
     )
-    is_clear = changes.q_values(split.p_value, np.zeros(len(sums))) <= changes.FALSE_DISCOVERY_RATE
-    return [
-        Trend(
-            since=int(sums.shape[1] - 1 - split.period[at]),
-            before=round(float(split.sum_before[at] / split.reviews_before[at]), 4),
-            after=round(float(split.sum_after[at] / split.reviews_after[at]), 4),
-        )
-        if is_clear[at]
-        else None
-        for at in range(len(sums))
-    ]
+    return {change.topic: dated(change, "share") for change in finder.changes()}

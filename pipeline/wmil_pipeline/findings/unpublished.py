@@ -9,7 +9,7 @@ from wmil.tables.analysis import analyse
 from wmil.tables.mentions import topics_table
 from wmil_pipeline.findings.api import Findings
 from wmil_pipeline.findings.extract.folding import Subjects
-from wmil_pipeline.findings.extract.tables import Extract
+from wmil_pipeline.findings.extract.tables import Extract, Row
 
 _BATCH = "sample"
 
@@ -22,14 +22,14 @@ def tables_of(model: Model, reviews: pa.Table, observed: np.ndarray) -> dict[str
         "topics": topics_table(finder, model.model_id),
         "reviews": reviews.select(schemas.REVIEWS.names),
         "ratings": analysis.ratings,
-        "sentences": schemas.SENTENCES.empty_table(),  # the views are of topics only
+        "sentences": analysis.sentences,
         "mentions": analysis.mentions,
     }
 
 
-def findings_in(model: Model, tables: dict[str, pa.Table]) -> Findings:
+def findings_in(model: Model, tables: dict[str, pa.Table], card: Row | None = None) -> Findings:
     batched = {
         name: table.append_column("batch", pa.repeat(_BATCH, len(table)))
         for name, table in tables.items()
     }
-    return Findings(Extract.of_tables(batched, Subjects.of(model.rater.spec)))
+    return Findings(Extract.of_tables(batched, Subjects.of(model.rater.spec), card))

@@ -1,18 +1,44 @@
 """Lay the statistics of `wmil.inference` out as `drivers`, `item_drivers` and `changes`."""
 
-import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from wmil.inference import changes, costs
-from wmil.inference.costs import Estimate
+from wmil.inference import costs
+from wmil.inference.changes import Change, ChangeFinder, rating_changes
+from wmil.inference.comparisons import standing
+from wmil.inference.contrasts import FALSE_DISCOVERY_RATE, MIN_RATIO, q_values
+from wmil.inference.corrections import Labels, corrected
+from wmil.inference.costs import Estimate, Regression
+from wmil.inference.shifts import shifts
 from wmil.tables import findings
-from wmil_pipeline.findings.counts import REST, Cells, Counts
+from wmil_pipeline.findings.counts import Counts, RatedOpinions, date_of
+from wmil_pipeline.findings.extract.tables import Row
+from wmil_pipeline.findings.labels import LabelledSample
 
-_EACH_DAY = np.arange(1, changes.WINDOWS[-1] + 1)
+
+def dated(change: Change, figure: str) -> Row:
+    """Give a change the fields of `findings.Dated`, and its three values of the `figure`."""
+    before, after, now = change.before, change.after, change.now
+    return {
+        "since": date_of(change.since),
+        f"{figure}_before": before.value,
+        f"{figure}_after": after.value,
+        f"{figure}_now": now.value,
+        "all_reviews": after.reviews,
+        "all_reviews_before": before.reviews,
+        "q_value": change.q_value,
+        "shape": change.kind,
+        "since_low": date_of(change.earliest),
+        "since_high": date_of(change.latest),
+        "is_vague": change.is_vague,
+        "before_from": date_of(before.first),
+        "after_from": date_of(after.first),
+        "until": None if after == now else date_of(after.last),
+        "now_from": date_of(now.first),
+    }
 
 
 @dataclass(frozen=True)
@@ -31,141 +57,134 @@ class Views:
         return pa.table(columns, schema=schema)
 
     @cached_property
-    def _effects(self) -> Estimate:
-        sample = self.counts.rated_opinions()
-        return costs.estimate_effects(sample.opinions, sample.ratings, sample.items)
+    def _labelled(self) -> LabelledSample:
+        return LabelledSample.of(self.counts)
+
+    @cached_property
+    def _sample(self) -> RatedOpinions:
+        return self.counts.rated_opinions(self._labelled.keys)
+
+    @cached_property
+    def regression(self) -> Regression:
+        return costs.regress(self._sample.opinions, self._sample.ratings, self._sample.items)
+
+    @cached_property
+    def labels(self) -> dict[int, Labels]:
+        """The random labels of each topic that has them."""
+        keys, fitted = self._sample.keys, self.regression
+        is_labelled = np.isin(keys, self._labelled.keys)
+        residuals = dict(
+            zip(keys[is_labelled].tolist(), fitted.residuals[is_labelled], strict=True)
+        )
+        found = (
+            self._labelled.of_topic(at, fitted.effects.value[at], residuals) for at in self._topics
+        )
+        return {topic: labels for topic, labels in enumerate(found) if labels}
+
+    def _shares_and_costs(
+        self, complaints: np.ndarray, reviews: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        share, effect = (
+            costs.shares(complaints, reviews),
+            self.regression.effects.take(self._topics),
+        )
+        low, high = costs.share_interval(complaints, reviews)
+        columns = {"share": share.value.copy(), "share_low": low, "share_high": high}
+        columns |= costs.cost_in_stars(share, effect)
+        for topic, labels in self.labels.items():
+            noise = float(np.sqrt(np.mean(self.regression.residuals**2)))
+            values = np.ravel(corrected(share.take(topic), effect.take(topic), labels, noise))
+            for column, value in zip(columns.values(), values, strict=True):
+                column[topic] = value
+        return columns | {"is_corrected": np.isin(self._topics, list(self.labels))}
 
     @cached_property
     def drivers(self) -> pa.Table:
         if not len(topics := self._topics):
             return findings.DRIVERS.empty_table()
-        cells, praise = self.counts.by_group, self.counts.praise.sum(axis=0)
-        complaints = cells.complaints.sum(axis=0)
-        reviews = cells.reviews.sum(axis=0) @ (self.counts.reach > 0)
-        share, effect = costs.shares(complaints, reviews), self._effects.take(topics)
-        gain = self._effects.take(len(topics) + topics)
+        counts, effects = self.counts, self.regression.effects
+        complaints, gain = counts.complaints.sum(axis=0), effects.take(len(topics) + topics)
+        reviews = np.array([counts.tracked(topic).sum() for topic in topics])
         # What praise earns is what its opposite would cost.
         lost = costs.cost_in_stars(
-            costs.shares(praise, reviews), Estimate(-gain.value, gain.variance)
+            costs.shares(counts.praise, reviews), Estimate(-gain.value, gain.variance)
         )
         return self._table(
             findings.DRIVERS,
             topics,
             reviews=complaints,
-            share=share.value,
-            **costs.cost_in_stars(share, effect),
-            effect=pa.array(effect.value, mask=complaints == 0),
-            praise_reviews=praise,
+            **self._shares_and_costs(complaints, reviews),
+            effect=pa.array(effects.value[topics], mask=complaints == 0),
+            praise_reviews=counts.praise,
             praise_stars=0 - lost["stars"],
             praise_stars_low=0 - lost["stars_high"],
             praise_stars_high=0 - lost["stars_low"],
-            kind=self.counts.topics["kind"],
+            kind=counts.topics["kind"],
         ).sort_by("stars")
 
-    def prior_reviews(self, topic: int) -> dict[str, float]:
-        """Tell, for each side, how many reviews of an item its mean share is worth beside."""
-        cells = self.counts.by_group
-        reviews = cells.reviews @ (self.counts.reach[:, topic] > 0)
-        return {
-            side: costs.prior_reviews(counts[:, [topic]].toarray()[:, 0], reviews)
-            for side, counts in {
-                "complaints": cells.complaints,
-                "praise": self.counts.praise,
-            }.items()
-        }
-
-    def _drivers_of(self, topic: int) -> pa.Table:
-        cells = self.counts.by_group
-        complaints = cells.complaints[:, [topic]].toarray()[:, 0]
-        reviews = cells.reviews @ (self.counts.reach[:, topic] > 0)
+    def _of_groups(self, topic: int) -> np.ndarray:
+        """Give a column for each group that complains, with the rows that `item_drivers` names."""
+        complaints, reviews = (
+            self.counts.complaints[:, [topic]].toarray()[:, 0],
+            self.counts.tracked(topic),
+        )
         groups = np.flatnonzero(complaints[1:]) + 1
-        share = costs.shrunk_shares(complaints, reviews).take(groups)
-        topics = np.full(len(groups), topic)
+        own = standing(complaints, self.counts.exposure(topic), groups)
+        return np.array([0 * groups + topic, groups, complaints[groups], reviews[groups], *own])
+
+    @cached_property
+    def item_drivers(self) -> pa.Table:
+        if not len(self._topics):
+            return findings.ITEM_DRIVERS.empty_table()
+        *counted, expected, p_value = np.hstack([self._of_groups(topic) for topic in self._topics])
+        topics, groups, complaints, reviews = np.array(counted, int)
+        share = costs.shrunk_shares(complaints, reviews)
+        tests = len(self._topics) * np.sum(self.counts.sizes[1:] >= costs.MIN_ITEM_COMPLAINTS)
+        is_distinct = (share.value > 0) & (complaints >= MIN_RATIO * expected)
+        is_distinct &= (
+            q_values(np.where(is_distinct, p_value / 2, 1), tests) <= FALSE_DISCOVERY_RATE
+        )
         return self._table(
             findings.ITEM_DRIVERS,
             topics,
             item_id=self.counts.groups.take(groups),
-            reviews=complaints[groups],
-            share=complaints[groups] / reviews[groups],
-            **costs.cost_in_stars(share, self._effects.take(topics)),
+            reviews=complaints,
+            share=complaints / reviews,
+            **costs.cost_in_stars(share, self.regression.effects.take(topics)),
             shrunk_share=share.value,
-            all_reviews=reviews[groups],
-        )
+            all_reviews=reviews,
+            expected_share=(expected / reviews).clip(0, 1),
+            is_distinct=is_distinct,
+        ).sort_by([("stars", "ascending"), ("reviews", "descending")])
 
     @cached_property
-    def item_drivers(self) -> pa.Table:
-        parts = [findings.ITEM_DRIVERS.empty_table(), *map(self._drivers_of, self._topics)]
-        return pa.concat_tables(parts).sort_by("stars")
-
-    def _series(self, cells: Cells, groups: int, topic: int) -> tuple[np.ndarray, ...]:
-        """Return a topic's complaints, its reviews, and those weighted by their model's reach.
-
-        Each has a row for all reviews together and then one for each group, and a column a period.
-        """
-        reach = self.counts.reach[:, topic]
-        flat = (
-            cells.complaints[:, [topic]].toarray(),
-            *(cells.reviews @ w for w in (reach > 0, reach)),
-        )
-        series = tuple(values.reshape(groups + 1, -1) for values in flat)
-        for values in series:
-            values[REST] = values.sum(axis=0)
-        return series
-
-    @cached_property
-    def _tests(self) -> pa.Table:
-        """The `group`, `topic` and `q_value` of every series that is thick enough to test."""
-        sizes = self.counts.by_group.reviews.sum(axis=1)
-        large = np.flatnonzero(sizes[1:] >= 2 * changes.MIN_REVIEWS) + 1
-        # The only group would repeat every change of all reviews together.
-        large = large[sizes[large] < sizes.sum()]
-        cells, p_values = self.counts.by_period(large, changes.WINDOWS), []
-        for topic in self._topics:
-            complaints, _, weighted = self._series(cells, len(large), topic)
-            is_thick = complaints.sum(axis=1) >= changes.MIN_COMPLAINTS
-            p_values.append(np.full(len(complaints), np.nan))
-            p_values[-1][is_thick] = changes.best_splits(
-                complaints[is_thick], weighted[is_thick]
-            ).p_value
-        topic, place = np.nonzero(~np.isnan(p_values))
-        q_value = changes.q_values(np.array(p_values)[topic, place], place == REST)
-        return pa.table({"group": np.r_[REST, large][place], "topic": topic, "q_value": q_value})
-
-    @property
-    def tested_series(self) -> int:
-        return len(self._tests) if len(self._topics) and self.counts.last_day else 0
+    def finder(self) -> ChangeFinder:
+        return ChangeFinder(self.counts.tally)
 
     @cached_property
     def changes(self) -> pa.Table:
-        parts, last_day = [findings.CHANGES.empty_table()], self.counts.last_day
-        if not (self.tested_series and last_day):
-            return parts[0]
-        group, topic, q_value = (column.to_numpy() for column in self._tests.columns)
-        passes = q_value <= changes.FALSE_DISCOVERY_RATE
-        # Those that pass are split again, to the day.
-        flagged = np.union1d(group[passes], REST)
-        cells = self.counts.by_period(flagged[1:], _EACH_DAY)
-        for number in np.unique(topic[passes]):
-            own = np.flatnonzero(passes & (topic == number))
-            rows = np.searchsorted(flagged, group[own])
-            complaints, reviews, weighted = (
-                values[rows] for values in self._series(cells, len(flagged) - 1, number)
-            )
-            split = changes.best_splits(complaints, weighted)
-            reviews_after = reviews.cumsum(axis=1)[np.arange(len(own)), split.period]
-            parts.append(
-                self._table(
-                    findings.CHANGES,
-                    topic[own],
-                    item_id=self.counts.groups.take(group[own]),
-                    since=[last_day - dt.timedelta(days) for days in split.period.tolist()],
-                    share_before=split.sum_before / split.reviews_before,
-                    share_after=split.sum_after / split.reviews_after,
-                    reviews=split.sum_after,
-                    all_reviews=reviews_after,
-                    reviews_before=split.sum_before,
-                    all_reviews_before=reviews.sum(axis=1) - reviews_after,
-                    q_value=q_value[own],
-                )
-            )
-        return pa.concat_tables(parts).sort_by("q_value")
+        topics = self.counts.topics.select(["topic", "name"]).to_pylist()
+        rows = [
+            topics[change.topic]
+            | dated(change, "share")
+            | {
+                "item_id": self.counts.large_groups[change.group],
+                "reviews": round(change.after.total),
+                "reviews_before": round(change.before.total),
+            }
+            for change in (self.finder.changes() if topics else ())
+        ]
+        return pa.Table.from_pylist(rows, findings.CHANGES)
+
+    @cached_property
+    def rating_changes(self) -> list[Row]:
+        """The changes of the mean rating, of all reviews first."""
+        if not (subjects := self.counts.extract.subjects).has_opinions:
+            return []
+        found = rating_changes(self.counts.ratings_by_day(subjects.primary), subjects.bounds)
+        return [dated(c, "rating") | {"item_id": self.counts.large_groups[c.group]} for c in found]
+
+    @cached_property
+    def shifts(self) -> list[findings.Shift]:
+        found = shifts(self.finder) if len(self._topics) else []
+        return [findings.Shift(cause=s.cause, since=date_of(s.since), ratio=s.ratio) for s in found]

@@ -15,6 +15,7 @@ from wmil_jobs.config import load_config
 from wmil_jobs.registry.snapshot import Snapshot
 from wmil_pipeline import report
 from wmil_pipeline.findings import digest
+from wmil_pipeline.findings.api import Findings
 from wmil_pipeline.findings.extract import folding, updating
 from wmil_pipeline.findings.extract.folding import FULL_STRENGTH
 from wmil_pipeline.findings.extract.store import Index, folder_of
@@ -37,7 +38,8 @@ def publisher(finished, project):
 
 def page_of(publisher):
     config = publisher.project.config
-    return report.render(Snapshot.of(publisher.warehouse), load_config(config), config)[0]
+    with updating.extract_of(snapshot := Snapshot.of(publisher.warehouse), save=True) as extract:
+        return report.render(snapshot, load_config(config), config, Findings(extract))
 
 
 def from_scratch(publisher, monkeypatch):
@@ -90,7 +92,11 @@ def test_one_more_day_reads_other_days_only_for_a_few_quotes(
         publish_day(publisher, number)
         object_store.reads.clear()
         conclude()
-        opened = [path for path in object_store.reads if path.endswith(".parquet")]
+        opened = [
+            path
+            for path in object_store.reads
+            if path.endswith(".parquet") and "alerts" not in path
+        ]
         of_other_days = [p for p in opened if "batch=" in p and f"batch={day(number)}" not in p]
         assert any(f"sentences/batch={day(number)}" in path for path in opened)
         # A topic that has just become worth telling may need its quotes from earlier days.
@@ -100,7 +106,7 @@ def test_one_more_day_reads_other_days_only_for_a_few_quotes(
 
 def test_segments_stay_few_and_a_day_seldom_rewrites_the_largest(publisher):
     publisher.publish("history", reviews(600, seed=9))
-    digest.compute(Snapshot.of(publisher.warehouse), save=True)
+    digest.refresh(Snapshot.of(publisher.warehouse))
     (history,) = Index.read(folder := folder_of(publisher.warehouse)).segments
     for number in range(8):
         publish_day(publisher, number, reviews(10, seed=number))

@@ -53,7 +53,7 @@ def test_an_own_topic_that_rises_is_told_once_by_item_and_by_column(rerun, cli):
     late = {"hotel": "Amber Inn", "posted": dt.date(2025, 1, 5), "text": text, "rooms": 9}
     batch = rerun.write("late.csv", [row | late for row in reviews(30, seed=1)])
     cli("score", rerun.config, batch, "--batch=late", "--in-findings")
-    assert "Slime at Amber Inn rose from 0.0%" in cli("run", rerun.config).out
+    assert "New: Slime at Amber Inn rose from 0.0%" in cli("run", rerun.config).out
     (item,) = json.loads(cli("drivers", rerun.config, "--item=Amber Inn", "--json").out)["groups"]
     (change,) = [change for change in item["changes"] if change["topic"] == "filth"]
     assert (change["reviews"], change["since"], change["is_new"]) == (30, "2025-01-05", True)
@@ -67,18 +67,58 @@ def test_an_own_topic_that_rises_is_told_once_by_item_and_by_column(rerun, cli):
         "--batch=one",
         "--in-findings",
     )
-    assert "Slime at" not in cli("run", rerun.config).out.partition("New changes")[2]
+    assert "New: Slime" not in cli("run", rerun.config).out
 
 
 @pytest.mark.parametrize(
-    ("option", "message"), [("--item=Nowhere", "No review has"), ("--by=country", "`input.keep`")]
+    ("option", "message"),
+    [
+        ("--item=Nowhere", "No review has"),
+        ("--by=country", "`input.keep`"),
+        ("--where=country = 'DE'", "on the columns review_id"),
+        ("--where=true; DROP TABLE stamps", "cannot be applied"),
+        ("--since=2031-01-01", "There is no review from 2031-01-01"),
+        ("--until=March", "is no date"),
+    ],
 )
-def test_an_unknown_item_or_column_is_refused(finished, cli, option, message):
+def test_an_unknown_item_column_or_slice_is_refused(finished, cli, option, message):
     assert message in cli("drivers", finished.config, option, status=2).err
 
 
 def test_a_warehouse_of_format_1_has_empty_views_and_says_why(tmp_path, cli):
     project = Project(shutil.copytree(FIXTURE, tmp_path / "old"))
-    for view in ("mentions", "drivers", "item_drivers", "changes"):
+    for view in ("mentions", "drivers", "item_drivers", "changes", "alerts"):
         assert query(cli, project, f"FROM {view}") == []
     assert "before wmil had topics" in cli("drivers", project.config).out
+
+
+def test_a_slice_narrows_the_drivers_alone_or_with_an_item(finished, cli):
+    where, days = "text LIKE '%staff%'", "date BETWEEN '2024-03-01' AND '2024-08-31'"
+    options = "--since=2024-03-01", "--until=2024-08-31", f"--where={where}", "--json"
+    told = json.loads(cli("drivers", finished.config, *options).out)
+    top = told["complaints"][0]
+    (counted,) = query(
+        cli,
+        finished,
+        f"""
+        SELECT count(*) AS reviews, count(*) FILTER (item_id = 'Amber Inn') AS own,
+               count(*) FILTER (review_id IN (
+                   SELECT review_id FROM mentions
+                   WHERE topic = '{top["topic"]}' AND polarity_label = 'negative')) AS complaints
+        FROM reviews WHERE {where} AND {days}""",
+    )
+    assert (told["reviews"], top["reviews"]) == (counted["reviews"], counted["complaints"])
+    (item,) = json.loads(cli("drivers", finished.config, "--item=Amber Inn", *options).out)[
+        "groups"
+    ]
+    assert item["reviews"] == counted["own"]
+
+
+def test_compare_prints_both_sides_and_refuses_one_side_twice(finished, cli):
+    sides = "text LIKE '%rude%'", "item_id IS NOT NULL"
+    printed = cli("compare", finished.config, *sides).out
+    assert "more than chance" in printed and "(unexplained)" in printed
+    found = json.loads(cli("compare", finished.config, *sides, "--json").out)
+    assert {"topic", "share_a", "share_b", "q_value"} <= found["topics"][0].keys()
+    assert "the same reviews" in cli("compare", finished.config, "true", "1 = 1", status=2).err
+    assert "No review meets" in cli("compare", finished.config, "true", "false", status=2).err

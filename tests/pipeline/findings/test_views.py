@@ -1,6 +1,7 @@
 """The views, over made-up tables whose truth is known."""
 
 import datetime as dt
+import hashlib
 
 import duckdb
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 from wmil_pipeline.findings.api import Findings
+from wmil_pipeline.findings.comparison import comparison
 from wmil_pipeline.findings.extract.folding import READ_TABLES, Subjects
 from wmil_pipeline.findings.extract.tables import Extract
 from wmil_pipeline.report.periods import Periods
@@ -31,7 +33,7 @@ def corpus(seed=0, count=12_000):
     ).eval("smell = chance < 0.02")
 
 
-def views_of(reviews, old_reach=None):
+def views_of(reviews, old_reach=None, card=None):
     """`old_reach` is that of the topics which the older batch tracks."""
     db = duckdb.connect()
     reach = [("second", "smell", 1.0), ("second", "noise", 1.0)]
@@ -49,15 +51,16 @@ def views_of(reviews, old_reach=None):
             mood - 1.5 * smell::INT - 0.3 * noise::INT AS observed, 3.0::DOUBLE AS predicted,
             false AS in_training FROM made;
         CREATE TABLE mentions AS
-            SELECT review_id, batch, topic, 'negative' AS polarity_label, -0.5::FLOAT AS polarity,
-                   start_char, 20 AS end_char, 'Such smell and noise' AS text
+            SELECT review_id, batch, topic, 0 AS position, 'negative' AS polarity_label,
+                   -0.5::FLOAT AS polarity, start_char,
+                   20 AS end_char, 'Such smell and noise' AS text
             FROM (UNPIVOT made ON smell, noise INTO NAME topic VALUE is_said),
                  range(2) twice(start_char)
             WHERE is_said;
         CREATE TABLE sentences AS
             SELECT *, topic AS aspect, 1 AS confidence FROM mentions LIMIT 0""")
     tables = {name: db.table(name).to_arrow_table() for name in READ_TABLES}
-    return Findings(Extract.of_tables(tables, Subjects(("overall",), "overall"))).views
+    return Findings(Extract.of_tables(tables, Subjects(("overall",), "overall"), card)).views
 
 
 def test_drivers_count_reviews_and_find_their_cost():
@@ -78,6 +81,13 @@ def test_the_worst_item_is_a_large_one_and_not_a_lone_review():
         "c",
         reviews.query("item_id == 'c'").smell.sum(),
     )
+    assert worst["is_distinct"] and worst["expected_share"] < 0.03
+    (lone,) = (
+        row
+        for row in views.item_drivers.to_pylist()
+        if row["item_id"] == "lone" and row["topic"] == "smell"
+    )
+    assert (lone["stars"], lone["is_distinct"]) == (0, False)
     smell = Findings(views.counts.extract).overall(1)["complaints"][0]
     assert [item["item_id"] for item in smell["worst_items"]] == ["c"]
 
@@ -93,6 +103,56 @@ def test_a_rise_at_one_item_is_flagged_and_dated_despite_a_mistyped_date():
     after = reviews[(reviews.item_id == "c") & (reviews.date >= pd.Timestamp(change["since"]))]
     assert (change["reviews"], change["all_reviews"]) == (after.smell.sum(), len(after))
     assert change["share_before"] < 0.04 < 0.25 < change["share_after"]
+
+
+def test_random_labels_correct_a_topic_that_misses_half_of_its_complaints():
+    reviews = corpus().eval("smell = chance < 0.04")
+    truth = reviews.eval("chance < 0.08")
+    reviews["mood"] -= 1.5 * (truth & ~reviews.smell)
+    labels = [
+        {
+            "id": hashlib.md5(key.encode()).hexdigest()[:16],
+            "chance": 0.05,
+            "topics": ["smell"] * own,
+            "gained": [],
+            "lost": [],
+        }
+        for key, own in zip(reviews.review_id[:600], truth, strict=False)
+    ]
+    card = {"training": {"random_labels": {"named": ["smell"], "reviews": labels}}}
+    (detected, _), (smell, noise) = (
+        views_of(reviews, card=own).drivers.to_pylist() for own in (None, card)
+    )
+    assert detected["share_high"] < truth.mean() and not detected["is_corrected"]
+    assert smell["is_corrected"] and not noise["is_corrected"]
+    assert smell["share_low"] < truth.mean() < smell["share_high"]
+    assert smell["stars_low"] < -1.5 * truth.mean() < smell["stars_high"] < detected["stars"]
+
+
+def test_a_comparison_finds_the_topic_and_splits_the_difference_in_stars():
+    reviews = corpus().eval("smell = smell | (date > '2024-09-30' & chance < 0.2)")
+    found = comparison(views_of(reviews), ("date > '2024-09-30'", "true"))
+    smell, noise = found["topics"]
+    late = reviews[reviews.date > "2024-09-30"]
+    assert (found["reviews_a"], found["reviews_b"]) == (len(late), len(reviews) - len(late))
+    assert (smell["topic"], smell["reviews_a"], smell["is_clear"]) == (
+        "smell",
+        late.smell.sum(),
+        True,
+    )
+    assert not noise["is_clear"] and smell["stars"] == pytest.approx(-1.5 * 0.18, rel=0.15)
+    rating = found["rating"]
+    assert abs(rating["unexplained"]) < 0.04 and rating["is_clear"]
+    parts = ("from_topics", "from_items", "from_length", "unexplained")
+    assert sum(rating[part] for part in parts) == pytest.approx(rating["difference"])
+
+
+def test_two_items_are_compared_although_they_share_no_stratum_and_random_halves_are_alike():
+    views = views_of(corpus().eval("smell = smell | (item_id == 'c' & chance < 0.1)"))
+    found = comparison(views, ("item_id = 'c'", "item_id = 'd'"))
+    assert not found["is_within_items"] and found["topics"][0]["q_value"] < 1e-6
+    halves = comparison(views, ("review_id::INT % 2 = 0", "review_id::INT % 2 = 1"))
+    assert not any(row["is_clear"] for row in halves["topics"])
 
 
 def test_steady_shares_raise_no_alarm():

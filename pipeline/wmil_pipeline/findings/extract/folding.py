@@ -5,9 +5,10 @@ and its `stamp`. A row depends on its own batch alone, so batches can be folded 
 
 | Table      | One row per                  | Has                                               |
 |------------|------------------------------|---------------------------------------------------|
-| `facts`    | version of a review          | its item, date, kept columns and ratings          |
+| `facts`    | version of a review          | its item, date, length, kept columns and ratings  |
 | `opinions` | version, subject and side    | its item and date, and its best passage's place   |
 | `tracked`  | batch and topic              | the row of `topics`                               |
+| `loose`    | complaint that has no topic  | its text, for a sample of the newest days         |
 
 A *subject* is a topic or an aspect. For a yes/no aspect, the passage is the strongest evidence.
 """
@@ -23,10 +24,12 @@ from wmil.tables.quotes import LONGEST, MIN_STRENGTH, SHORTEST
 READ_TABLES = ("reviews", "ratings", "sentences", "mentions", "topics")
 KEPT = "kept:"  # starts the name of an `input.keep` column in `facts`
 LONGEST_REVIEW = 10_000  # characters; a passage beyond them is counted, but never quoted
+LOOSE_DAYS, LOOSE_A_DAY = 90, 600  # of a batch: the days, and the complaints that each keeps
 FULL_STRENGTH = 1000
 QUOTABLE = f"strength >= {round(MIN_STRENGTH * FULL_STRENGTH)}"
-# How surely a passage is about its topic if it holds the first phrase, the second, and so on.
-_SURENESS, _LEAST_SURENESS = (1, 0.85, 0.75, 0.7, 0.65), 0.2
+# How surely a passage is about its topic: with none of the topic's name and phrases, with one, and
+# what each further one adds.
+_LEAST_SURENESS, _SURENESS, _MORE_SURENESS, _PHRASES = 0.2, 0.65, 0.12, 7
 # A request, or a neutral remark that counts as a complaint, has no polarity of its own.
 _LEAST_POLARITY = 0.45
 # A quote from a review of more sentences counts as weaker: it takes longer to read, and more room.
@@ -89,27 +92,32 @@ def _facts(db: DuckDBPyConnection, aspects: tuple[str, ...]) -> str:
             FROM new_ratings JOIN stamps USING (batch)
             LEFT JOIN unnest({list(aspects)}) WITH ORDINALITY named(aspect, place) USING (aspect)
             GROUP BY key)
-        SELECT rated.*, s.stamp, r.review_id, r.item_id, r.date {copied}
+        SELECT rated.*, s.stamp, r.review_id, r.item_id, r.date {copied},
+               -- A class of lengths spans a factor of √2, in which shares differ little.
+               least(greatest(floor(2 * log2(strlen(r.text) + 1)) - 8, 0), 18)::TINYINT AS length
         FROM new_reviews r JOIN stamps s USING (batch)
         JOIN rated ON rated.key = hash(r.review_id, s.stamp)"""
 
 
 def _of_topics() -> str:
-    ranks = range(1, len(_SURENESS) + 1)
-    phrases = ", ".join(f"phrases[{rank}] AS phrase_{rank}" for rank in ranks)
-    held = " ".join(f"WHEN contains(words, phrase_{n}) THEN {_SURENESS[n - 1]}" for n in ranks)
+    ranks = range(1, _PHRASES + 2)
+    phrases = ", ".join(f"list_prepend(lower(name), phrases)[{n}] AS phrase_{n}" for n in ranks)
+    held = " + ".join(f"coalesce(contains(words, phrase_{n})::INT, 0)" for n in ranks)
     return f"""
         SELECT hash(review_id, stamp), true, topic,
                polarity_label = 'negative' OR kind = 'request', max(passage(
             quotability(
                 greatest(abs(polarity), {_LEAST_POLARITY}),
-                CASE WHEN kind = 'own' THEN 1 {held} ELSE {_LEAST_SURENESS} END::FLOAT,
+                CASE WHEN kind = 'own' THEN 1 WHEN held = 0 THEN {_LEAST_SURENESS}
+                     ELSE least({_SURENESS} + {_MORE_SURENESS} * (held - 1), 1) END::FLOAT,
                 end_char - start_char),
             start_char, end_char))
-        FROM (SELECT *, lower(text) AS words FROM new_mentions)
-        JOIN stamps USING (batch)
-        JOIN (SELECT stamp, topic, kind, {phrases} FROM new_tracked) USING (stamp, topic)
-        WHERE polarity_label <> 'neutral' OR kind = 'request' GROUP BY ALL"""
+        FROM (
+            SELECT *, {held} AS held FROM (SELECT *, lower(text) AS words FROM new_mentions)
+            JOIN stamps USING (batch)
+            JOIN (SELECT stamp, topic, kind, {phrases} FROM new_tracked) USING (stamp, topic)
+            WHERE polarity_label <> 'neutral' OR kind = 'request'
+        ) GROUP BY ALL"""
 
 
 def _of_aspects(subjects: Subjects) -> str:
@@ -155,12 +163,34 @@ def _opinions(subjects: Subjects) -> str:
         ) USING (key)"""
 
 
+_LOOSE = f"""
+    WITH complaints AS (
+        SELECT key, f.date, position, start_char, end_char, text
+        FROM new_sentences JOIN stamps USING (batch) JOIN (
+            SELECT key, date FROM new_facts SEMI JOIN (
+                SELECT stamp, date FROM (SELECT DISTINCT stamp, date FROM new_facts)
+                QUALIFY row_number() OVER (PARTITION BY stamp ORDER BY date DESC NULLS FIRST)
+                    <= {LOOSE_DAYS}
+            ) newest ON newest.stamp = new_facts.stamp
+                    AND newest.date IS NOT DISTINCT FROM new_facts.date
+        ) f ON key = hash(review_id, stamp)
+        WHERE polarity_label = 'negative' AND end_char - start_char <= 2 * {LONGEST})
+    SELECT key, stamp, start_char, end_char, text,
+           greatest(count(*) OVER same_day / {LOOSE_A_DAY}, 1)::FLOAT AS weight
+    FROM complaints JOIN (SELECT key, stamp FROM new_facts) USING (key) ANTI JOIN (
+        SELECT hash(review_id, stamp) AS key, position FROM new_mentions JOIN stamps USING (batch)
+    ) USING (key, position)
+    WINDOW same_day AS (PARTITION BY stamp, date)
+    QUALIFY row_number() OVER (same_day ORDER BY key, position) <= {LOOSE_A_DAY}"""
+
+
 def fold(db: DuckDBPyConnection, subjects: Subjects) -> None:
-    """Make the tables `new_tracked` and `new_facts`, and the view `new_opinions`."""
+    """Make the tables `new_tracked` and `new_facts`, and the views of the other two."""
     db.execute(f"""
         {_MACROS};
         CREATE TEMP TABLE new_tracked AS
         SELECT stamp, topic, name, kind, aspect, phrases, reach
         FROM new_topics JOIN stamps USING (batch);
         CREATE TEMP TABLE new_facts AS {_facts(db, subjects.aspects)};
+        CREATE VIEW new_loose AS {_LOOSE} AND {subjects.has_opinions};
         CREATE VIEW new_opinions AS {_opinions(subjects)}""")

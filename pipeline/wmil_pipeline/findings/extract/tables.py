@@ -14,12 +14,14 @@
 
 import datetime as dt
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
+from wmil.errors import SettingsError
 from wmil.inference.dates import stray_days
 from wmil.text.contacts import masked
 from wmil_pipeline.findings.extract import folding
@@ -27,8 +29,9 @@ from wmil_pipeline.findings.extract.folding import KEPT, LONGEST_REVIEW, Subject
 
 Row = dict[str, Any]
 
-STORED_TABLES = ("facts", "opinions", "tracked")
+STORED_TABLES = ("facts", "opinions", "tracked", "loose")
 STRONGEST = 50
+MIN_RATED = 30
 
 _SUPERSEDED = """
     SELECT key FROM all_facts JOIN stamps USING (stamp)
@@ -53,6 +56,22 @@ def strongest(opinions: str, lists: str, count: int, by: str = "strength") -> st
 
 
 @dataclass(frozen=True)
+class Slice:
+    """The reviews from one day to another, both included, that meet a condition on `reviews`."""
+
+    since: dt.date | None = None
+    until: dt.date | None = None
+    where: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.since or self.until or self.where)
+
+    def __str__(self) -> str:
+        parts = {"from": self.since, "until": self.until, "where": self.where}
+        return " ".join(f"{word} {value}" for word, value in parts.items() if value)
+
+
+@dataclass(frozen=True)
 class Extract:
     """A database with those tables.
 
@@ -60,17 +79,25 @@ class Extract:
     ----------
     reviews_of
         Opens the table `reviews` of the batches that it is given the names of.
+    card
+        That of the current model, which has the topics' settings and the labels.
+    part
+        The reviews that the tables are narrowed to.
     """
 
     db: duckdb.DuckDBPyConnection
     subjects: Subjects
     reviews_of: Callable[[list[str]], duckdb.DuckDBPyRelation]
+    card: Row = field(default_factory=dict)
+    part: Slice = field(default_factory=Slice)
 
     def __post_init__(self) -> None:
         """Make them from `stamps`, and a view such as `all_facts` for each stored table."""
         self.db.execute(f"CREATE TEMP TABLE _superseded AS {_SUPERSEDED}")
         latest = "ANTI JOIN _superseded USING (key)" if len(self.db.table("_superseded")) else ""
         date = self._find_stray_dates(latest)
+        if self.part:
+            latest = self._narrow(latest, date)
         self.db.execute(f"""
             CREATE TEMP TABLE tracked AS FROM all_tracked;
             CREATE TEMP TABLE topics AS
@@ -115,8 +142,43 @@ class Extract:
         self.db.from_arrow(strays).create("stray_dates")
         return "if(date IN (SELECT date FROM stray_dates), NULL, date)" if strays else "date"
 
+    def select(self, name: str, condition: str) -> None:
+        """Make a table of the `key` of each version that meets a user's condition on `reviews`."""
+        reviews = self.reviews_of(self.fetch("SELECT batch FROM stamps")["batch"].to_pylist())
+        try:
+            reviews.filter(condition).create_view("_matching")
+            self.db.execute(f"""
+                CREATE OR REPLACE TEMP TABLE {name} AS
+                SELECT hash(review_id, stamp) AS key FROM _matching JOIN stamps USING (batch)""")
+        except (duckdb.ProgrammingError, duckdb.DataError) as error:
+            if isinstance(error, duckdb.InvalidInputException):  # a damaged file
+                raise
+            raise SettingsError(
+                f"The condition {condition!r} cannot be applied. {str(error).splitlines()[0]} It "
+                f"is SQL on the columns {', '.join(reviews.columns)}, with text in single quotes. "
+                "Other columns come from `input.keep`, as text."
+            ) from None
+
+    def _narrow(self, latest: str, date: str) -> str:
+        """Make the table of the slice's reviews, and return the SQL that keeps to them."""
+        if self.part.where:
+            self.select("_meeting", self.part.where)
+            latest += " SEMI JOIN _meeting USING (key)"
+        self.db.execute(
+            f"""CREATE TEMP TABLE _sliced AS SELECT key FROM all_facts {latest}
+            WHERE ($1::DATE IS NULL OR {date} >= $1) AND ($2::DATE IS NULL OR {date} <= $2)""",
+            [self.part.since, self.part.until],
+        )
+        if not len(self.db.table("_sliced")):
+            raise SettingsError(
+                f"There is no review {self.part}. Widen that; dates need `input.date`."
+            )
+        return "SEMI JOIN _sliced USING (key)"
+
     @classmethod
-    def of_tables(cls, tables: dict[str, pa.Table], subjects: Subjects) -> "Extract":
+    def of_tables(
+        cls, tables: dict[str, pa.Table], subjects: Subjects, card: Row | None = None
+    ) -> "Extract":
         """Fold tables that are in memory. Their column `batch` sorts from old to new."""
         db = duckdb.connect()
         for name in folding.READ_TABLES:
@@ -129,13 +191,26 @@ class Extract:
         folding.fold(db, subjects)
         for name in STORED_TABLES:
             db.execute(f"CREATE VIEW all_{name} AS FROM new_{name}")
-        return cls(db, subjects, lambda _: db.table("new_reviews"))
+        return cls(db, subjects, lambda _: db.table("new_reviews"), card or {})
 
     def fetch(self, sql: str, *parameters: object) -> pa.Table:
         return self.db.sql(sql, params=parameters or None).to_arrow_table()
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         return self.fetch(sql, *parameters).to_pylist()
+
+    @cached_property
+    def meant(self) -> dict[str, str]:
+        """Which rating of each aspect is meant: `observed` if enough are, and else `predicted`."""
+        aspects = self.subjects.aspects
+        counts = ", ".join(f"count(observed_{name}) AS n_{name}" for name in aspects)
+        (rated,) = self.rows(f"SELECT {counts} FROM all_facts")
+        return {
+            name: "observed"
+            if rated[f"n_{name}"] >= MIN_RATED and name not in self.subjects.labels
+            else "predicted"
+            for name in aspects
+        }
 
     @property
     def kept_columns(self) -> list[str]:

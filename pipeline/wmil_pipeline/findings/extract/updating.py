@@ -23,9 +23,9 @@ from wmil_pipeline.findings.extract.reading import (
     require_whole_batches,
 )
 from wmil_pipeline.findings.extract.store import Index, Segment, Store, folder_of, stamp_of
-from wmil_pipeline.findings.extract.tables import STORED_TABLES, Extract
+from wmil_pipeline.findings.extract.tables import STORED_TABLES, Extract, Slice
 
-VERSION = 5  # raise it when folding.py or wmil.text.contacts would give other rows
+VERSION = 6  # raise it when folding.py or wmil.text.contacts would give other rows
 MEMORY = "1GB"  # DuckDB spills to disk beyond it
 THREADS = 6  # at most, since each needs its own part of that memory
 # A segment is so many times the next smaller one. So they are few, and most days rewrite little.
@@ -117,7 +117,9 @@ def _reviews_of(db: Connection, snapshot: Snapshot, names: list[str]) -> duckdb.
 
 
 @contextmanager
-def _opened(db: Connection, store: Store, snapshot: Snapshot, save: bool) -> Iterator[Extract]:
+def _opened(
+    db: Connection, store: Store, snapshot: Snapshot, save: bool, part: Slice
+) -> Iterator[Extract]:
     batches, subjects = {stamp_of(b): b for b in snapshot.counted}, _subjects(db, snapshot)
     db.from_arrow(batch_order(snapshot.counted).append_column("stamp", [list(batches)])).create(
         "stamps"
@@ -127,7 +129,9 @@ def _opened(db: Connection, store: Store, snapshot: Snapshot, save: bool) -> Ite
     segments = _updated(db, store, loaded.segments, batches, subjects)
     for table in STORED_TABLES:
         db.execute(f"CREATE VIEW all_{table} AS {_read(db, store, table, segments)}")
-    extract = Extract(db, subjects, partial(_reviews_of, db, snapshot))
+    extract = Extract(
+        db, subjects, partial(_reviews_of, db, snapshot), snapshot.model_card or {}, part
+    )
     if loaded.texts:
         db.execute(
             "INSERT INTO texts FROM read_parquet(?, hive_partitioning = false) "
@@ -145,15 +149,17 @@ def _opened(db: Connection, store: Store, snapshot: Snapshot, save: bool) -> Ite
 
 
 @contextmanager
-def extract_of(snapshot: Snapshot, save: bool = False) -> Iterator[Extract]:
-    """Open the extract of the snapshot's batches. With `save`, it is stored afterwards."""
+def extract_of(
+    snapshot: Snapshot, save: bool = False, part: Slice | None = None
+) -> Iterator[Extract]:
+    """Open the extract of the snapshot's batches. With `save`, a whole one is stored afterwards."""
     require_whole_batches(snapshot)
     with database() as (db, local), reading_tables():
         db.execute(f"SET memory_limit = '{MEMORY}'")
         db.execute(f"SET threads = least(current_setting('threads'), {THREADS})")
         store = Store(folder_of(snapshot.warehouse), local)
         try:
-            with _opened(db, store, snapshot, save) as extract:
+            with _opened(db, store, snapshot, save and not part, part or Slice()) as extract:
                 yield extract
         except duckdb.OutOfMemoryException as error:
             raise WmilError(
