@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 # Visits every view that a link leads to, but only the first few items and topics.
@@ -50,9 +51,17 @@ def first_column(page, name):
     return table(page, name).locator("tbody td:first-child > :first-child").all_inner_texts()
 
 
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return Path(download.value.path()).read_text(encoding="utf-8-sig")
+
+
 def exported(page, name):
     """Press a table's button, and return the rows of the CSV file that the browser saves."""
-    with page.expect_download() as download:
-        table(page, name).get_by_text("Export CSV").click()
-    text = Path(download.value.path()).read_text(encoding="utf-8-sig")
+    text = downloaded(page, table(page, name).get_by_text("Export CSV"))
     return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def printed_pages(page):
+    return [len(re.findall(rb"/Type /Page\b", page.pdf(format=size))) for size in ("A4", "Letter")]

@@ -3,7 +3,7 @@
 The modules here gather the figures and quotes as JSON. The scripts in `web/` draw them.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from wmil.errors import InputMissingError, SettingsError
 from wmil.tables.findings import FINDINGS_VERSION
@@ -12,7 +12,10 @@ from wmil_jobs.registry.snapshot import Snapshot
 from wmil_jobs.stages.keys import digest
 from wmil_jobs.store.layout import read_manifest
 
-VERSION = 4  # of the page; a run replaces a report of another version
+if TYPE_CHECKING:
+    from wmil_pipeline.findings.api import Findings
+
+VERSION = 5  # of the page; a run replaces a report of another version
 
 
 def _stamp(snapshot: Snapshot, config: Config, size: int | None) -> dict[str, object]:
@@ -30,24 +33,22 @@ def is_current(snapshot: Snapshot, config: Config) -> bool:
 
 
 def render(
-    snapshot: Snapshot, config: Config, config_file: str, item: str | None = None
-) -> tuple[bytes, dict[str, Any]]:
-    """Return the page in UTF-8, and the findings in it. `item` is an item's id or name."""
-    # These are slow to import, and a run with nothing to do does not need them.
-    from wmil_pipeline.findings.extract.updating import extract_of
-    from wmil_pipeline.report.page import Page
+    snapshot: Snapshot,
+    config: Config,
+    config_file: str,
+    findings: "Findings",
+    item: str | None = None,
+) -> bytes:
+    """Return the page in UTF-8. `item` is an item's id or name."""
+    from wmil_pipeline.report.page import Page  # slow to import, and not needed by an idle run
 
-    with extract_of(snapshot, save=item is None) as extract:
-        if not (card := snapshot.model_card):
-            raise InputMissingError(
-                f"{snapshot.warehouse.root} has no model. Run `wmil run` first."
-            )
-        page = Page(extract, snapshot, card, config, config_file, item)
-        return page.html(), page.findings
+    if not (card := snapshot.model_card):
+        raise InputMissingError(f"{snapshot.warehouse.root} has no model. Run `wmil run` first.")
+    return Page(findings, snapshot, card, config, config_file, item).html()
 
 
-def write(snapshot: Snapshot, config: Config, config_file: str) -> dict[str, Any]:
-    """Write the report, note what it was made from, and return its findings."""
+def write(snapshot: Snapshot, config: Config, config_file: str, findings: "Findings") -> None:
+    """Write the report, and note what it was made from."""
     warehouse = snapshot.warehouse
     if not warehouse.report_stamp.exists():
         if warehouse.report.exists():
@@ -56,7 +57,6 @@ def write(snapshot: Snapshot, config: Config, config_file: str) -> dict[str, Any
                 "or set `output.report = false`."
             )
         warehouse.report_stamp.write_json({})  # first, so that a kill leaves no page without one
-    page, findings = render(snapshot, config, config_file)
+    page = render(snapshot, config, config_file, findings)
     warehouse.report.write_bytes(page)
     warehouse.report_stamp.write_json(_stamp(snapshot, config, len(page)))
-    return findings

@@ -4,6 +4,7 @@ Every kind of group has the same figures, so that the page can set any two side 
 the page as columns, which take less room in JSON than rows.
 """
 
+import numpy as np
 import pyarrow as pa
 
 from wmil_pipeline.findings.extract.folding import KEPT, identifier
@@ -17,22 +18,40 @@ _SCORES = {
     "scored": "count(has_{0})",
     "predictions": "count(predicted_{0})",
     "mean": "round(avg(predicted_{0}), 4)",
-    "spread": "round(stddev_samp(predicted_{0}), 3)",
+    "spread": "round(stddev_samp({1}_{0}), 3)",  # of the rating that is meant
     "observations": "count(observed_{0})",
     "observed": "round(avg(observed_{0}), 4)",
 }
 
 
+def prepare(extract: Extract, effects: np.ndarray) -> None:
+    """Give the figures what goes with each length, and each item's effect, counted from 1."""
+    extract.db.execute("CREATE OR REPLACE TEMP TABLE _length_rates AS FROM length_rates")
+    extract.db.register(
+        "_item_effects", pa.table({"item": np.arange(len(effects)) - 1, "effect": effects})
+    )
+
+
 def _figures(extract: Extract, facts: str, opinions: str, number: str = "number") -> Row:
     """Compute each group's figures from two tables, in which the SQL `number` gives the group."""
     aspects = extract.subjects.aspects
-    figures = ", ".join(sql.format(name) for name in aspects for sql in _SCORES.values())
+    figures = ", ".join(
+        sql.format(name, extract.meant[name]) for name in aspects for sql in _SCORES.values()
+    )
     totals = extract.fetch(
-        f"SELECT {number} AS number, count(*), {figures} FROM {facts} GROUP BY ALL ORDER BY 1"
+        f"""SELECT {number} AS number, count(*), round(avg(complaints_rate), 3),
+                   round(avg(praise_rate), 3),
+                   round(avg(coalesce(effect, 0)), 4), {figures}
+            FROM {facts} LEFT JOIN _item_effects USING (item)
+            LEFT JOIN _length_rates USING (length) GROUP BY ALL ORDER BY 1"""
     )
     columns = (values.to_pylist() for values in totals.columns[1:])
     return {
         "reviews": next(columns),
+        # The opinions that reviews of the group's lengths usually have.
+        "usual_complaints": next(columns),
+        "usual_praise": next(columns),
+        "item_effect": next(columns),
         "scores": {name: {figure: next(columns) for figure in _SCORES} for name in aspects},
         "opinions": extract.fetch(f"""
             SELECT {number} AS number, subject, sum(is_complaint::INT)::INT AS complaints,

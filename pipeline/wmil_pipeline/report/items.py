@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from wmil.errors import SettingsError
+from wmil.inference.comparisons import mean_standing
 from wmil_pipeline.findings.extract.folding import KEPT, identifier
 from wmil_pipeline.findings.extract.tables import Extract, Row
-from wmil_pipeline.findings.trends import Trend
 from wmil_pipeline.findings.views import Views
 from wmil_pipeline.report.breakdown import breakdown, numbered
-from wmil_pipeline.report.periods import Periods, rating_trends
+from wmil_pipeline.report.periods import Periods
 
 LONGEST_NAME = 200
 TREND_REVIEWS, TREND_ITEMS = 60, 2000  # the least reviews for a trend, and the most items with one
@@ -83,8 +83,11 @@ class Items:
             ) running(size) WHERE size <= {room}"""
         return int(self.extract.rows(sql)[0]["items"])
 
-    def figures(self, shown: range, overall: Row) -> Row:
-        """Describe the items of these numbers. On the page they are numbered from 0."""
+    def figures(self, shown: range, usual: Row) -> Row:
+        """Describe the items of these numbers. On the page they are numbered from 0.
+
+        `usual` has the figures of all reviews.
+        """
         extract, primary = self.extract, self.extract.subjects.primary
         groups = numbered(pa.array(shown, pa.int32()))
         extract.db.register("_shown", groups)
@@ -94,34 +97,29 @@ class Items:
         names = f"SELECT item_id AS ids, nullif(name, item_id) AS names FROM {items} ORDER BY item"
         costs = f"""
             SELECT number, subject, round(stars, 4) AS stars, round(stars_low, 4) AS stars_low,
-                   round(stars_high, 4) AS stars_high
+                   round(stars_high, 4) AS stars_high, round(shrunk_share, 5) AS vouched,
+                   if(is_distinct, round(expected_share, 5), NULL) AS elsewhere
             FROM {items} JOIN _item_drivers USING (item_id) JOIN subjects ON is_topic AND id = topic
-            WHERE stars < 0 ORDER BY number, subject"""
+            WHERE shrunk_share > 0 ORDER BY number, subject"""
+        rating = f"{extract.meant[primary]}_{primary}"
         trends = f"""
-            SELECT number, period, count(*) AS predictions,
-                   round(avg(predicted_{primary}), 3) AS mean
+            SELECT number, period, count(*) AS count, round(avg({rating}), 3) AS mean
             FROM {items} JOIN facts USING (item) JOIN _dates USING (date)
-            WHERE reviews >= {TREND_REVIEWS} AND number < {TREND_ITEMS}
-              AND predicted_{primary} IS NOT NULL
+            WHERE reviews >= {TREND_REVIEWS} AND number < {TREND_ITEMS} AND {rating} IS NOT NULL
             GROUP BY ALL ORDER BY ALL"""
-        by_period = extract.fetch(trends).to_pydict()
         return {
             **extract.fetch(names).to_pydict(),
             **breakdown(extract, "item", groups),
+            "standing": self._standing(usual)[shown].tolist(),
             "costs": extract.fetch(costs).to_pydict(),
-            "trends": by_period,
-            "moves": _moves(by_period, overall),
+            "trends": extract.fetch(trends).to_pydict(),
         }
 
-
-def _moves(by_period: Row, overall: Row) -> dict[int, Trend]:
-    """Find the items whose rating rose or fell, by their numbers."""
-    (aspect,) = (
-        s for s in overall["subjects"] if not s["is_topic"] and s["id"] == overall["primary"]
-    )
-    is_partial = overall["periods"]["is_partial"]
-    means, reviews = np.zeros((2, max(by_period["number"], default=0) + 1, len(is_partial)))
-    cells, whole = (by_period["number"], by_period["period"]), is_partial.count(False)
-    means[cells], reviews[cells] = by_period["mean"], by_period["predictions"]
-    found = rating_trends(aspect, means[:, :whole], reviews[:, :whole])
-    return {number: trend for number, trend in enumerate(found) if trend}
+    def _standing(self, usual: Row) -> np.ndarray:
+        primary = self.extract.subjects.primary
+        meant, scores = self.extract.meant[primary], usual["scores"][primary]
+        reviews, means = self.views.counts.arrays(f"""
+            SELECT count({meant}_{primary}), avg({meant}_{primary}) FROM facts
+            WHERE item IS NOT NULL GROUP BY item ORDER BY item""")
+        (mean,), (spread,) = scores["observed" if meant == "observed" else "mean"], scores["spread"]
+        return mean_standing(reviews, means, mean or 0, spread or 0)

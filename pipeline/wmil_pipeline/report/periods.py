@@ -1,17 +1,15 @@
-"""Divide the dated reviews into periods, and find the trends of the periods' figures."""
+"""Divide the dated reviews into periods: to chart them, and to compare them."""
 
 import datetime as dt
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 
 from wmil_pipeline.findings.extract.tables import Extract, Row
-from wmil_pipeline.findings.trends import Trend, trends
 from wmil_pipeline.report.breakdown import breakdown
 
 DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
-MAX_PERIODS = 44
+MAX_PERIODS, MAX_YEARS = 56, 20
 USUAL_REVIEWS = 100  # a period is made long enough to have so many on average
 EARLY_SHARE = 0.005  # a thin start of so many reviews would stretch every trend
 
@@ -56,44 +54,39 @@ class Periods:
         """Give each period its figures, and say whether the reviews end before it does."""
         starts, ends = (self.days[name].unique().to_pylist() for name in ("start", "end"))
         last = self.days["value"][-1].as_py() if starts else dt.date.max
-        own = {"unit": self.unit, "starts": starts, "is_partial": [end > last for end in ends]}
+        own = {
+            "unit": self.unit,
+            "starts": starts,
+            "ends": ends,
+            "is_partial": [end > last for end in ends],
+        }
         return own | breakdown(extract, "date", self.groups)
 
 
-def _dense(columns: Row, row: str, value: str, shape: tuple[int, int]) -> np.ndarray:
-    """Lay a table out with a column for each period, which its column `number` gives."""
-    table = np.zeros(shape)
-    table[columns[row], columns["number"]] = columns[value]
-    return table
+def _spans(extract: Extract, first: str, last: str, days: str) -> Row:
+    """Group the `days` by the SQL for their first and last day, and give each group's figures."""
+    placed = extract.fetch(f"""
+        SELECT date AS value, {first} AS first, {last} AS last,
+               (dense_rank() OVER (ORDER BY first) - 1)::INT AS number
+        FROM (SELECT DISTINCT date FROM facts WHERE {days}) ORDER BY value""")
+    ends = {name: placed[name].unique().to_pylist() for name in ("first", "last")}
+    return ends | breakdown(extract, "date", placed.select(["value", "number"]))
 
 
-def rating_trends(aspect: Row, means: np.ndarray, reviews: np.ndarray) -> list[Trend | None]:
-    """Test series of one aspect's predictions. A yes/no aspect's are shares."""
-    spread = None if aspect["is_label"] else np.full(len(means), aspect["spread"] or 0)
-    return trends(np.nan_to_num(means) * reviews, reviews, spread, np.ptp(aspect["bounds"]))
+def months(extract: Extract) -> Row:
+    first = "date_trunc('month', date)::DATE"
+    recent = f"date > (SELECT max(date) FROM facts) - INTERVAL {MAX_YEARS} YEAR"
+    return _spans(extract, first, "last_day(date)", recent)
 
 
-def add_trends(subjects: list[Row], figures: Row) -> None:
-    """Give each subject its `trends`: of the rating, of the complaints and of the praise.
-
-    Those of a topic's complaints are in `changes`. A period that is not over is left out.
-    """
-    count, whole = len(figures["starts"]), figures["is_partial"].count(False)
-    sets = max(figures["batch_sets"]["batch_set"], default=0) + 1
-    by_set = _dense(figures["batch_sets"], "batch_set", "reviews", (sets, count))
-    reviews = np.zeros((len(subjects), count))
-    for subject, own in zip(subjects, reviews, strict=True):
-        subject["trends"] = {}
-        if subject["is_topic"]:
-            own[:] = by_set[np.isin(np.arange(sets), subject["batch_sets"])].sum(axis=0)
-            continue
-        scores = figures["scores"][subject["id"]]
-        own[:] = scores["scored"]
-        means, rated = (np.array([scores[key][:whole]], float) for key in ("mean", "predictions"))
-        (subject["trends"]["rating"],) = rating_trends(subject, means, rated)
-    for side in ("complaints", "praise"):
-        tested = [at for at, s in enumerate(subjects) if side == "praise" or not s["is_topic"]]
-        counts = _dense(figures["opinions"], "subject", side, reviews.shape)
-        found = trends(counts[tested, :whole], reviews[tested, :whole])
-        for at, trend in zip(tested, found, strict=True):
-            subjects[at]["trends"][side] = trend
+def around(extract: Extract, change: Row) -> Row:
+    """Give the figures of the reviews before a change, and of those at its new level."""
+    (newest,) = extract.rows("SELECT max(date) FROM facts")[0].values()
+    before = change["before_from"], change["since"] - dt.timedelta(1)
+    after = change["after_from"], change["until"] or newest
+    ends = (
+        f"if(date <= '{before[1]}', '{one}', '{other}')::DATE"
+        for one, other in zip(before, after, strict=True)
+    )
+    within = " OR ".join(f"date BETWEEN '{first}' AND '{last}'" for first, last in (before, after))
+    return _spans(extract, next(ends), next(ends), within)

@@ -106,7 +106,7 @@ class Quotes:
 
             CREATE OR REPLACE TEMP TABLE _quoted_reviews AS
             SELECT key, row_number() OVER (ORDER BY review_id) - 1 AS review,
-                   left(review_id, 200) AS id, item, date,
+                   left(review_id, 1000) AS id, item, date,
                    round(observed_{aspects.primary}::DOUBLE, 2) AS observed,
                    round(predicted_{aspects.primary}::DOUBLE, 3) AS predicted
             FROM facts WHERE review_id IN (SELECT review_id FROM _listed UNION FROM _others)""")

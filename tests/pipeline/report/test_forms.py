@@ -33,7 +33,7 @@ def test_one_aspect_without_dates_or_items(spark, fresh, cli, visit):
     page = visit(fresh.warehouse / "report.html")
     assert menu(page) == ["Summary", "Topics", "How a review is read", "Can I trust it?"]
     text = tour(page)
-    assert "takes the most off" in text and "The reviews have no dates" in text
+    assert "is the costliest" in text and "The reviews have no dates" in text
     assert "over time" not in text and "The aspect with" not in text
 
 
@@ -52,7 +52,7 @@ def test_the_food_poisoning_example(spark, project, cli, visit):
         "threshold for recall 0.8" in cli("evaluate", project.config, "--quick", "--recall=.8").out
     )
     page = visit(project.warehouse / "report.html")
-    assert page.locator("blockquote button").all_text_contents() == [evidence] * 50
+    assert page.locator(".passage").all_text_contents() == [evidence] * 50
     text = tour(page)
     assert "are a yes for “sick”" in text and "0 false alarms" in text
     assert "complain" not in text.lower() and "stars" not in text
@@ -83,7 +83,7 @@ def test_hostile_text_stays_text_and_a_lone_review_is_not_on_top(reported, proje
     page.get_by_role("link", name="=cmd").click()
     expect(page.locator("h1")).to_have_text(formula)
     assert shlex.split(page.locator("code").inner_text())[-1] == f"--item={formula}"
-    page.locator("blockquote button").first.click()
+    page.locator(".passage").first.click()
     expect(page.locator("dialog")).to_contain_text(f"hostile {HOSTILE}")
     assert HOSTILE in tour(page)
     assert page.locator("img, main script").count() == 0 and page.title() != "run"
@@ -95,7 +95,7 @@ def test_contacts_are_masked_and_passages_stay_marked(reported, visit, project, 
     rows = reviews(60)
     file = reported({"all": [rows[0] | own, *rows[1:]]})
     page = visit(file, "view=item&id=Inn")
-    page.locator("blockquote button").first.click()
+    page.locator(".passage").first.click()
     expect(page.locator("mark")).to_contain_text("The staff was rude and hostile, so write to •••")
     for shown in (file.read_text(), cli("drivers", project.config, "--item=Inn", "--json").out):
         assert "example.com" not in shown and "555" not in shown.partition("call ")[2][:20]
@@ -111,8 +111,8 @@ def test_right_to_left_text_keeps_its_direction(reported, visit):
     page = visit(reported({"all": [rows[0] | own, *rows[1:]]}), "view=items")
     page.get_by_label("Search the items").fill("النخيل")
     page.get_by_role("link", name=own["hotel"]).click()
-    page.locator("blockquote button").first.click()
-    for selector in ("h1 bdi", "blockquote button", "dialog .whole"):
+    page.locator(".passage").first.click()
+    for selector in ("h1 bdi", ".passage", "dialog .whole"):
         expect(page.locator(selector).first).to_have_css("direction", "rtl")
     expect(page.locator(".lead")).to_have_css("direction", "ltr")
     tour(page)
@@ -152,9 +152,9 @@ def test_of_50_000_items_the_largest_are_there_and_the_page_says_so(reported, vi
 
 def test_quotes_give_way_to_keep_the_size(reported, monkeypatch, visit):
     rows = [row | {"text": f"{row['text']} {'<' * 2000}"} for row in reviews(300)]
-    monkeypatch.setattr(report_page, "MAX_BYTES", 600_000)
+    monkeypatch.setattr(report_page, "MAX_BYTES", 900_000)
     file = reported({"all": rows})
-    assert 500_000 < file.stat().st_size < 600_000
+    assert 800_000 < file.stat().st_size < 900_000
     assert "Complaints, in their words" in tour(visit(file))
 
 

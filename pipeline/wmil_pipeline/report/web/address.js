@@ -9,7 +9,7 @@ function hashOf(address) {
 
 /** Note a change within the view, such as its order, without adding a step to the history. */
 function remember(changes) {
-  history.replaceState(null, "", hashOf({ ...currentAddress(), ...changes }));
+  history.replaceState(history.state, "", hashOf({ ...currentAddress(), ...changes }));
 }
 
 const link = (address, ...contents) => element("a", { href: hashOf(address) }, contents);
@@ -19,6 +19,8 @@ function subjectLink(subject, name = subject.name) {
   const view = subject.is_topic ? "topic" : "aspect";
   return report.is_one_item ? theirs(name) : link({ view, id: subject.id }, theirs(name));
 }
+
+const quotedName = (subject) => ["“", strong(subjectLink(subject, capitalised(subject.name))), "”"];
 
 /** An item that the page has no room for has a view too, which says how to get its report. */
 const itemLink = ({ id, name }, longest = 60) =>

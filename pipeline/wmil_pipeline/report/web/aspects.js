@@ -25,19 +25,28 @@ function aspectsCard(group) {
     { ...named, cell: (aspect) => [named.cell(aspect), uncheckedMark(aspect)] },
     report.has_opinions && shareColumn("Complain of it", "complaints", complaints, longest),
     report.has_opinions && shareColumn("Praise it", "praise", praise, longest),
-    ratingColumn("Rating from the text", group, "mean", {
+    ratingColumn("Reviewers gave", group, "observed", {
+      isUnsure: (aspect) => group.score(aspect).observations < FEW_REVIEWS,
+    }),
+    ratingColumn("Predicted", group, "mean", {
       isUnsure: (aspect) => group.score(aspect).predictions < FEW_REVIEWS,
       exported: { "Reviews with that rating": (aspect) => group.score(aspect).predictions },
     }),
-    group !== everything && ratingColumn("All items", everything, "mean"),
-    ratingColumn("Reviewers gave", group, "observed", { isOptional: true }),
+    group !== everything && {
+      title: "All items",
+      value: (aspect) => everything.ratings(aspect).mean,
+      cell: (aspect) => rating(everything.ratings(aspect).mean, aspect),
+      isOptional: true,
+    },
   ];
   const rank = (aspect) =>
     specificAspects.includes(aspect) ? (complaints(aspect)?.value ?? 0) : -1;
   return card(
     aspects.length > 1 ? "Aspects" : "Ratings",
     report.has_opinions &&
-      note("Shares are of all the reviews, with their number beside them. A review can do both."),
+      note(
+        "Shares are as detected, and of all the reviews, with their number beside them. A review can do both.",
+      ),
     table("aspects", columns, largestFirst(aspects, rank), 50),
     report.has_opinions &&
       aspects.some((aspect) => !aspect.is_rated) &&
@@ -49,15 +58,15 @@ function aspectsCard(group) {
 }
 
 function scopeLine(group) {
-  const { observed, observations, mean } = group.score(primary);
-  const average = observations ? observed : mean;
+  const { mean } = group.ratings(primary);
+  const which = aspects.length > 1 || primary.id !== "overall" ? ` for ${primary.name}` : "";
   return [
     group === everything && report.first && `${day(report.first)} to ${day(report.last)}`,
     group === everything && report.all_items > 0 && counted(report.all_items, "item"),
     group !== everything && counted(group.reviews, "review"),
     !primary.is_label &&
-      average !== null &&
-      `${observations ? "average" : "predicted"} rating ${rating(average, primary)} of ${primary.bounds[1]}`,
+      mean !== null &&
+      `${whose(primary).toLowerCase()}${which}: ${rating(mean, primary)} of ${primary.bounds[1]}`,
   ]
     .filter(Boolean)
     .join(" · ");

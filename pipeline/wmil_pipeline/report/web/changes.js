@@ -1,55 +1,34 @@
 // The rises and falls of complaints that passed the test of `changes`.
 
-const hasRisen = (change) => change.share_after > change.share_before;
 const changedItem = (change) => ({ id: change.item_id, name: change.item_name });
 
-/** Those of all items come first, then rises before falls, and otherwise the surest first. */
-const changes = largestFirst(report.changes, (c) => 2 * (c.item_id === null) + hasRisen(c));
+/** Those that last come first, then those of all items, then rises, and otherwise the surest. */
+const changes = largestFirst(
+  report.changes.map((change) => moveOf(change, "share")),
+  (change) => 4 * !change.until + 2 * (change.item_id === null) + hasRisen(change),
+);
 
 function changeSentence(change, withItem = true) {
-  const after = shareEstimate(change.reviews, change.all_reviews);
-  return [
-    "Complaints of “",
-    strong(subjectLink(topicCalled(change.topic))),
-    `” ${hasRisen(change) ? "rose" : "fell"}`,
+  return element(
+    "p",
+    quotedName(topicCalled(change.topic)),
     withItem && change.item_id !== null && [" at ", itemLink(changedItem(change))],
-    ` from ${percent(change.share_before)} to `,
-    strong(percent(change.share_after)),
-    ` of reviews since ${day(change.since)} `,
-    element(
-      "span.soft",
-      `(${whole(change.reviews)} of ${whole(change.all_reviews)}; likely ${interval(after, percent)})`,
-    ),
+    [" ", movement(change, percent), " "],
+    element("span.soft", `(${ofAll({ hits: change.reviews, count: change.all_reviews })} reviews)`),
     ".",
-  ];
+  );
 }
 
-/** Explain why no change is listed. */
-function noChange(where = "in any complaint") {
-  if (!report.first)
-    return ["The reviews have no dates. Set ", code("input.date"), " to see changes."];
-  if (!report.are_changes_tested) return "There are too few dated complaints to look for changes.";
-  return `The last two years of reviews show no rise or fall ${where} that is both clear and large.`;
-}
+const SHAPES = {
+  step: "At once",
+  drift: "Gradually",
+  burst: "It has ended",
+  peak: "Partly gone back",
+};
 
 function changesCard(found, quoter, { withItem = true, withTopic = true } = {}) {
   if (!found.length) return null;
-  const examples = new Map(
-    found.map((change) => {
-      const own = change.quotes.map((quote) => ({
-        ...quote,
-        review: reviewsById.get(quote.review_id),
-        is_complaint: true,
-      }));
-      return [
-        change,
-        quoter.take(
-          own.filter((quote) => quote.review),
-          1,
-        )[0],
-      ];
-    }),
-  );
+  const examples = new Map(found.map((c) => [c, quoter.take(withReviews(c.quotes), 1)[0]]));
   const shareSince = (change) => shareEstimate(change.reviews, change.all_reviews);
   const columns = [
     withTopic && {
@@ -69,7 +48,12 @@ function changesCard(found, quoter, { withItem = true, withTopic = true } = {}) 
       title: "Since",
       isText: true,
       value: (c) => c.since,
-      cell: (c) => element("time", day(c.since)),
+      cell: (c) => [
+        c.is_vague && "about ",
+        c.is_vague ? month(c.since) : timeElement(c.since),
+        element("small.id", SHAPES[c.shape], c.until && `: now ${percent(c.now)}`),
+      ],
+      exported: { Shape: (c) => c.shape, Until: (c) => c.until, Now: (c) => c.now },
     },
     { title: "Before", value: (c) => c.share_before, cell: (c) => percent(c.share_before) },
     estimateColumn("After", shareSince, percent, {
@@ -78,7 +62,7 @@ function changesCard(found, quoter, { withItem = true, withTopic = true } = {}) 
           `b.${hasRisen(change) ? "worse" : "better"}`,
           `${hasRisen(change) ? "▲" : "▼"} ${percent(change.share_after)}`,
         ),
-        element("small.range", `${whole(change.reviews)} of ${whole(change.all_reviews)}`),
+        element("small.range", ofAll(shareSince(change))),
       ],
     }),
     {
@@ -93,7 +77,9 @@ function changesCard(found, quoter, { withItem = true, withTopic = true } = {}) 
   return card(
     "What changed",
     note(
-      "The share of reviews that complain, before a date and since. Only clear changes are listed.",
+      "The share of reviews that complain, as detected, before and after. Only clear changes ",
+      "among like reviews are listed. ",
+      !report.is_one_item && withTopic && withItem && report.shifts.map(shiftSentence),
       isCut && [
         ` These are the surest ${whole(found.length)}; the view `,
         code("changes"),

@@ -7,14 +7,16 @@ function shareBar(length, side) {
   return element("span.track", element(`i.${side}`, { style: `width: ${cssPercent(length)}` }));
 }
 
+/** Return the function that places a bar between two values, on an axis between these two. */
+const placer = (lowest, highest) => (one, other) => ({
+  style: `left: ${cssPercent((Math.min(one, other) - lowest) / (highest - lowest || 1))};
+          width: ${cssPercent(Math.abs(one - other) / (highest - lowest || 1))}`,
+});
+
 /** Chart what topics add to the average rating. Each row has a `topic`, `side` and `stars`. */
 function starsChart(rows) {
-  const lowest = Math.min(0, ...rows.map((row) => row.stars.low));
-  const span = Math.max(0, ...rows.map((row) => row.stars.high)) - lowest;
-  const between = (one, other) => ({
-    style: `left: ${cssPercent((Math.min(one, other) - lowest) / span)};
-            width: ${cssPercent(Math.abs(one - other) / span)}`,
-  });
+  const ends = rows.flatMap((row) => [row.stars.low, row.stars.high]);
+  const between = placer(Math.min(0, ...ends), Math.max(0, ...ends));
   const draw = ({ topic, side, stars: estimate }) =>
     element(
       "li",
@@ -39,6 +41,30 @@ function starsChart(rows) {
   return element("ol.stars", element("li.head", head), rows.map(draw));
 }
 
+/** Chart parts that add up: each bar starts where the one before has ended. The last is their sum. */
+function waterfall(parts, total) {
+  let reached = 0;
+  const bars = parts.map((part) => ({ ...part, from: reached, to: (reached += part.value) }));
+  bars.push({ ...total, from: 0, to: total.value, isTotal: true });
+  const ends = bars.flatMap((bar) => [bar.from, bar.to]);
+  const between = placer(Math.min(...ends), Math.max(...ends));
+  const draw = ({ name, value, from, to, isTotal }) =>
+    element(
+      isTotal ? "li.total" : "li",
+      element("span.name", name),
+      element(
+        "span.plot",
+        element("i.zero", between(0, 0)),
+        element(
+          `i.bar.${isTotal ? "neutral" : value < 0 ? "complaints" : "praise"}`,
+          between(from, to),
+        ),
+      ),
+      element("b", signed(value, stars)),
+    );
+  return element("ol.stars.waterfall", bars.map(draw));
+}
+
 /** Choose round values that enclose a range. */
 function ticksAround(low, high) {
   const rough = (high - low || 1) / 4;
@@ -61,12 +87,17 @@ function axisTicks(points, leastSpan, [bottom, top]) {
 
 /**
  * Chart estimates, each of which also has an `x`, a `name` and maybe `isPartial`.
- * The options are `write` for the values, `side` for the colour, and those of `axisTicks`.
+ * The options are `write` for the values, `side` for the colour, the `marks` of `marksOf`, and
+ * those of `axisTicks`.
  */
-function lineChart(points, { description, write, side = "neutral", leastSpan, bounds }) {
-  const ticks = axisTicks(points, leastSpan, bounds);
-  const [first, last] = [points[0].x, points.at(-1).x];
+function lineChart(points, { description, write, side = "neutral", leastSpan, bounds, marks }) {
+  const { days = [], levels = [] } = marks ?? {};
+  const marked = levels.map(([, , value]) => ({ value, count: 0 }));
+  const ticks = axisTicks([...points, ...marked], leastSpan, bounds);
+  const xs = [points[0].x, points.at(-1).x, ...days.map(Date.parse)];
+  const [first, last] = [Math.min(...xs), Math.max(...xs)];
   const across = (point) => (point.x - first) / (last - first);
+  const at = (date) => cssPercent(Math.min(Math.max(across({ x: Date.parse(date) }), 0), 1));
   const down = (value) => (ticks.at(-1) - value) / (ticks.at(-1) - ticks[0]);
   const corners = (some, field) => some.map((p) => `${across(p)},${down(p[field])}`).join(" ");
 
@@ -112,16 +143,28 @@ function lineChart(points, { description, write, side = "neutral", leastSpan, bo
         cx: cssPercent(across(point)),
         cy: cssPercent(down(point.value)),
         r: point.isPartial ? 4 : 2.5,
+        "data-start": point.start,
+        "data-value": point.value,
       },
       shape("title", `${point.name}: ${write(point.value)}, ${counted(point.count, "review")}`),
     ),
   );
+  const dashes = [
+    days.map((date) =>
+      shape("line.mark", { x1: at(date), x2: at(date), y1: 0, y2: "100%", "data-day": date }),
+    ),
+    levels.map(([from, to, value]) => {
+      const y = cssPercent(down(value));
+      return shape("line.level", { x1: at(from), x2: at(to), y1: y, y2: y });
+    }),
+  ];
   const picture = shape(
     "svg",
     { role: "img", "aria-label": description },
     grid,
     names,
     lines,
+    dashes,
     dots,
   );
   return element(`div.line.${side}`, picture);

@@ -60,9 +60,10 @@ function itemColumn() {
   return { title: "Item", isText: true, value: (item) => item.name, cell, exported };
 }
 
-/** Make the column of one aspect's rating, for a table whose rows are groups of reviews. */
-function groupRatingColumn(aspect) {
+/** Make the column of one aspect's rating, for a table whose rows are groups of reviews.
+ * A narrow screen has only that of the aspect `shown`. */
+function groupRatingColumn(aspect, shown = primary) {
   const estimateOf = (group) => ratingEstimate(group, aspect);
-  const own = { isOptional: aspect !== primary };
-  return estimateColumn(capitalised(aspect.name), estimateOf, ratingsOf(aspect), own);
+  const title = `${capitalised(aspect.name)}${aspect.is_observed ? "" : " (predicted)"}`;
+  return estimateColumn(title, estimateOf, ratingsOf(aspect), { isOptional: aspect !== shown });
 }

@@ -1,15 +1,35 @@
 // What topics cost and earn, in the primary rating.
 
+const isWorthTelling = (value) => /[1-9]/.test(stars(value));
+
+/** A complaint's name would misdescribe praise of the same matter, and the other way round. */
+const hasSide = ({ kind }, side) => kind === "own" || (kind === "praise") === (side === "praise");
+
+/** Estimate the share of all reviews that take a side, corrected by labels where they can. */
+function topicShare(topic, side) {
+  const detected = opinionEstimate(everything, topic, side);
+  const {
+    is_corrected: isCorrected,
+    share: value,
+    share_low: low,
+    share_high: high,
+  } = topic.driver;
+  return isCorrected && side === "complaints"
+    ? { ...detected, value, low, high, isCorrected }
+    : detected;
+}
+
 /** Estimate what a topic's complaints, or its praise, add to the average rating. */
 function starsOf({ driver }, side) {
   const name = side === "praise" ? "praise_stars" : "stars";
   const [value, low, high] = ["", "_low", "_high"].map((end) => driver[name + end]);
-  return value ? { value, low, high } : null;
+  return isWorthTelling(value) ? { value, low, high } : null;
 }
 
 /** List the topics whose complaints cost, or whose praise earns, the most first. */
 function weightiest(side) {
-  const rows = topics.map((topic) => ({ topic, side, stars: starsOf(topic, side) }));
+  const own = topics.filter((topic) => hasSide(topic, side));
+  const rows = own.map((topic) => ({ topic, side, stars: starsOf(topic, side) }));
   return largestFirst(
     rows.filter((row) => row.stars),
     (row) => Math.abs(row.stars.value),
@@ -17,7 +37,9 @@ function weightiest(side) {
 }
 
 const itemStars = (cost) =>
-  cost ? { value: cost.stars, low: cost.stars_low, high: cost.stars_high } : null;
+  cost && isWorthTelling(cost.stars)
+    ? { value: cost.stars, low: cost.stars_low, high: cost.stars_high }
+    : null;
 
 function sizeSentence(estimate) {
   const ends = [estimate.low, estimate.high].map((end) => end * Math.sign(estimate.value));

@@ -38,6 +38,19 @@ class Group {
     return rowAt(this.figures.scores[aspect.id], this.number);
   }
 
+  /** Give the number, mean and spread of the ratings that are meant: the reviewers', if any. */
+  ratings(aspect) {
+    const { observations, observed, predictions, mean, spread } = this.score(aspect);
+    return aspect.is_observed
+      ? { count: observations, mean: observed, spread }
+      : { count: predictions, mean, spread };
+  }
+
+  /** Give a figure of breakdown.py that is a mean over the reviews, such as `item_effect`. */
+  meanOf(name) {
+    return this.figures[name][this.number];
+  }
+
   /** Count the reviews that complain of a subject, that praise it, and that were read for it. */
   opinions(subject) {
     const rows = rowsOfGroup(this.figures.opinions, this.number);
@@ -52,13 +65,18 @@ class Group {
 }
 
 class Item extends Group {
-  /** The topics that cost it stars, the costliest first. */
+  /** Its rows of `item_drivers` that its own reviews vouch for, the costliest first. */
   get costs() {
     this.sortedCosts ??= largestFirst(
       rowsOfGroup(this.figures.costs, this.number),
       (r) => -r.stars,
     );
     return this.sortedCosts;
+  }
+
+  /** The complaints that set it apart from the other items. */
+  get distinctions() {
+    return this.costs.filter((cost) => cost.elsewhere !== null);
   }
 
   get trend() {
@@ -68,13 +86,16 @@ class Item extends Group {
 
 /** Several groups taken together, such as the quarters of a year. */
 class Union {
-  constructor(groups, name) {
-    Object.assign(this, { groups, name, reviews: sum(groups, (group) => group.reviews) });
-    this.isPartial = groups.at(-1)?.isPartial;
+  constructor(groups, name, own = {}) {
+    Object.assign(this, { groups, name, reviews: sum(groups, (group) => group.reviews) }, own);
   }
 
-  score(aspect) {
-    return pooled(this.groups.map((group) => group.score(aspect)));
+  ratings(aspect) {
+    return pooled(this.groups.map((group) => group.ratings(aspect)));
+  }
+
+  meanOf(name) {
+    return sum(this.groups, (group) => group.reviews * group.meanOf(name)) / this.reviews;
   }
 
   opinions(subject) {
@@ -84,15 +105,15 @@ class Union {
   }
 }
 
-/** Combine the mean predictions of several groups, and their spreads. */
-function pooled(scores) {
-  const predictions = sum(scores, (score) => score.predictions);
-  const mean = predictions ? sum(scores, (s) => s.predictions * s.mean) / predictions : null;
+/** Combine the mean ratings of several groups, and their spreads. */
+function pooled(parts) {
+  const count = sum(parts, (part) => part.count);
+  const mean = count ? sum(parts, (part) => part.count * part.mean) / count : null;
   const squares = sum(
-    scores,
-    (s) => Math.max(s.predictions - 1, 0) * s.spread ** 2 + s.predictions * (s.mean - mean) ** 2,
+    parts,
+    (part) => Math.max(part.count - 1, 0) * part.spread ** 2 + part.count * (part.mean - mean) ** 2,
   );
-  return { predictions, mean, spread: Math.sqrt(squares / Math.max(predictions - 1, 1)) };
+  return { count, mean, spread: Math.sqrt(squares / Math.max(count - 1, 1)) };
 }
 
 const groupsOf = (figures, own, Kind = Group) =>
@@ -111,6 +132,7 @@ const hasOpinions = (subject) => subject.is_topic || (report.has_opinions && !su
 const [everything] = groupsOf(report.all, () => ({}));
 const periods = groupsOf(report.periods, (number) => ({
   start: report.periods.starts[number],
+  end: report.periods.ends[number],
   isPartial: report.periods.is_partial[number],
 }));
 

@@ -13,6 +13,7 @@ const VIEWS = report.is_one_item
       items: itemsView,
       item: itemView,
       compare: compareView,
+      improve: improveView,
       examples: examplesView,
       trust: trustView,
     };
@@ -24,10 +25,25 @@ const MENU = [
   ["examples", "How a review is read", drawnExamples],
   ["trust", "Can I trust it?", true],
 ].filter(([view, , isUseful]) => isUseful && view in VIEWS);
-const SECTION_OF = { topic: "topics", item: "items", aspect: "summary" };
+const SECTION_OF = { topic: "topics", improve: "topics", item: "items", aspect: "summary" };
 const NOT_HERE = { title: "This report has no such view", subtitle: link({}, "Go to the summary") };
 
 const main = document.querySelector("main");
+
+function sliceNotice() {
+  const { since, until, where } = report.slice ?? {};
+  return (
+    report.slice &&
+    element(
+      "p.warning.slice",
+      "This report is only of the reviews",
+      since && ` from ${day(since)}`,
+      until && ` until ${day(until)}`,
+      where && [" where ", code(where)],
+      ".",
+    )
+  );
+}
 
 function showView() {
   const address = currentAddress();
@@ -35,8 +51,10 @@ function showView() {
   const { title, subtitle, body } = VIEWS[name](address) ?? NOT_HERE;
   const focused = document.activeElement.ariaLabel;
   document.title = title;
-  refill(main, element("h1", theirs(title)), element("p.subtitle", subtitle), body);
-  [...main.querySelectorAll("select")].find((select) => select.ariaLabel === focused)?.focus();
+  refill(main, sliceNotice(), element("h1", theirs(title)), element("p.subtitle", subtitle), body);
+  [...main.querySelectorAll("select, input")]
+    .find((own) => focused && own.ariaLabel === focused)
+    ?.focus();
   const entries = MENU.map(([view, text]) =>
     link({ view }, { "aria-current": view === (SECTION_OF[name] ?? name) ? "page" : null }, text),
   );
@@ -45,10 +63,24 @@ function showView() {
   openAddressedReview(address);
 }
 
+/** Note the reader's place as a link is followed, so that Back returns to it. */
+addEventListener("click", ({ target }) => {
+  const followed = target.closest("a[href^='#']");
+  if (!followed) return;
+  const place = {
+    top: scrollY,
+    link: [...main.querySelectorAll("a")].indexOf(followed),
+    open: [...main.querySelectorAll("details")].map((details) => details.open),
+  };
+  history.replaceState(place, "");
+});
+history.scrollRestoration = "manual";
 addEventListener("hashchange", () => {
+  const { top = 0, link: followed = -1, open = [] } = history.state ?? {};
   showView();
-  if (!dialog.open) main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  main.querySelectorAll("details").forEach((details, at) => (details.open = open[at]));
+  if (!dialog.open) (main.querySelectorAll("a")[followed] ?? main).focus({ preventScroll: true });
+  scrollTo(0, top);
 });
 refill(
   document.querySelector("footer"),

@@ -60,8 +60,8 @@ function openAddressedReview({ review, passage = "0-0" }) {
   else dialog.close();
 }
 
-/** Draw a quote. The options `withItem` and `withSubject` say what its caption names. */
-function quoteBlock(quote, { withItem = true, withSubject = false } = {}) {
+/** Draw a quote. The options say what its caption has. */
+function quoteBlock(quote, { withItem = true, withSubject = false, withVerdict = false } = {}) {
   const passage = passageOf(quote);
   const startsMidSentence = quote.start_char > 0 && /^\p{Ll}/u.test(passage);
   const click = () => {
@@ -77,13 +77,14 @@ function quoteBlock(quote, { withItem = true, withSubject = false } = {}) {
   return element(
     `blockquote.${sideOf(quote)}`,
     element(
-      startsMidSentence ? "button.continues" : "button",
+      startsMidSentence ? "button.passage.continues" : "button.passage",
       { click, dir: "auto", title: "Read the whole review" },
       clipped(passage, LONGEST_QUOTE),
     ),
     element(
       "small",
       caption.map((part, at) => [at > 0 && " · ", part]),
+      withVerdict && verdictButtons(quote),
     ),
   );
 }
@@ -112,6 +113,12 @@ class Quoter {
 function quotesOn(subject, side) {
   return quotes.filter((quote) => quote.subject === subject.number && sideOf(quote) === side);
 }
+
+/** Give quotes that Python has listed by `review_id` their reviews, as far as the file has them. */
+const withReviews = (listed) =>
+  listed
+    .map((quote) => ({ ...quote, review: reviewsById.get(quote.review_id), is_complaint: true }))
+    .filter((quote) => quote.review);
 
 /** Draw a card of quotes, of which the later ones are folded away. */
 function quoteCard(title, found, { first = FIRST_QUOTES, ...options } = {}) {

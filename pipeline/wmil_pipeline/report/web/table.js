@@ -18,13 +18,16 @@ function csvCell(value) {
   return `"${text.replaceAll('"', '""')}"`;
 }
 
+function save(download, type, text) {
+  element("a", { href: URL.createObjectURL(new Blob([text], { type })), download }).click();
+}
+
 function saveCsv(name, columns, rows) {
   const fields = columns.flatMap((c) => [[c.title, c.value], ...Object.entries(c.exported ?? {})]);
   const lines = [fields.map(([title]) => title), ...rows.map((r) => fields.map(([, of]) => of(r)))];
   const text = lines.map((cells) => `${cells.map(csvCell).join(",")}\r\n`).join("");
   // The byte-order mark tells Excel that this is UTF-8.
-  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  element("a", { href, download: `${name}.csv` }).click();
+  save(`${name}.csv`, "text/csv", `\ufeff${text}`);
 }
 
 function sortedBy(column, isAscending, rows) {
@@ -51,11 +54,11 @@ function tableRow(columns, row) {
   return element("tr", cells);
 }
 
-/** Draw a table. `name` names its CSV file, and its order in the page's address. */
+/** Draw a table. `name` names its CSV file, and its order and length in the page's address. */
 function table(name, allColumns, rows, firstRows = PAGE_ROWS) {
   const columns = allColumns.filter(Boolean);
   const [body, more] = [element("tbody"), element("span")];
-  let [sorted, shown] = [rows, firstRows];
+  let [sorted, shown] = [rows, Number(currentAddress()[`rows-${name}`]) || firstRows];
 
   function draw() {
     refill(
@@ -63,8 +66,11 @@ function table(name, allColumns, rows, firstRows = PAGE_ROWS) {
       sorted.slice(0, shown).map((row) => tableRow(columns, row)),
     );
     const grow = () => {
+      const first = shown;
       shown += 4 * PAGE_ROWS;
+      remember({ [`rows-${name}`]: shown });
       draw();
+      Object.assign(body.children[first], { tabIndex: -1 }).focus();
     };
     const state = `${whole(shown)} of ${whole(rows.length)} rows `;
     refill(more, shown < rows.length && [state, element("button", { click: grow }, "Show more")]);
@@ -93,11 +99,15 @@ function table(name, allColumns, rows, firstRows = PAGE_ROWS) {
     return head;
   });
   sort(currentAddress()[`sort-${name}`]);
-  const save = element("button", { click: () => saveCsv(name, columns, sorted) }, "Export CSV");
+  const saving = element("button", { click: () => saveCsv(name, columns, sorted) }, "Export CSV");
   return element(
     "div.table",
     { "data-name": name },
-    element("div.scrolls", element("table", element("thead", element("tr", heads)), body)),
-    element("div.tools", more, save),
+    element(
+      "div.scrolls",
+      { tabindex: 0, role: "region", "aria-label": name },
+      element("table", element("thead", element("tr", heads)), body),
+    ),
+    element("div.tools", more, saving),
   );
 }

@@ -1,48 +1,65 @@
 // The view of one item: its ratings, what costs it stars, what changed, and its quotes.
 
-/** Compare an item's rating with that of all, unless the difference may be chance. */
 function standing(item) {
   const [own, usual] = [item, everything].map((group) => ratingEstimate(group, primary));
   if (!own) return null;
-  const gapOf = (estimate) => estimate && (estimate.value - usual.value) / estimate.error;
-  const isClear = clearAmong(items.map((other) => gapOf(ratingEstimate(other, primary))));
-  const [write, gap] = [ratingsOf(primary), gapOf(own)];
-  const relation = isClear(gap) ? (gap > 0 ? "above" : "below") : "within chance of";
+  const write = ratingsOf(primary);
+  const relation = ["below", "within chance of", "above"][itemFigures.standing[item.number] + 1];
   return element(
     "p",
     primary.is_label
       ? `Its share of reviews that are a yes for “${primary.name}” is `
-      : "From their text, its reviews rate it ",
+      : `Its ${whose(primary).toLowerCase()} is `,
     strong(write(own.value)),
     element("span.soft", ` (likely ${interval(own, write)})`),
-    report.all_items > 1 && `, ${relation} the ${write(usual.value)} of all items`,
+    report.all_items > 1 &&
+      (own.count < FEW_REVIEWS
+        ? ", from too few reviews to compare"
+        : `, ${relation} the ${write(usual.value)} of all items`),
     ".",
   );
 }
 
-function costliestSentence(item) {
-  const [cost] = item.costs;
-  if (!cost) return null;
-  const topic = subjects[cost.subject];
-  const [own, usual] = [item, everything].map((group) =>
-    opinionEstimate(group, topic, "complaints"),
-  );
-  return element(
-    "p",
-    ["“", strong(subjectLink(topic, capitalised(topic.name))), "” costs it the most: "],
-    sizeSentence(itemStars(cost)),
-    `. It is complained of in ${whole(own.hits)} of its ${counted(own.count, "review")} `,
-    `(${percent(own.value)}), against ${percent(usual.value)} at all items.`,
-  );
+function complaintSentences(item) {
+  const share = (cost) => opinionEstimate(item, subjects[cost.subject], "complaints");
+  const told = (cost) => [quotedName(subjects[cost.subject]), ` in ${ofAll(share(cost))} reviews`];
+  const apart = item.distinctions
+    .slice(0, 3)
+    .map((cost) => [
+      told(cost),
+      element("span.soft", ` (${percent(share(cost).value)}, against ${percent(cost.elsewhere)})`),
+    ]);
+  const [costliest] = item.costs;
+  if (!costliest)
+    return element("p", `There is too little to tell: no complaint is in ${LEAST_VOICES} reviews.`);
+  return [
+    report.all_items > 1 &&
+      element(
+        "p",
+        apart.length
+          ? ["What sets it apart from other items: ", listed(apart), "."]
+          : "No complaint is clearly more common here than at other items.",
+      ),
+    itemStars(costliest) &&
+      element(
+        "p",
+        "Its costliest is ",
+        told(costliest),
+        ": ",
+        sizeSentence(itemStars(costliest)),
+        ".",
+      ),
+  ];
 }
 
 function itemTopicsCard(item, side) {
   const shareAt = (group) => (topic) => opinionEstimate(group, topic, side);
   const costs = new Map(item.costs.map((cost) => [subjects[cost.subject], itemStars(cost)]));
   const isPraise = side === "praise";
+  const voiced = topics.filter((topic) => hasSide(topic, side) && item.opinions(topic)[side]);
   const found = largestFirst(
-    topics.filter((topic) => item.opinions(topic)[side] && (!isPraise || starsOf(topic, side))),
-    (topic) => (isPraise ? shareAt(item)(topic).value : -(costs.get(topic)?.value ?? 0)),
+    largestFirst(voiced, (topic) => item.opinions(topic)[side]),
+    (topic) => (isPraise ? 0 : -(costs.get(topic)?.value ?? 0)),
   );
   if (!found.length) return null;
   const columns = [
@@ -51,7 +68,7 @@ function itemTopicsCard(item, side) {
     estimateColumn("All items", shareAt(everything), percent, { exported: {} }),
     !isPraise && starsColumn(`${capitalised(UNITS)} lost`, (topic) => costs.get(topic)),
   ];
-  const title = isPraise ? "What it is praised for" : `What costs it ${UNITS}`;
+  const title = isPraise ? "What it is praised for" : "Its complaints, as detected";
   return card(title, table(`item-${side}`, columns, found, isPraise ? 11 : 8));
 }
 
@@ -68,7 +85,10 @@ function inTurns(item, found) {
 }
 
 function itemQuotes(item, about, used) {
-  const own = quotes.filter((quote) => quote.item === item.number);
+  const isTold = ({ is_topic: isTopic, kind }, side) => !isTopic || hasSide({ kind }, side);
+  const own = quotes.filter(
+    (q) => q.item === item.number && isTold(subjects[q.subject], sideOf(q)),
+  );
   const [cards, numbers] = [element("div.beside"), new Set(own.map((quote) => quote.subject))];
   const keyOf = (subject) => `${subject.is_topic ? "topic" : "aspect"}:${subject.id}`;
   const options = [...aspects, ...topics]
@@ -115,8 +135,8 @@ function itemView({ id, about }) {
       element(
         "section.card.lead",
         standing(item),
-        costliestSentence(item),
-        own.length > 0 && element("p", changeSentence(own[0], false)),
+        topics.length > 0 && complaintSentences(item),
+        own.length > 0 && changeSentence(own[0], false),
       ),
       aspectsCard(item),
       beside(itemTopicsCard(item, "complaints"), itemTopicsCard(item, "praise")),
@@ -124,7 +144,14 @@ function itemView({ id, about }) {
       itemQuotes(item, about, quoter.used),
       itemTrend(item),
       !report.is_one_item &&
-        note("For a report on this item alone, with more quotes, run ", code(itemCommand(item.id))),
+        note(
+          items.length > 1 && [
+            link({ view: "compare", by: "item", one: item.id }, "Compare it"),
+            ". ",
+          ],
+          "For a report on this item alone, with more quotes, run ",
+          code(itemCommand(item.id)),
+        ),
     ],
   };
 }

@@ -1,9 +1,5 @@
 // The list of items, to search and to sort.
 
-/** Fold case, accents and kinds of apostrophe, so that "cafe" finds "Café". */
-const searchable = (text) =>
-  text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[’‘`]/g, "'").toLowerCase();
-
 /** Say so if the size limit has left items out, with the command that reports on any one. */
 function itemsLeftOut(wanted = "ID OR NAME") {
   return (
@@ -15,24 +11,37 @@ function itemsLeftOut(wanted = "ID OR NAME") {
   );
 }
 
-function itemsTable(found) {
-  const costliest = (item) => subjects[item.costs[0]?.subject];
+function itemsTable(found, shown) {
+  const topicColumn = (title, costOf) => ({
+    title,
+    isText: true,
+    isOptional: true,
+    value: (item) => subjects[costOf(item)?.subject]?.name,
+    cell: (item) => subjectLink(subjects[costOf(item).subject]),
+  });
   const columns = [
     itemColumn(),
     { title: "Reviews", value: (item) => item.reviews },
-    ...aspects.map(groupRatingColumn),
-    topics.length > 0 && {
-      title: "Costliest complaint",
-      isText: true,
-      isOptional: true,
-      value: (item) => costliest(item)?.name,
-      cell: (item) => subjectLink(costliest(item)),
-    },
+    ...aspects.map((aspect) => groupRatingColumn(aspect, shown)),
+    topics.length > 0 && topicColumn("Costliest complaint", ({ costs }) => costs.find(itemStars)),
+    topics.length > 0 && topicColumn("Sets it apart", (item) => item.distinctions[0]),
   ];
   return table("items", columns, found);
 }
 
-function itemsView({ search = "" }) {
+/** Let the reader of a narrow screen, which has room for one aspect, choose it. */
+function aspectChooser(shown) {
+  const choose = (aspect) => {
+    remember({ aspect });
+    showView();
+  };
+  const options = aspects.map((aspect) => [aspect.id, capitalised(aspect.name)]);
+  return aspects.length > 1 && element("div.narrow", chooser("Aspect", options, shown.id, choose));
+}
+
+const aspectCalled = (id) => aspects.find((aspect) => aspect.id === id) ?? primary;
+
+function itemsView({ search = "", aspect }) {
   const results = element("div", { "aria-live": "polite" });
   function show(wanted) {
     const words = searchable(wanted).split(/\s+/).filter(Boolean);
@@ -45,7 +54,7 @@ function itemsView({ search = "" }) {
     refill(
       results,
       found.length
-        ? itemsTable(found)
+        ? itemsTable(found, aspectCalled(aspect))
         : element("p", "No item here matches “", theirs(wanted), "”."),
       leftOut && element("p.warning", leftOut),
     );
@@ -63,10 +72,11 @@ function itemsView({ search = "" }) {
     body: element(
       "section.card",
       element("input", box, { input, "aria-label": "Search the items" }),
+      aspectChooser(aspectCalled(aspect)),
       results,
       note(
-        `Ratings are predicted from the text. Those from fewer than ${FEW_REVIEWS} reviews are grey, `,
-        "and sorted last. ",
+        `Ratings are the reviewers’ unless marked as predicted. Those from fewer than ${FEW_REVIEWS} reviews are grey, `,
+        `and sorted last. A complaint is named if ${LEAST_VOICES} reviews have it. `,
         unchecked.length > 0 && [
           "Nobody rated ",
           listed(unchecked.map((aspect) => aspect.name)),

@@ -1,28 +1,75 @@
-// The first screen: what costs the most, what is praised, and what changed.
+// The summary. Its first screen is all that it prints, on one page.
 
-const CHARTED = { complaints: 7, praise: 4 };
+const CHARTED = { complaints: 5, praise: 2 };
+const MOST_TOLD = 2; // sentences under one heading
 
-function topicAnswer(side) {
-  const [first, ...others] = weightiest(side);
-  if (!first) return null;
-  const share = opinionEstimate(everything, first.topic, side);
-  const isClose = (row) => row.stars.low <= first.stars.high && first.stars.low <= row.stars.high;
-  const named = (rows) => listed(rows.map((row) => ["“", subjectLink(row.topic), "”"]));
-  const { true: close, false: behind } = Object.groupBy(others.slice(0, 2), isClose);
-  const isPraise = side === "praise";
-  return element(
-    "p",
-    ["“", strong(subjectLink(first.topic, capitalised(first.topic.name))), "” "],
-    `${isPraise ? "adds the most to" : "takes the most off"} the average rating: `,
-    sizeSentence(first.stars),
-    `. It is ${isPraise ? "praised" : "complained of"} in ${counted(share.hits, "review")} `,
-    `(${percent(share.value)})`,
-    !isPraise && `, which rate ${rating(-first.topic.driver.effect, primary)} lower`,
-    ".",
-    close && [" About as much: ", named(close), "."],
-    behind && [" Next: ", named(behind), "."],
+const firstQuote = (topic, quoter) => quoter.take(quotesOn(topic, "complaints"), 1)[0];
+
+function shareWords(topic, side) {
+  const share = topicShare(topic, side);
+  return share.isCorrected
+    ? `about ${percent(share.value)} of reviews`
+    : `${counted(share.hits, "review")} (${percent(share.value)})`;
+}
+
+const commonest = (found) =>
+  largestFirst(
+    found.filter((topic) => topic.driver.reviews),
+    (topic) => topic.driver.share,
+  );
+
+function complaintAnswers(quoter) {
+  const [costliest, next] = weightiest("complaints");
+  const isClose = next && next.stars.low < costliest.stars.value;
+  const [usual] = commonest(topics.filter((t) => hasSide(t, "complaints") && t.kind !== "request"));
+  const isOne = costliest?.topic === usual;
+  const example = (topic) => {
+    const quote = firstQuote(topic, quoter);
+    return quote && quoteBlock(quote);
+  };
+  return [
+    costliest && [
+      element(
+        "p",
+        [quotedName(costliest.topic), ` is the costliest${isOne ? " and the commonest" : ""}. `],
+        `It is in ${shareWords(costliest.topic, "complaints")}, and takes `,
+        [sizeSentence(costliest.stars), " off the average rating."],
+        isClose && [" ", quotedName(next.topic), " costs about as much."],
+      ),
+      example(costliest.topic),
+    ],
+    usual &&
+      !isOne && [
+        element(
+          "p",
+          quotedName(usual),
+          ` is the commonest, in ${shareWords(usual, "complaints")}.`,
+        ),
+        example(usual),
+      ],
+  ];
+}
+
+function praiseAnswer() {
+  const [{ topic, stars: gain } = {}] = weightiest("praise");
+  return (
+    topic &&
+    element(
+      "p",
+      [quotedName(topic), " adds the most to the average rating: ", sizeSentence(gain)],
+      `, in ${shareWords(topic, "praise")}.`,
+    )
   );
 }
+
+/** Name topics, each with its share, in one sentence. */
+const topicList = (found) =>
+  found.length > 0 &&
+  element(
+    "p",
+    listed(found.map((topic) => [quotedName(topic), ` in ${shareWords(topic, "complaints")}`])),
+    ".",
+  );
 
 function aspectAnswer(side) {
   const rows = specificAspects.map((aspect) => ({
@@ -33,17 +80,14 @@ function aspectAnswer(side) {
     rows.filter((row) => row.hits),
     (row) => row.value,
   );
-  if (!second) return null;
-  return element(
-    "p",
-    `The aspect with the most ${side} is `,
-    strong(subjectLink(first.aspect)),
-    `: ${percent(first.value)} of reviews (${whole(first.hits)}), `,
-    clearAmong([distance(first, second)])(distance(first, second))
-      ? `against ${percent(second.value)} for `
-      : "and about as many for ",
-    subjectLink(second.aspect),
-    ".",
+  return (
+    second &&
+    element(
+      "p",
+      [`The aspect with the most ${side} is `, strong(subjectLink(first.aspect))],
+      `: ${percent(first.value)} of reviews, against ${percent(second.value)} for `,
+      [subjectLink(second.aspect), "."],
+    )
   );
 }
 
@@ -63,56 +107,98 @@ function labelAnswer(label) {
   );
 }
 
-function changeAnswer() {
-  if (!topics.length) return null;
-  if (!changes.length) return element("p", noChange());
-  const overAll = changes.find((change) => change.item_id === null);
-  const told = [overAll, changes.find((change) => change.item_id !== null)].filter(Boolean);
-  const others = report.all_changes - told.length;
-  return told.map((change) =>
+function ratingAnswer() {
+  const { move, figure, write } = ratingOptions(primary, primary.rating_change);
+  const question = `Why did it ${move && hasRisen(move) ? "rise" : "fall"}?`;
+  return (
+    move &&
     element(
       "p",
-      !overAll && "No complaint has clearly moved over all items. ",
-      changeSentence(change),
-      change === told.at(-1) &&
-        others > 0 &&
-        ` There ${others === 1 ? "is" : "are"} ${whole(others)} more below.`,
-    ),
+      [figure, " ", movement(move, write), ". "],
+      element("span.unprinted", link({ view: "compare", by: "change" }, question)),
+    )
   );
 }
+
+function changeAnswers(hasRisenToo) {
+  const found = changes.filter((change) => !change.until && hasRisen(change) === hasRisenToo);
+  const more = found.length - MOST_TOLD;
+  return [
+    found.slice(0, MOST_TOLD).map((change) => changeSentence(change)),
+    more > 0 && note(`And ${whole(more)} more.`),
+  ];
+}
+
+const newMatter = (alert) =>
+  element(
+    "p",
+    ["“", strong(theirs(alert.name)), "” and the like, which has no topic yet: "],
+    `${ofAll({ hits: alert.reviews, count: alert.all_reviews })} reviews from `,
+    [timeElement(alert.since), " to ", timeElement(alert.until), "."],
+  );
 
 function answer(kind, title, ...paragraphs) {
   return (
-    paragraphs.some(Boolean) && element(`div.answer.${kind}`, element("h2", title), paragraphs)
+    paragraphs.flat(Infinity).some(Boolean) &&
+    element(`div.answer.${kind}`, element("h2", title), paragraphs)
   );
 }
 
-function firstScreen() {
+function firstCharts() {
   const charted = Object.entries(CHARTED).flatMap(([side, most]) =>
     weightiest(side).slice(0, most),
   );
-  const answers = [
-    answer("complaints", "Costs the most", topicAnswer("complaints"), aspectAnswer("complaints")),
-    answer("praise", "Praised the most", topicAnswer("praise"), aspectAnswer("praise")),
-    answer("neutral", "Reported", ...labels.map(labelAnswer)),
-    answer("neutral", "Changed", changeAnswer()),
+  const [points, options] = [ratingPoints(primary), ratingOptions(primary, primary.rating_change)];
+  const description = `${primary.is_label ? "Share of reviews" : whose(primary)}, by ${PERIOD}`;
+  const isCorrected = charted.some((row) => row.topic.driver.is_corrected);
+  return [
+    points.length > 1 && [
+      element("h2", description),
+      lineChart(points, { description, marks: marksOf(options.move), ...options }),
+    ],
+    charted.length && [
+      element("h2", "What each topic adds to the average rating"),
+      starsChart(charted),
+      note(
+        isCorrected
+          ? "Labels have corrected the topics that have them; all else is as detected. "
+          : "Topics are as detected: wrong and missed mentions are not allowed for. ",
+        "A cost goes with a complaint in the ratings, and is no proof of what mending it gains. ",
+        element(
+          "span.unprinted",
+          link({ view: "topics" }, `All ${counted(topics.length, "topic")}`),
+        ),
+      ),
+    ],
   ];
-  if (!answers.some(Boolean)) return null;
-  const chart = charted.length && [
-    element("h2", "What each topic adds to the average rating"),
-    starsChart(charted),
-    note(
-      "Black lines are 95% intervals. A cost is what goes with a complaint in the ratings, not proof ",
-      "of what mending it gains. ",
-      link({ view: "topics" }, `All ${counted(topics.length, "topic")}`),
-    ),
+}
+
+function firstScreen(quoter) {
+  const isSteady = topics.length && changes.every((change) => change.until);
+  const requests = commonest(topics.filter((topic) => topic.kind === "request"));
+  const answers = [
+    answer("neutral", "The rating", ratingAnswer()),
+    answer("complaints", "Complaints", complaintAnswers(quoter), aspectAnswer("complaints")),
+    answer("complaints", "Watched", topicList(topics.filter((topic) => topic.settings.watch))),
+    answer("complaints", "New", report.new_matters.slice(0, MOST_TOLD).map(newMatter)),
+    answer("complaints", "Got worse", changeAnswers(true)),
+    answer("praise", "Got better", changeAnswers(false)),
+    answer("neutral", "Changes", isSteady && element("p", lastingChange())),
+    answer("neutral", "Asked for", topicList(requests.slice(0, 3))),
+    answer("praise", "Praise", praiseAnswer() || aspectAnswer("praise")),
+    answer("neutral", "Reported", labels.map(labelAnswer)),
   ];
   return element(
     "section.card.first.beside",
     element("div", answers),
-    chart && element("div", chart),
+    element("div", firstCharts()),
   );
 }
+
+const lastingChange = () =>
+  report.are_changes_tested
+    ? ["No complaint has a lasting change of its own. ", report.shifts.map(shiftSentence)]
+    : noChange();
 
 /** Quote each of the weightiest topics once, or each aspect if there are no topics. */
 function voices(side, quoter) {
@@ -133,18 +219,21 @@ function likeliestCard(label, quoter, first) {
 function overviewView() {
   const quoter = new Quoter();
   const damaged = report.model.damaged_batches;
+  const source = items.length === 1 ? clipped(items[0].name, 80) : report.source;
   return {
     title: `What ${counted(everything.reviews, "review")} ${everything.reviews === 1 ? "says" : "say"}`,
-    subtitle: capitalised(scopeLine(everything)),
+    subtitle: [source && [theirs(source), " · "], scopeLine(everything)],
     body: [
       damaged > 0 && element("p.warning", `Damaged batches are left out: ${whole(damaged)}.`),
-      firstScreen(),
-      aspects.length > labels.length && aspectsCard(everything),
-      labels.map((label) => likeliestCard(label, quoter, 8)),
-      beside(voices("complaints", quoter), voices("praise", quoter)),
-      changesCard(changes, quoter),
-      ratingTrend(primary),
-      report.notes.length > 0 && note(withCode(report.notes.join(" "))),
+      firstScreen(quoter),
+      element(
+        "div.unprinted",
+        aspects.length > labels.length && aspectsCard(everything),
+        labels.map((label) => likeliestCard(label, quoter, 8)),
+        beside(voices("complaints", quoter), voices("praise", quoter)),
+        changesCard(changes, quoter),
+        report.notes.length > 0 && note(withCode(report.notes.join(" "))),
+      ),
     ],
   };
 }
