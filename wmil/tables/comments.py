@@ -46,6 +46,7 @@ TABLE_COMMENTS = {
     "models": "One row per model and period that it serves",
     "drivers": "One row per topic: what its complaints cost, over all batches",
     "item_drivers": "One row per item and topic: what its complaints cost, over all batches",
+    "copies": "One row per review whose text is a copy or a near copy of an earlier one's",
     "alerts": "One row per alert that was ever raised",
     "changes": "One row per rise or fall in a topic's complaints that passes the test",
 }
@@ -147,6 +148,7 @@ _OWN = {
         "until": "The last day of the new level; null if it lasts",
         "q_value": "The false discovery rate at which the change passes the test",
     },
+    "copies": {"copy_of": "The id of the earliest review with that text, which counts for all"},
     "alerts": {
         **_MOVED,
         "alert_id": "The alert's id, which never changes",

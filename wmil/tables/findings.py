@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict, get_type_hints
 
 import pyarrow as pa
 
-FINDINGS_VERSION = 6  # raise it when the same tables would give other findings
+FINDINGS_VERSION = 7  # raise it when the same tables would give other findings
 
 
 class Quote(TypedDict):
@@ -106,8 +106,18 @@ class Shift(TypedDict):
     ratio: float
 
 
+class Copy(TypedDict):
+    """A row of the view `copies`."""
+
+    review_id: str
+    item_id: str | None
+    date: dt.date | None
+    copy_of: str
+
+
 class Overall(TypedDict):
     reviews: int
+    copies: int
     complaints: list[Driver]
     requests: list[Driver]
     praise: list[Driver]
@@ -165,5 +175,6 @@ ITEM_DRIVERS = _schema(GroupDriver).insert(0, pa.field("item_id", pa.string()))
 CHANGES = _schema(
     Change, "item_id topic name since share_before share_after reviews all_reviews reviews_before"
 )
-VIEWS = {"drivers": DRIVERS, "item_drivers": ITEM_DRIVERS, "changes": CHANGES}
+COPIES = _schema(Copy)
+VIEWS = {"drivers": DRIVERS, "item_drivers": ITEM_DRIVERS, "changes": CHANGES, "copies": COPIES}
 ALERTS = _schema(Alert).append(pa.field("quotes", pa.list_(pa.struct(_schema(Quote)))))

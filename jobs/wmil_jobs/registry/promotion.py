@@ -8,7 +8,7 @@ from wmil.text.bags import TextBags
 from wmil_jobs.registry.stored_model import load_model, was_trained_on
 from wmil_jobs.stages import Segment
 from wmil_jobs.stages.base import is_intact
-from wmil_jobs.stages.training_set import MODEL_INPUT, TrainingSet, is_held_out
+from wmil_jobs.stages.training_set import MODEL_INPUT, TrainingSet, is_held_out, without_copies
 from wmil_jobs.store.bags import KeyRange, ratings_of
 from wmil_jobs.store.storage import Location
 
@@ -25,7 +25,7 @@ def _unseen_reviews(new: Segment, current: Location) -> pa.Table | None:
         if reviews := corpus.read(keys, (*MODEL_INPUT, "fingerprint")):
             held_out = is_held_out(reviews["key"].to_numpy(), new.result.validation_share)
             is_seen = was_trained_on(current, keys, reviews)
-            found.append(reviews.filter(held_out & ~is_seen))
+            found.append(without_copies(reviews.filter(held_out & ~is_seen)))
         if sum(map(len, found)) >= ENOUGH_REVIEWS:
             break
     return pa.concat_tables(found) if any(map(len, found)) else None

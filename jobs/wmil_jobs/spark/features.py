@@ -17,7 +17,7 @@ from wmil_jobs.spark.runtime.tasks import run_tasks
 from wmil_jobs.stages.base import Output
 from wmil_jobs.stages.features import FeaturesResult, Featurise, Use
 from wmil_jobs.stages.outputs import read_featuriser, read_vocabulary
-from wmil_jobs.stages.training_set import MODEL_INPUT, TrainingSet, targets_of
+from wmil_jobs.stages.training_set import MODEL_INPUT, TrainingSet, targets_of, without_copies
 from wmil_jobs.store.arrow_files import TaskFile
 from wmil_jobs.store.bags import KeyRange
 
@@ -70,8 +70,9 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> Output[Fea
     slices, samples = corpus.slices(shards), _samples(corpus, spec, share)
 
     def featurise(index: int) -> _Slice:
-        if not (reviews := corpus.read(KeyRange(index, slices), MODEL_INPUT)):
+        if not (read := corpus.read(KeyRange(index, slices), MODEL_INPUT)):
             return _Slice(0, {}, np.zeros((3, len(rated(spec.aspects)))))
+        reviews = without_copies(read)
         targets, blocks = targets_of(reviews, spec.aspects), {}
         uses: dict[Use, np.ndarray] = {
             "validation": corpus.is_validated_on(reviews, share, samples["validation"]),
@@ -83,7 +84,7 @@ def run(spark: SparkSession, stage: Featurise, progress: Progress) -> Output[Fea
                 bags = read_featuriser(featuriser_file, spec).transform(text)
                 table = Block(bags, targets[chosen]).to_arrow()
                 blocks[use] = TaskFile.write(folder / f"{use}/{index:06d}.arrow", table)
-        return _Slice(len(reviews), blocks, _moments(targets[corpus.is_trained_on(reviews, share)]))
+        return _Slice(len(read), blocks, _moments(targets[corpus.is_trained_on(reviews, share)]))
 
     progress.step(f"{featuriser.width:,} features")
     done = run_tasks(spark, slices, featurise)

@@ -54,8 +54,8 @@ from wmil_jobs.stages.segment import (
     SegmentationReport,
     SegmentResult,
 )
-from wmil_jobs.stages.training_set import TrainingSet, targets_of
-from wmil_jobs.store.attempts import Attempt, expect_rows
+from wmil_jobs.stages.training_set import TrainingSet, targets_of, without_copies
+from wmil_jobs.store.attempts import Attempt
 from wmil_jobs.store.bags import KeyRange, part_file
 from wmil_jobs.store.parquet_files import parquet_file
 from wmil_jobs.store.storage import Location
@@ -74,16 +74,16 @@ def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) ->
         attempt, rows = Attempt(), 0
         for index in range(task, slices, tasks):
             if reviews := corpus.read(KeyRange(index, slices), ("fingerprint",)):
+                rows += len(reviews)
                 is_trained = corpus.is_trained_on(reviews, share, sample)
                 if trained := reviews.select(["key", "fingerprint"]).filter(is_trained):
                     file = attempt.own(part_file(folder, index))
                     with parquet_file(file, trained.schema) as writer:
                         writer.write_table(trained)
-                    rows += len(trained)
         return attempt.files, rows
 
     files, rows = zip(*run_tasks(spark, tasks, record), strict=True)
-    expect_rows("training reviews", sum(rows), training.training_reviews)
+    corpus.expect_all_read(rows)
     return list(chain.from_iterable(files))
 
 
@@ -100,7 +100,8 @@ def _expected_counts(
         for index in range(task, counted, counts.tasks):
             if reviews := corpus.read(KeyRange(index, slices)):
                 rows_read += len(reviews)
-                total += hmm.expected_counts(reader.read(TextBags.from_reviews(reviews)))
+                text = TextBags.from_reviews(without_copies(reviews))
+                total += hmm.expected_counts(reader.read(text))
         return rows_read, {"counts": total.ravel()}
 
     def add_up(_block: int, results: Iterable[State]) -> State:

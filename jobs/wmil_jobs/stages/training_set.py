@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +18,10 @@ from wmil_jobs.stages import Ingest, TrainingStage
 from wmil_jobs.stages.base import is_intact, numbered_files
 from wmil_jobs.stages.ingest import day_of
 from wmil_jobs.stages.training import Gather
+from wmil_jobs.stages.vocabulary import CountTerms
 from wmil_jobs.store.attempts import expect_rows
 from wmil_jobs.store.bags import KeyedFiles, KeyRange, rating_column, ratings_of
-from wmil_jobs.store.storage import in_parallel
+from wmil_jobs.store.storage import Location, in_parallel
 
 DENSE_FACTOR = 8  # dense features take about this many times the memory of sparse ones
 MIN_RATINGS = 20
@@ -68,6 +69,11 @@ def dated(reviews: pa.Table, day: dt.date | None) -> pa.Table:
     return reviews.set_column(reviews.column_names.index("date"), "date", dates)
 
 
+def without_copies(reviews: pa.Table) -> pa.Table:
+    is_original = pc.equal(reviews["key"], reviews["original"])
+    return reviews if pc.all(is_original).as_py() else reviews.filter(is_original)
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """Ingested reviews, read in slices that each fit one task's memory."""
@@ -78,6 +84,7 @@ class TrainingSet:
     reviews: int  # as ingested, so that an edited review counts twice
     rated_reviews: int
     slice_reviews: int  # the most that a slice should hold
+    copies: tuple[Location, ...] = ()  # files of their keys, each with its original's
 
     @classmethod
     def of(cls, stage: TrainingStage) -> "TrainingSet":
@@ -91,7 +98,10 @@ class TrainingSet:
                 )
         gathered = stage.earlier(Gather)
         is_gathered = len(stage.batches) > 1 and is_intact(gathered.folder)
-        return cls.of_batches(stage.config, stage.batches, gathered if is_gathered else None)
+        corpus = cls.of_batches(stage.config, stage.batches, gathered if is_gathered else None)
+        counted = stage.earlier(CountTerms).folder
+        copies = numbered_files(counted, "copies") if is_intact(counted) else {}
+        return replace(corpus, copies=tuple(copies.values()))
 
     @classmethod
     def of_batches(
@@ -122,7 +132,10 @@ class TrainingSet:
         return ["review_id", "date", *columns, *map(rating_column, rated(self.aspects))]
 
     def read(self, keys: KeyRange, columns: tuple[str, ...] = TEXT) -> pa.Table | None:
-        """Read the latest version of each review, with its ratings, in order of key."""
+        """Read the latest version of each review, with its ratings, in order of key.
+
+        The column `original` has the key of the review that it is a copy of, or else its own.
+        """
         wanted = self.with_ratings(columns)
         newest_first = reversed(list(zip(self.files, self.days, strict=True)))
         tables = [
@@ -130,7 +143,14 @@ class TrainingSet:
         ]
         if not any(map(len, tables)):
             return None
-        return pa.concat_tables(tables) if len(self.files) == 1 else latest_versions(tables)
+        reviews = pa.concat_tables(tables) if len(self.files) == 1 else latest_versions(tables)
+        own = reviews["key"].to_numpy()
+        originals = own.copy()
+        for file in self.copies:
+            for copies in KeyedFiles({0: file}, 1, 0).read(keys):
+                rows = np.searchsorted(own, copies["key"].to_numpy())
+                originals[rows] = np.minimum(originals[rows], copies["original"].to_numpy())
+        return reviews.append_column("original", [originals])
 
     def expect_all_read(self, rows: Iterable[int]) -> None:
         """Check that a pass over all the files has met every review in them."""
@@ -139,8 +159,11 @@ class TrainingSet:
     def is_trained_on(
         self, reviews: pa.Table, validation_share: float, sample: KeyedSample | None = None
     ) -> np.ndarray:
-        """Tell which reviews are rated, are not held out, and are in the sample if there is one."""
-        keys, targets = reviews["key"].to_numpy(), targets_of(reviews, self.aspects)
+        """Tell which reviews are rated, are not held out, and are in the sample if there is one.
+
+        A copy goes with its original.
+        """
+        keys, targets = reviews["original"].to_numpy(), targets_of(reviews, self.aspects)
         is_usable = is_rated(targets) & ~is_held_out(keys, validation_share)
         return is_usable & sample.holds(keys, targets) if sample else is_usable
 
@@ -149,7 +172,7 @@ class TrainingSet:
     ) -> np.ndarray:
         """Tell which reviews are rated, are held out, and are in the sample if there is one."""
         is_rated_in_sample = self.is_trained_on(reviews, 0, sample)
-        return is_rated_in_sample & is_held_out(reviews["key"].to_numpy(), validation_share)
+        return is_rated_in_sample & is_held_out(reviews["original"].to_numpy(), validation_share)
 
     def balanced_sample(self) -> KeyedSample:
         """Plan the star-balanced sample that a fine-tuned model trains on."""
@@ -157,8 +180,8 @@ class TrainingSet:
         return KeyedSample.balanced(pilot, which_are_labels(self.aspects), self.reviews)
 
     def sample(self, size: int, more_columns: tuple[str, ...] = ()) -> pa.Table:
-        """Draw about `size` reviews at random."""
+        """Draw about `size` reviews at random, and leave out those that are copies."""
         columns = (*MODEL_INPUT, *more_columns)
         ranges = max(1, round(self.reviews / size))
         tables = (self.read(KeyRange(index, ranges), columns) for index in range(ranges))
-        return next(table for table in tables if table is not None)
+        return without_copies(next(table for table in tables if table is not None))

@@ -14,7 +14,7 @@ class VocabularyResult(Result):
 
 
 class CountTerms(TrainingStage[VocabularyResult]):
-    """Counts the reviews that each term occurs in, and keeps the commonest terms."""
+    """Finds the copies among the reviews, and keeps the terms that most of the others use."""
 
     name = "vocabulary"
     result_type = VocabularyResult

@@ -110,8 +110,8 @@ class Findings:
                 SELECT list, o.* FROM opinions o JOIN wanted USING (subject, is_complaint)
                 WHERE number IS NULL AND date BETWEEN since AND until
                 UNION ALL
-                SELECT list, o.* FROM opinions o JOIN (
-                    SELECT key, wanted.* FROM _numbered JOIN wanted USING (number)
+                SELECT list, o.* FROM item_opinions o JOIN (
+                    SELECT key, wanted.* FROM _in_groups JOIN wanted USING (number)
                     WHERE since IS NULL OR date BETWEEN since AND until
                 ) USING (key, subject, is_complaint)
             ) WHERE {QUOTABLE}
@@ -135,6 +135,11 @@ class Findings:
         counts, notes = self.views.counts, []
         if self.extract.meant[counts.aspect] == "predicted":
             notes.append("Too few reviews have ratings, so the costs are in predicted ratings.")
+        if copies := len(self.extract.db.table("copies")):
+            notes.append(
+                f"Copies of an earlier review's text: {copies:,}. A text counts once, and once for "
+                "each item that it is under. The view `copies` lists them."
+            )
         if strays := counts.extract.rows("FROM stray_dates ORDER BY date"):
             named = ", ".join(str(row["date"]) for row in strays[:NAMED_DATES])
             more = f" and others up to {strays[-1]['date']}" * (len(strays) > NAMED_DATES)
@@ -183,7 +188,8 @@ class Findings:
         requests = asked.sort_by([("reviews", "descending")])[:top].to_pylist()
         self._finish([*complaints, *requests, *watched], praise, changes)
         return {
-            "reviews": len(self.extract.db.table("_latest")),
+            "reviews": len(self.extract.db.table("facts")),
+            "copies": len(self.extract.db.table("copies")),
             "complaints": complaints,
             "requests": requests,
             "praise": praise,

@@ -85,17 +85,19 @@ class Counts:
 
     def _gather(self) -> None:
         label = "item_id" if self.column == "item_id" else identifier(KEPT + self.column)
+        facts = "item_facts" if self.column == "item_id" else "facts"
         self.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE _groups AS
             SELECT label, (row_number() OVER (ORDER BY label))::INT AS number FROM (
-                SELECT DISTINCT {label} AS label FROM facts SEMI JOIN batch_sets USING (stamp)
+                SELECT DISTINCT {label} AS label FROM {facts} SEMI JOIN batch_sets USING (stamp)
                 WHERE {label} IS NOT NULL);
 
-            CREATE OR REPLACE TEMP TABLE _numbered AS
-            SELECT key, hash(review_id) AS id, coalesce(item + 1, 0) AS item, date, length,
+            CREATE OR REPLACE TEMP TABLE _in_groups AS
+            SELECT key, hash(review_id) AS id, coalesce(item + 1, 0) AS item, date, length, is_copy,
                    batch_set, coalesce(number, {ALL}) AS number,
                    {self.extract.meant[self.aspect]}_{self.aspect}::DOUBLE AS rating
-            FROM facts JOIN batch_sets USING (stamp) LEFT JOIN _groups ON label = {label};
+            FROM {facts} JOIN batch_sets USING (stamp) LEFT JOIN _groups ON label = {label};
+            CREATE OR REPLACE VIEW _numbered AS FROM _in_groups WHERE NOT is_copy;
 
             CREATE OR REPLACE TEMP TABLE _strata AS
             WITH sizes AS (
@@ -176,7 +178,7 @@ class Counts:
     @cached_property
     def _reviews_by_group(self) -> sparse.csr_array:
         kind = f"length::INT * {len(self.reach)} + batch_set"
-        cells = self.fetch(f"SELECT number, {kind}, count(*) FROM _numbered GROUP BY ALL")
+        cells = self.fetch(f"SELECT number, {kind}, count(*) FROM _in_groups GROUP BY ALL")
         return _matrix(cells, (len(self.groups), self.tally.kinds))
 
     @property
@@ -194,16 +196,18 @@ class Counts:
     @cached_property
     def complaints(self) -> sparse.csc_array:
         """The reviews that complain, with a row for each group and a column for each topic."""
-        cells = self.fetch("SELECT number, topic, count(*) FROM _complaints GROUP BY ALL")
+        cells = self.fetch(f"""
+            SELECT number, subject, count(*) FROM item_opinions JOIN _in_groups USING (key)
+            WHERE is_complaint AND subject < {len(self.topics)} GROUP BY ALL""")
         return _matrix(cells, (len(self.groups), len(self.topics))).tocsc()
 
     @cached_property
-    def praise(self) -> np.ndarray:
-        """The number of reviews that praise each topic."""
-        topic, reviews = self.arrays(
-            "SELECT topic, count(*) FROM _opinions WHERE NOT is_complaint GROUP BY ALL"
-        )
-        return np.bincount(topic, reviews, len(self.topics)).astype(int)
+    def totals(self) -> np.ndarray:
+        """For each topic: the reviews that praise it, that complain of it, and that were scored."""
+        found = self.fetch("SELECT is_complaint, topic, count(*) FROM _opinions GROUP BY ALL")
+        batch_set, reviews = self.arrays("SELECT batch_set, count(*) FROM _numbered GROUP BY ALL")
+        opinions = _matrix(found, (2, len(self.topics))).toarray()
+        return np.vstack([opinions, reviews @ (self.reach[batch_set] > 0)])
 
     def ratings_by_day(self, aspect: str) -> DailyRatings:
         """Sum up the ratings that are meant, for the groups of the tally."""

@@ -28,7 +28,7 @@ def _gather(counts: Counts, first_day: int) -> pa.Table:
         CREATE OR REPLACE TEMP TABLE _newest AS
         SELECT row_number() OVER (ORDER BY date DESC, key, start_char) - 1 AS place, key, review_id,
                {DAY} AS day, start_char, end_char, text, weight
-        FROM all_loose JOIN _latest USING (key) WHERE day >= {first_day}""")
+        FROM all_loose JOIN facts USING (key) WHERE day >= {first_day}""")
     return counts.fetch("FROM _newest ORDER BY place")
 
 

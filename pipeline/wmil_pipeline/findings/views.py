@@ -103,11 +103,10 @@ class Views:
         if not len(topics := self._topics):
             return findings.DRIVERS.empty_table()
         counts, effects = self.counts, self.regression.effects
-        complaints, gain = counts.complaints.sum(axis=0), effects.take(len(topics) + topics)
-        reviews = np.array([counts.tracked(topic).sum() for topic in topics])
+        (praise, complaints, reviews), gain = counts.totals, effects.take(len(topics) + topics)
         # What praise earns is what its opposite would cost.
         lost = costs.cost_in_stars(
-            costs.shares(counts.praise, reviews), Estimate(-gain.value, gain.variance)
+            costs.shares(praise, reviews), Estimate(-gain.value, gain.variance)
         )
         return self._table(
             findings.DRIVERS,
@@ -115,7 +114,7 @@ class Views:
             reviews=complaints,
             **self._shares_and_costs(complaints, reviews),
             effect=pa.array(effects.value[topics], mask=complaints == 0),
-            praise_reviews=counts.praise,
+            praise_reviews=praise,
             praise_stars=0 - lost["stars"],
             praise_stars_low=0 - lost["stars_high"],
             praise_stars_high=0 - lost["stars_low"],
@@ -156,6 +155,12 @@ class Views:
             expected_share=(expected / reviews).clip(0, 1),
             is_distinct=is_distinct,
         ).sort_by([("stars", "ascending"), ("reviews", "descending")])
+
+    @property
+    def copies(self) -> pa.Table:
+        return self.counts.fetch("""
+            SELECT review_id, item_id, date, copy_of FROM copies JOIN all_facts USING (key)
+            ORDER BY copy_of, review_id""").cast(findings.COPIES)
 
     @cached_property
     def finder(self) -> ChangeFinder:

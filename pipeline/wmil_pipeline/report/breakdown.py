@@ -78,6 +78,8 @@ def breakdown(extract: Extract, column: str, groups: pa.Table) -> Row:
     """
     extract.db.register("_grouping", groups)
     join = f"JOIN _grouping ON value = {identifier(column)}"
+    if column == "item":
+        return _figures(extract, f"item_facts {join}", f"item_opinions {join}")
     if column.startswith(KEPT):  # `opinions` has only the item and the date
         placed = f"JOIN (SELECT key, number FROM facts {join}) USING (key)"
         return _figures(extract, f"facts {join}", f"opinions {placed}")

@@ -50,7 +50,7 @@ class Items:
             CREATE OR REPLACE TEMP TABLE named_items AS
             SELECT i.*, left(coalesce(name, item_id), {LONGEST_NAME}) AS name
             FROM items i LEFT JOIN (
-                SELECT item, max((coalesce(date, '-infinity'), {name}))[2] AS name FROM facts
+                SELECT item, max((coalesce(date, '-infinity'), {name}))[2] AS name FROM item_facts
                 WHERE {name} IS NOT NULL GROUP BY item
             ) USING (item)""")
 
@@ -104,7 +104,7 @@ class Items:
         rating = f"{extract.meant[primary]}_{primary}"
         trends = f"""
             SELECT number, period, count(*) AS count, round(avg({rating}), 3) AS mean
-            FROM {items} JOIN facts USING (item) JOIN _dates USING (date)
+            FROM {items} JOIN item_facts USING (item) JOIN _dates USING (date)
             WHERE reviews >= {TREND_REVIEWS} AND number < {TREND_ITEMS} AND {rating} IS NOT NULL
             GROUP BY ALL ORDER BY ALL"""
         return {
@@ -119,7 +119,7 @@ class Items:
         primary = self.extract.subjects.primary
         meant, scores = self.extract.meant[primary], usual["scores"][primary]
         reviews, means = self.views.counts.arrays(f"""
-            SELECT count({meant}_{primary}), avg({meant}_{primary}) FROM facts
+            SELECT count({meant}_{primary}), avg({meant}_{primary}) FROM item_facts
             WHERE item IS NOT NULL GROUP BY item ORDER BY item""")
         (mean,), (spread,) = scores["observed" if meant == "observed" else "mean"], scores["spread"]
         return mean_standing(reviews, means, mean or 0, spread or 0)

@@ -106,7 +106,7 @@ class Page:
         """Count the complaints that have no topic, and choose some of the newest to read."""
         self.extract.db.execute(f"""
             CREATE OR REPLACE TEMP TABLE _untopical AS
-            SELECT key, review_id, start_char, end_char FROM all_loose JOIN _latest USING (key)
+            SELECT key, review_id, start_char, end_char FROM all_loose JOIN facts USING (key)
             WHERE end_char - start_char BETWEEN 30 AND 200 AND end_char <= {LONGEST_REVIEW}
             ORDER BY date DESC, hash(review_id, start_char) LIMIT {UNTOPICAL}""")
         self.extract.want_texts("_untopical")
@@ -130,7 +130,7 @@ class Page:
     def _overall(self, periods: Periods, items: Items, item: int | None) -> Row:
         extract, views = self.extract, self.found.views
         (span,) = extract.rows("""
-            SELECT min(date) AS first, max(date) AS last, count(DISTINCT item) AS all_items
+            SELECT min(date) AS first, max(date) AS last, (SELECT count(*) FROM items) AS all_items
             FROM facts""")
         breakdown.prepare(extract, views.regression.of_items)
         subjects, main = (

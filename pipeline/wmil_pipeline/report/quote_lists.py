@@ -38,7 +38,7 @@ def _of_items(extract: Extract, items: range, most: int) -> str:
     candidates = min(max(3 * ITEM_QUOTES // max(1, min(all_items, len(items))), 3), 1000)
     weighted = f"""(
         SELECT *, strength * if(subject < {topics}, {TOPIC_WEIGHT}::FLOAT, 1) AS weight
-        FROM opinions
+        FROM item_opinions
         WHERE item BETWEEN {items.start} AND {items.stop - 1} AND {QUOTABLE})"""
     return f"""
         WITH turns AS (
@@ -109,7 +109,8 @@ class Quotes:
                    left(review_id, 1000) AS id, item, date,
                    round(observed_{aspects.primary}::DOUBLE, 2) AS observed,
                    round(predicted_{aspects.primary}::DOUBLE, 3) AS predicted
-            FROM facts WHERE review_id IN (SELECT review_id FROM _listed UNION FROM _others)""")
+            FROM item_facts
+            WHERE review_id IN (SELECT review_id FROM _listed UNION FROM _others)""")
         # The name of an item that the page has is not repeated.
         is_shown = f"item BETWEEN {items.start} AND {items.stop - 1}"
         reviews = f"""

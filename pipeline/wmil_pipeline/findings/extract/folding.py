@@ -5,7 +5,7 @@ and its `stamp`. A row depends on its own batch alone, so batches can be folded 
 
 | Table      | One row per                  | Has                                               |
 |------------|------------------------------|---------------------------------------------------|
-| `facts`    | version of a review          | its item, date, length, kept columns and ratings  |
+| `facts`    | version of a review          | its item, date, sketch, kept columns and ratings  |
 | `opinions` | version, subject and side    | its item and date, and its best passage's place   |
 | `tracked`  | batch and topic              | the row of `topics`                               |
 | `loose`    | complaint that has no topic  | its text, for a sample of the newest days         |
@@ -16,6 +16,7 @@ A *subject* is a topic or an aspect. For a yes/no aspect, the passage is the str
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
+from duckdb.func import PythonUDFType
 
 from wmil.settings import ModelSpec, primary
 from wmil.tables import schemas
@@ -92,7 +93,7 @@ def _facts(db: DuckDBPyConnection, aspects: tuple[str, ...]) -> str:
             FROM new_ratings JOIN stamps USING (batch)
             LEFT JOIN unnest({list(aspects)}) WITH ORDINALITY named(aspect, place) USING (aspect)
             GROUP BY key)
-        SELECT rated.*, s.stamp, r.review_id, r.item_id, r.date {copied},
+        SELECT rated.*, s.stamp, r.review_id, r.item_id, r.date {copied}, sketch(r.text) AS sketch,
                -- A class of lengths spans a factor of √2, in which shares differ little.
                least(greatest(floor(2 * log2(strlen(r.text) + 1)) - 8, 0), 18)::TINYINT AS length
         FROM new_reviews r JOIN stamps s USING (batch)
@@ -186,6 +187,9 @@ _LOOSE = f"""
 
 def fold(db: DuckDBPyConnection, subjects: Subjects) -> None:
     """Make the tables `new_tracked` and `new_facts`, and the views of the other two."""
+    from wmil.text.copies import sketches_of  # it needs numba, which is slow to import
+
+    db.create_function("sketch", sketches_of, ["TEXT"], "UBIGINT[]", type=PythonUDFType.ARROW)
     db.execute(f"""
         {_MACROS};
         CREATE TEMP TABLE new_tracked AS

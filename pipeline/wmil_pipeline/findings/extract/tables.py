@@ -8,8 +8,10 @@
 | `opinions` | review, subject and side | `item`; `subject` is a number                         |
 | `strongest`| as in `opinions`         | the best few of each subject and side, with a `rank`  |
 | `texts`    | review that is quoted    | `key`, `text`                                         |
+| `copies`   | copy of an earlier text  | `key`, `copy_of`, and whether it is its item's first  |
 
 `key` names a version of a review in all of them. A date that is among `stray_dates` is null.
+`facts` and `opinions` have a text once, and `item_facts` and `item_opinions` once for each item.
 """
 
 import datetime as dt
@@ -23,6 +25,7 @@ import pyarrow as pa
 
 from wmil.errors import SettingsError
 from wmil.inference.dates import stray_days
+from wmil.tables.copies import shared_hashes
 from wmil.text.contacts import masked
 from wmil_pipeline.findings.extract import folding
 from wmil_pipeline.findings.extract.folding import KEPT, LONGEST_REVIEW, Subjects
@@ -38,6 +41,20 @@ _SUPERSEDED = """
     WHERE review_id IN (SELECT review_id FROM all_facts GROUP BY ALL HAVING count(*) > 1)
     QUALIFY row_number() OVER (
         PARTITION BY review_id ORDER BY coalesce(date, day) DESC NULLS LAST, age DESC) > 1"""
+
+
+def _copies(latest: str) -> str:
+    hashes = f"(SELECT key, unnest(sketch) AS hash, sketch[1] AS whole FROM all_facts {latest})"
+    return f"""
+        WITH shared AS (
+            SELECT key, hash, item_id, (coalesce(date, 'infinity'), review_id) AS place
+            FROM ({shared_hashes(hashes)}) JOIN all_facts USING (key))
+        SELECT key, min(first)[2] AS copy_of, bool_and(is_new) AS is_new_to_item FROM (
+            SELECT *, min(place) OVER (PARTITION BY hash) AS first,
+                   item_id IS NOT NULL AND place = min(place) OVER (PARTITION BY hash, item_id)
+                       AS is_new
+            FROM shared
+        ) WHERE first < place GROUP BY key"""
 
 
 def strongest(opinions: str, lists: str, count: int, by: str = "strength") -> str:
@@ -111,18 +128,28 @@ class Extract:
                 UNION ALL SELECT false, * FROM
                     unnest({list(self.subjects.aspects)}) WITH ORDINALITY);
 
-            CREATE TEMP TABLE _latest AS SELECT * REPLACE ({date} AS date) FROM all_facts {latest};
+            CREATE TEMP TABLE copies AS {_copies(latest)};
+            CREATE TEMP TABLE _repeats AS SELECT key FROM copies WHERE NOT is_new_to_item;
+            CREATE TEMP TABLE _latest AS
+            SELECT * EXCLUDE sketch REPLACE ({date} AS date),
+                   key IN (SELECT key FROM copies) AS is_copy
+            FROM all_facts {latest} ANTI JOIN _repeats USING (key);
             CREATE TEMP TABLE items AS
             SELECT item_id, count(*) AS reviews,
                    (row_number() OVER (ORDER BY count(*) DESC, item_id) - 1)::INT AS item
             FROM _latest WHERE item_id IS NOT NULL GROUP BY item_id;
-            CREATE VIEW facts AS SELECT f.*, item FROM _latest f LEFT JOIN items USING (item_id);
+            CREATE VIEW item_facts AS
+            SELECT f.*, item FROM _latest f LEFT JOIN items USING (item_id);
+            CREATE VIEW facts AS FROM item_facts WHERE NOT is_copy;
 
-            CREATE TEMP TABLE opinions AS
+            CREATE TEMP TABLE _opinions_with_copies AS
             SELECT key, item, {date} AS date, s.subject, is_complaint,
-                   start_char, end_char, strength
+                   start_char, end_char, strength, key IN (SELECT key FROM copies) AS is_copy
             FROM all_opinions o JOIN subjects s ON s.is_topic = o.is_topic AND s.id = o.subject
-            LEFT JOIN items USING (item_id) {latest};
+            LEFT JOIN items USING (item_id) {latest} ANTI JOIN _repeats USING (key);
+            CREATE VIEW item_opinions AS SELECT * EXCLUDE is_copy FROM _opinions_with_copies;
+            CREATE VIEW opinions AS
+            SELECT * EXCLUDE is_copy FROM _opinions_with_copies WHERE NOT is_copy;
 
             CREATE TEMP TABLE strongest AS
             {strongest("opinions", "subject, is_complaint", STRONGEST)};

@@ -25,7 +25,7 @@ from wmil_pipeline.findings.extract.reading import (
 from wmil_pipeline.findings.extract.store import Index, Segment, Store, folder_of, stamp_of
 from wmil_pipeline.findings.extract.tables import STORED_TABLES, Extract, Slice
 
-VERSION = 6  # raise it when folding.py or wmil.text.contacts would give other rows
+VERSION = 7  # raise it when folding.py or wmil.text.contacts would give other rows
 MEMORY = "1GB"  # DuckDB spills to disk beyond it
 THREADS = 6  # at most, since each needs its own part of that memory
 # A segment is so many times the next smaller one. So they are few, and most days rewrite little.

@@ -1,4 +1,9 @@
-"""Count terms slice by slice, add the counts up bucket by bucket, and keep the commonest."""
+"""Count terms slice by slice, add the counts up bucket by bucket, and keep the commonest.
+
+The copies are found first, since their terms count once.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +15,9 @@ from wmil.text.contacts import without_contacts
 from wmil.text.vocabulary import COUNTS, commonest, count_terms, merge_counts
 from wmil_jobs.progress import Progress
 from wmil_jobs.spark.runtime.shuffling import regroup, split
+from wmil_jobs.spark.vocabulary.copies import find_copies
 from wmil_jobs.stages.base import Output
-from wmil_jobs.stages.training_set import TrainingSet
+from wmil_jobs.stages.training_set import TrainingSet, without_copies
 from wmil_jobs.stages.vocabulary import CountTerms, VocabularyResult
 from wmil_jobs.store.arrow_files import TaskFile, write_table
 from wmil_jobs.store.bags import KeyRange
@@ -22,27 +28,31 @@ SLICES_PER_BUCKET = 4
 
 
 def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[VocabularyResult]:
-    corpus = TrainingSet.of(stage)
+    corpus = replace(TrainingSet.of(stage), copies=())
+    progress.step("finding copies")
+    corpus = replace(corpus, copies=tuple(find_copies(spark, corpus, stage.folder / "copies")))
     settings, scratch = stage.config.features, stage.scratch
     slices = corpus.slices_with(max(LEAST_REVIEWS, int(REVIEWS_PER_TERM * settings.max_terms)))
     buckets = -(-slices // SLICES_PER_BUCKET)
     min_reviews = settings.min_reviews_among(corpus.stored_reviews * slices // corpus.slices())
 
-    def count(index: int) -> tuple[int, list[pa.Table]]:
+    def count(index: int) -> tuple[tuple[int, int], list[pa.Table]]:
         if not (reviews := corpus.read(KeyRange(index, corpus.slices()))):
-            return 0, []
-        text = TextBags.from_reviews(without_contacts(reviews))
+            return (0, 0), []
+        text = TextBags.from_reviews(without_contacts(without_copies(reviews)))
         counts = count_terms(text.tokens, text.offsets, settings.ngrams)
-        return len(reviews), split(counts, counts["hash"].to_numpy() % np.uint64(buckets), buckets)
+        bucket = counts["hash"].to_numpy() % np.uint64(buckets)
+        return (len(reviews), len(text)), split(counts, bucket, buckets)
 
     def add_up(bucket: int, counts: list[pa.Table]) -> TaskFile:
         kept = commonest(merge_counts(counts), min_reviews, settings.max_terms)
         return TaskFile.write(scratch / f"bucket-{bucket}.arrow", kept)
 
     progress.step("counting terms")
-    reviews, added_up = regroup(spark, slices, count, buckets, add_up)
+    sizes, added_up = regroup(spark, slices, count, buckets, add_up)
+    rows_read, reviews = zip(*sizes, strict=True)
     if slices == corpus.slices():
-        corpus.expect_all_read(reviews)
+        corpus.expect_all_read(rows_read)
     terms = COUNTS.empty_table()
     for bucket in added_up:
         terms = commonest(pa.concat_tables([terms, bucket.read()]), min_reviews, settings.max_terms)
@@ -52,4 +62,4 @@ def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[Vo
             "text, or lower `features.min_reviews`."
         )
     write_table(stage.terms_file, terms)
-    return Output(VocabularyResult(reviews=sum(reviews), terms=len(terms)))
+    return Output(VocabularyResult(reviews=sum(reviews), terms=len(terms)), corpus.copies)
