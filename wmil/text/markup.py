@@ -1,4 +1,4 @@
-"""Remove the HTML and BBCode that exports leave in review text."""
+"""Remove the HTML, BBCode and escapes that exports leave in review text."""
 
 import html
 import html.entities
@@ -35,6 +35,11 @@ _OTHER_BBCODE = re.compile(
 _BBCODE_STYLE = re.compile(r"\[(/?)[bius]\]", re.IGNORECASE)
 # The semicolon is required, or `fish&notes` would hold a ¬. Some exports escape twice.
 _ENTITY = re.compile(r"&(?:amp;){0,2}(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+# A line break as Excel or a program spells it out. A Windows path, as in `C:\new`, keeps its own.
+_WRITTEN_BREAK = re.compile(
+    r"(?P<path>\b[A-Z]:\\(?![nr]\b|n[A-Z\d\\-]|r\\n)\S+)"
+    r"|_x000[Dd]_(?:\r?\n|_x000[Aa]_)?|_x000[Aa]_|(?:\\r)?\\n"
+)
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -47,6 +52,7 @@ def _unescape(match: re.Match[str]) -> str:
 def _clean(text: str) -> str:
     if len(text) > MAX_MARKUP_CHARS:
         return text
+    text = _WRITTEN_BREAK.sub(lambda found: found["path"] or "\n", text)
     text = _ENTITY.sub(_unescape, text).replace("\r\n", "\n").replace("\r", "\n")
     if "[" in text:
         text = _OTHER_BBCODE.sub(r"\g<name>", _BBCODE_BREAK.sub("\n", text))
@@ -57,6 +63,6 @@ def _clean(text: str) -> str:
 def clean_text(texts: pa.Array) -> pa.Array:
     """Remove tags and surrounding space, decode entities, and make every line break a `\\n`."""
     texts = texts.cast(pa.string()).fill_null("")
-    has_markup = pc.match_substring_regex(texts, r"[<\r[]|&#?\w+;")
+    has_markup = pc.match_substring_regex(texts, r"[<\r[]|&#?\w+;|_x000|\\n")
     cleaned = pa.array(map(_clean, texts.filter(has_markup).to_pylist()), pa.string())
     return pc.utf8_trim_whitespace(pc.replace_with_mask(texts, has_markup, cleaned))

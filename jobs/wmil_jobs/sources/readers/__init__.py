@@ -130,7 +130,9 @@ def read(file: Location, request: Request, piece: range | None = None) -> Iterat
     except UnicodeError as error:
         raise DataError(
             f"{file} is not {request.encoding} text ({error}). Set `input.encoding` (for "
-            "`wmil init`, --encoding) to the file's own, such as cp1252, mac_roman or utf-16."
+            "`wmil init`, --encoding) to the file's own, such as utf-16, cp1252 or mac_roman "
+            "(Western), cp1250 (Central European), cp1251 (Cyrillic), cp1256 (Arabic), cp932 "
+            "(Japanese), gb18030 or big5 (Chinese), or cp949 (Korean)."
         ) from None
     except _DAMAGE as error:
         raise DataError(
