@@ -64,10 +64,8 @@ class Aspect(Section):
     def _is_coherent(self) -> Self:
         if self.rating and self.label:
             raise ValueError("give either `rating` or `label`, not both")
-        if not (self.column or self.keywords or self.description):
-            raise ValueError(
-                "give a `rating` column, a `label` column, `keywords` or a `description`"
-            )
+        if "" in (self.rating, self.label):
+            raise ValueError("name the column of the `rating` or the `label`, or remove that line")
         if self.scale[0] >= self.scale[1]:
             raise ValueError("`scale` is [lowest, highest], such as [1, 5]")
         return self
@@ -82,23 +80,35 @@ class Aspect(Section):
 
 
 def _check_aspects(aspects: dict[str, Aspect]) -> dict[str, Aspect]:
-    for name in aspects:
+    if not has_ratings(aspects):
+        aspects = {"overall": Aspect()} | aspects
+    for name, aspect in aspects.items():
+        if not (name in rated(aspects) or aspect.keywords or aspect.description):
+            raise ValueError(
+                f"give '{name}' a `rating` column, a `label` column, `keywords` or a `description`"
+            )
         if not re.fullmatch("[a-z][a-z0-9_]*", name):
             raise ValueError(
                 f"'{name}' is no aspect name; use lower-case letters, digits and _, "
                 "and start with a letter"
             )
-    if not rated(aspects):
-        raise ValueError("at least one aspect needs a `rating` or a `label` column")
     return aspects
 
 
 Aspects = Annotated[dict[str, Aspect], AfterValidator(_check_aspects)]
 
 
+def has_ratings(aspects: dict[str, Aspect]) -> bool:
+    return any(aspect.column for aspect in aspects.values())
+
+
 def rated(aspects: dict[str, Aspect]) -> dict[str, Aspect]:
-    """Return the aspects that have a column to learn from."""
-    return {name: aspect for name, aspect in aspects.items() if aspect.column}
+    """Return the aspects that have a column to learn from.
+
+    Where none has, it is `overall`, as a rating that every review has left blank.
+    """
+    with_column = {name: aspect for name, aspect in aspects.items() if aspect.column}
+    return with_column or {"overall": aspects["overall"]}
 
 
 def which_are_labels(aspects: dict[str, Aspect]) -> tuple[bool, ...]:

@@ -38,6 +38,7 @@ from wmil.settings import (
     TextSettings,
     Topics,
     TrainSettings,
+    has_ratings,
     primary,
     rated,
     suggestion,
@@ -253,7 +254,7 @@ class Config(Section):
     """All the settings of a run. `load_config` has made every path in them absolute."""
 
     input: InputSettings
-    aspects: Aspects
+    aspects: Aspects = Field(default_factory=dict, validate_default=True)
     features: FeatureSettings = FeatureSettings()
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
@@ -292,6 +293,23 @@ class Config(Section):
             raise ValueError(
                 f"the kind '{self.model.kind}' reads words. Remove `features.space` and `source`; "
                 "a file of word vectors goes in `model.embeddings`"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _can_do_without_ratings(self) -> Self:
+        if has_ratings(self.aspects):
+            return self
+        remedy = 'Name the column of stars, as in [aspects.overall] rating = "stars", or'
+        if self.model.kind != "mir" or self.features.space != "words":
+            raise ValueError(
+                "`model.kind` and `features.space` choose how ratings are learned, and no aspect "
+                f"has any. {remedy} remove them"
+            )
+        if not (self.encoder or self._is_english):
+            raise ValueError(
+                "with no ratings, only the encoder can tell praise from complaint outside English. "
+                f"{remedy} set `encoder = true` under [model]"
             )
         return self
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wmil.core.pooling import Head, Pooled, SentenceScores
-from wmil.core.ragged import owners
+from wmil.core.pooling import Head, Pooled, SentenceScores, sigmoid
+from wmil.core.ragged import group_sums, owners
 from wmil.features.encoder import SentenceEncoder
 from wmil.interfaces import Featuriser, Scorer
 from wmil.models.by_passage import ByPassage
@@ -14,7 +14,7 @@ from wmil.models.student import Student
 from wmil.polarity.learning import Polarities, learn_tone
 from wmil.polarity.lexicon import read_with
 from wmil.polarity.rule import NEUTRAL, Opinions, PolarityRule
-from wmil.settings import ModelSpec, primary, rated, which_are_labels
+from wmil.settings import ModelSpec, has_ratings, primary, rated, which_are_labels
 from wmil.text.bags import TextBags
 from wmil.text.languages import language_code
 
@@ -153,5 +153,10 @@ class Rater:
             own = own.take(owners(groups))
             contribution = (contribution / np.diff(groups)[:, None])[owners(groups)]
         opinions = self.rule.opinions(passages, reading, own, pooled.predicted, head.mean)
+        if not has_ratings(self.spec.aspects):  # its passages tell how pleased a review is
+            lean = group_sums(opinions.polarity(column), passages.offsets)
+            mood = sigmoid(2 * lean / np.sqrt(np.diff(passages.offsets)))
+            pooled = replace(pooled, predicted=mood[:, None])
+            opinions = self.rule.opinions(passages, reading, own, pooled.predicted, head.mean)
         parts = RatedPassages(passages, groups, contribution, opinions, opinions.polarity(column))
         return Rated(text, scores, pooled, sentiment, opinions.polarity(column, groups), parts)

@@ -118,13 +118,13 @@ class Lexicon:
         review_of = owners(offsets[reviews.offsets])[said]
         review, entry = np.divmod(np.unique(review_of * size + entries[said]), size)
         is_rated = ~np.isnan(stars)
-        if not is_rated.any():
-            return self
+        if not is_rated.any():  # nothing shows that a word costs stars
+            stars, is_rated = np.zeros(len(stars)), ~is_rated
         holders = np.bincount(entry, is_rated[review], size)
         excess = np.bincount(entry, np.nan_to_num(stars - np.nanmean(stars))[review], size)
         is_contradicted = excess > CONTRADICTED * np.nanstd(stars) * np.sqrt(holders) + 1e-6
         # A common complaint costs stars, and a word of the field costs hardly any.
-        is_cheap = excess > -0.25 * np.nanstd(stars) * holders
+        is_cheap = excess >= -0.25 * np.nanstd(stars) * holders
         is_of_field = (
             (holders > FIELD_WORD_SHARE * is_rated.sum()) & is_cheap & (self.valence == -1)
         )

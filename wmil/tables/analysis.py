@@ -95,7 +95,7 @@ def analyse(
         aspect=names.take(aspect),
         predicted=pa.array(explanation.predicted.ravel(), from_pandas=True),
         observed=pa.array(observed.ravel(), from_pandas=True),
-        baseline=explanation.baseline[aspect],
+        baseline=pa.array(explanation.baseline[aspect], from_pandas=True),
         mentions=np.bincount(mentioned, minlength=len(review)),
         in_training=in_training[review],
     )

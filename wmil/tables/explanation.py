@@ -7,14 +7,17 @@ import numpy as np
 from wmil.core.ragged import group_sums, offsets_of, owners
 from wmil.models.rating import Rated, RatedPassages, Rater
 from wmil.segment.segmenters import Segmentation
-from wmil.settings import ModelSpec, primary, rated
+from wmil.settings import ModelSpec, has_ratings, primary, rated
 
 LEAST_WEIGHT = 0.05  # of a passage without any opinion, in the rating of an aspect it mentions
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """One column per aspect. NaN where an aspect that has only keywords is not discussed."""
+    """One column per aspect. NaN where an aspect that has only keywords is not discussed.
+
+    A model with no ratings has NaN throughout.
+    """
 
     baseline: np.ndarray
     predicted: np.ndarray  # per review
@@ -91,6 +94,9 @@ def explain(rater: Rater, reviews: Rated, segmentation: Segmentation) -> Explana
         values[:, columns]
         for values in (pooled.predicted, pooled.saliency, reviews.sentiment, pooled.contribution)
     )
+    if not has_ratings(rater.spec.aspects):
+        parts = baseline, predicted, saliency, sentiment, contribution
+        return Explanation(*(np.full_like(values, np.nan) for values in parts))
     for column, aspect in enumerate(rater.spec.aspects.values()):
         if aspect.column:
             continue

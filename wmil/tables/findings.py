@@ -30,9 +30,9 @@ class Cost(TypedDict):
     aspect: str | None
     reviews: int
     share: float
-    stars: float
-    stars_low: float
-    stars_high: float
+    stars: float | None
+    stars_low: float | None
+    stars_high: float | None
     quotes: list[Quote]
 
 
@@ -41,9 +41,9 @@ class Driver(Cost):
 
     effect: float | None
     praise_reviews: int
-    praise_stars: float
-    praise_stars_low: float
-    praise_stars_high: float
+    praise_stars: float | None
+    praise_stars_low: float | None
+    praise_stars_high: float | None
     kind: str
     share_low: float
     share_high: float

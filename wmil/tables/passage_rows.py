@@ -8,7 +8,7 @@ from wmil.core.ragged import owners
 from wmil.models.rating import Rated, Rater
 from wmil.segment.assignment import NONE
 from wmil.segment.segmenters import Segmentation
-from wmil.settings import primary
+from wmil.settings import has_ratings, primary
 from wmil.text.passages import without_connectives
 
 POLARITY_LABELS = pa.array(["negative", "neutral", "positive"])
@@ -49,7 +49,10 @@ def passages_table(
         "polarity": polarity.astype(np.float32),
         "polarity_label": labels_of(polarity, rater.neutral_polarity),
         "mood": rated.pooled.predicted[owners(rated.text.offsets)[sentence], rater.primary_column],
-        "contribution": ((high - low) * contribution).astype(np.float32),
+        "contribution": pa.array(
+            ((high - low) * contribution).astype(np.float32),
+            mask=np.full(len(sentence), not has_ratings(aspects)),
+        ),
     }
     if assigned:
         main = pa.array(assigned.main, mask=assigned.main == NONE)

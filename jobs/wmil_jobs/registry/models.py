@@ -190,11 +190,12 @@ class Registry:
             from wmil_jobs.registry.promotion import reason_to_hold_back
 
             note = reason_to_hold_back(trained, self.stored(current))
+        errors = [error.rmse for error in trained.result.errors.values()]
         entry = Entry(
             model_id=trained.key,
             trained_through=trained.through,
             training_reviews=trained.result.training_reviews,
-            validation_error=mean(error.rmse for error in trained.result.errors.values()),
+            validation_error=mean(errors) if errors else None,
             promoted=not note,
             note=note,
             reviews=sum(batch.result.reviews for batch in trained.batches),

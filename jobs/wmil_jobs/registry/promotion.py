@@ -52,7 +52,7 @@ def reason_to_hold_back(new: Segment, current: Location) -> str | None:
     shared = {
         name: aspect
         for name, aspect in rated(new.config.aspects).items()
-        if name in known and known[name].bounds == aspect.bounds
+        if name in known and aspect.column and known[name].bounds == aspect.bounds
     }
     if not shared or not (reviews := _unseen_reviews(new, current)):
         return None

@@ -20,6 +20,7 @@ from wmil.evaluation.topics import random_labels
 from wmil.features.encoder import SentenceEncoder
 from wmil.interfaces import State
 from wmil.model import Model
+from wmil.models.mir.kind import without_ratings
 from wmil.models.rating import Rater
 from wmil.segment import learning
 from wmil.segment.anchors import has_drifted, related_words
@@ -29,7 +30,7 @@ from wmil.segment.keywords import Keywords, variants
 from wmil.segment.observations import Observer
 from wmil.segment.segmenters import CrfSegmenter, SaliencySegmenter, Segmenter
 from wmil.segment.words import MAX_WORDS, WordReader
-from wmil.settings import ModelSpec, SummarySettings
+from wmil.settings import ModelSpec, SummarySettings, has_ratings
 from wmil.tables.labels import RandomLabels
 from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
@@ -54,6 +55,7 @@ from wmil_jobs.stages.segment import (
     SegmentationReport,
     SegmentResult,
 )
+from wmil_jobs.stages.train import UNTRAINED
 from wmil_jobs.stages.training_set import TrainingSet, targets_of, without_copies
 from wmil_jobs.store.attempts import Attempt
 from wmil_jobs.store.bags import KeyRange, part_file
@@ -66,6 +68,8 @@ SLICES_PER_TASK = 8  # of which only the keys and ratings are read
 
 def _record_trained(spark: SparkSession, stage: Segment, corpus: TrainingSet) -> list[Location]:
     """Write down which reviews the model has trained on, for the column `in_training`."""
+    if not has_ratings(stage.config.aspects):
+        return []
     folder, slices, training = stage.folder / "trained", corpus.slices(), stage.training.result
     share, tasks = training.validation_share, -(-slices // SLICES_PER_TASK)
     sample = corpus.balanced_sample() if stage.config.model.traits.is_fine_tuned else None
@@ -277,7 +281,11 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
     corpus = TrainingSet.of(stage)
     reviews = corpus.sample(spec.model.traits.affordable(EM_REVIEWS))
     sample = TextBags.from_reviews(without_contacts(reviews))
-    rater, trained = read_rater(stage.training, spec), dict(stage.training.result)
+    if has_ratings(spec.aspects):
+        rater, trained = read_rater(stage.training, spec), dict(stage.training.result)
+    else:
+        rater = without_ratings(spec, read_vocabulary(stage.training.features.vocabulary))
+        trained = dict(UNTRAINED) | {"training_reviews": corpus.reviews}
     encoder = fetch_encoder(stage.config.encoder).remembering() if stage.config.encoder else None
     # The matrices are too small to share among threads, which would only wait for each other.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as meanwhile:

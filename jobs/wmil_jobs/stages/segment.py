@@ -4,6 +4,7 @@ import hashlib
 from functools import cached_property
 
 from wmil.errors import DataError, InputMissingError
+from wmil.settings import has_ratings
 from wmil.tables.labels import RandomLabels
 from wmil_jobs.sources.files import find_files
 from wmil_jobs.stages.base import Result, Stage
@@ -64,6 +65,8 @@ class Segment(TrainingStage[SegmentResult]):
     @property
     def uses(self) -> tuple[Stage, ...]:
         features = self.training.features
+        if not has_ratings(self.config.aspects):
+            return (features.vocabulary,)
         return self.training, features, features.vocabulary
 
     def _files(self, path: str | None, setting: str) -> list[Location]:

@@ -29,6 +29,8 @@ class RatingError(Result):
 
 
 class TrainResult(Result):
+    """How the ratings were learned. Where there are none, see `UNTRAINED`."""
+
     training_reviews: int
     validation_reviews: int
     validation_share: float
@@ -39,6 +41,20 @@ class TrainResult(Result):
     mse: float  # of the best round, on a scale from 0 to 1
     curve: list[float]  # each round's root-mean-square error, averaged over the aspects
     errors: dict[str, RatingError]  # of the best round, by aspect
+
+
+UNTRAINED = TrainResult(
+    training_reviews=0,
+    validation_reviews=0,
+    validation_share=0,
+    features=0,
+    partitions=0,
+    learning_rate=0,
+    best_round=0,
+    mse=0,
+    curve=[],
+    errors={},
+)
 
 
 class Train(TrainingStage[TrainResult]):

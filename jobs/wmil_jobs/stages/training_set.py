@@ -90,11 +90,12 @@ class TrainingSet:
     def of(cls, stage: TrainingStage) -> "TrainingSet":
         """Open the reviews that a training stage learns from, if enough of them are rated."""
         for name, aspect in rated(stage.config.aspects).items():
-            if (count := sum(b.result.ratings[name] for b in stage.batches)) < MIN_RATINGS:
+            count = sum(batch.result.ratings[name] for batch in stage.batches)
+            if aspect.column and count < MIN_RATINGS:
                 raise DataError(
                     f"Too few rated reviews: the column '{aspect.column}' rates {count}, and "
                     f"training needs {MIN_RATINGS} or, better, thousands. Add reviews, or give "
-                    f"[aspects.{name}] keywords in place of its column."
+                    f"[aspects.{name}] keywords in place of its column, or remove it."
                 )
         gathered = stage.earlier(Gather)
         is_gathered = len(stage.batches) > 1 and is_intact(gathered.folder)

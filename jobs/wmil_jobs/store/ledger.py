@@ -32,7 +32,7 @@ class Entry(BaseModel):
     model_id: str
     trained_through: dt.date | None
     training_reviews: int
-    validation_error: float
+    validation_error: float | None
     promoted: bool = True
     note: str | None = None  # why it was not promoted
     reviews: int | None = None  # in its batches, rated or not

@@ -18,7 +18,7 @@ from wmil.features.sequences import SequenceFeaturiser
 from wmil.features.vectors import VectorFeaturiser
 from wmil.interfaces import Pretrained
 from wmil.polarity.learning import Polarities
-from wmil.settings import rated
+from wmil.settings import has_ratings, rated
 from wmil.text.bags import TextBags
 from wmil_jobs.config import Config, load_config
 from wmil_jobs.observe import Goal
@@ -142,13 +142,18 @@ def _compare(
     yield from rating_errors(spec, predictions.ratings, truth)
     yield from event_scores(spec, predictions.ratings, truth, options.recall)
     if polarities:
-        is_known = polarities.classes >= 0
-        found = dict(predictions.polarity)
-        if options.polarity:  # or else it has learned from them
-            found[ON_ALL_REVIEWS] = rater.rate(polarities.text).polarity
-        for model, polarity in found.items():
-            score = sentences.spot_score(polarity[is_known], polarities.classes[is_known])
-            yield replace(score, model=model)
+        for model, polarity in predictions.polarity.items():
+            yield _polarity_score(model, polarity, polarities)
+
+
+def _polarity_score(model: str, polarity: np.ndarray, labelled: Polarities) -> Measure:
+    is_known = labelled.classes >= 0
+    return replace(
+        sentences.spot_score(polarity[is_known], labelled.classes[is_known]), model=model
+    )
+
+
+def _polarity_fit(trained: Trained) -> Iterator[Measure]:
     if fit := trained.stage.result.polarity:
         for model, value in ((WITHOUT_LABELS, fit.before), (WITH_LABELS, fit.after)):
             yield Measure("polarity", "macro-F1 of polarity_label", value, fit.sentences, model)
@@ -183,6 +188,12 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
     polarities = labels.read_polarities(
         _files(options.polarity or config.segment.labels, config), required=bool(options.polarity)
     )
+    has_labels = polarities or config.segment.labels or config.codebook.labels
+    if not (has_ratings(config.aspects) or has_labels):
+        raise SettingsError(
+            "With neither ratings nor labels there is nothing to measure the model by. Fill in "
+            "the file of `wmil label`, or of `wmil label --topics`."
+        )
     attention_labels = options.attention and labels.read_attention(
         _files(options.attention, config), list(rated(config.aspects))
     )
@@ -191,13 +202,17 @@ def evaluate(path: str, options: Options, verbose: bool) -> None:
         trained = Trained.build(run)
         rater, display = trained.model.rater, run.shared.display
         with display.stage("evaluate", None):
-            measures = list(_compare(run, trained, test, polarities, options))
+            measures = list[Measure]()
+            if has_ratings(config.aspects):
+                measures += _compare(run, trained, test, polarities, options)
+                sample = (test or trained.corpus).sample(FAITHFULNESS_REVIEWS)
+                text = TextBags.from_reviews(sample)
+                measures += sentences.faithfulness(rater, text, config.train.seed)
             display.step("sentences")
-            sample = TextBags.from_reviews((test or trained.corpus).sample(FAITHFULNESS_REVIEWS))
-            measures += [
-                *sentences.faithfulness(rater, sample, config.train.seed),
-                *_segmentation(trained),
-            ]
+            if polarities and options.polarity:  # or else it has learned from them
+                found = rater.rate(polarities.text).polarity
+                measures.append(_polarity_score(ON_ALL_REVIEWS, found, polarities))
+            measures += [*_polarity_fit(trained), *_segmentation(trained)]
             display.step("topics")
             measures += _topics(config, trained)
         if attention_labels:

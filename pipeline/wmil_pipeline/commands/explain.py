@@ -80,6 +80,8 @@ def _print(ratings: list[Row], sentences: list[Row]) -> None:
         for s in sentences
     )
     print_table(["", "aspect", "polarity", "sentence"], rows, numeric=(0,))
+    if ratings[0]["baseline"] is None:  # the model learned from no ratings
+        return
     print("\nWhat each sentence adds to each rating, and its saliency in brackets:")
     widest = max(COLUMN_WIDTH, *map(len, colours))
     at_once = max(1, (plain_console().width - 10) // (widest + 2))

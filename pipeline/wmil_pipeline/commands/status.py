@@ -41,7 +41,7 @@ class ModelStatus:
     model_id: str
     trained_through: dt.date | None
     training_reviews: int
-    validation_error: float
+    validation_error: float | None
     state: Condition
 
 
@@ -143,9 +143,10 @@ def print_status(path: str, as_json: bool, verify: bool) -> None:
         return
     print(f"{status.warehouse} is {'' if status.up_to_date else 'not '}up to date.")
     if model := status.model:
+        error = model.validation_error
         print(
-            f"Current model: {model.model_id}, trained on {model.training_reviews:,} "
-            f"reviews, validation error {model.validation_error:.3f}"
+            f"Current model: {model.model_id}, trained on {model.training_reviews:,} reviews, "
+            + ("with no ratings" if error is None else f"validation error {error:.3f}")
             + (". `wmil run` must restore or replace it." if model.state != "done" else "")
         )
     else:

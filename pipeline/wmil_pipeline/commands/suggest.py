@@ -19,9 +19,10 @@ PRAISE_SHARE = 0.25  # of the topics that are printed
 
 def _print_topic(row: Driver, phrases: list[str], is_complaint: bool) -> None:
     if is_complaint:
-        print(f"\n# {row['share']:.1%} of reviews complain of it: {row['stars']:+.3f} stars.")
+        voices, stars = f"{row['share']:.1%} of reviews complain of it", row["stars"]
     else:
-        print(f"\n# {row['praise_reviews']:,} reviews praise it: {row['praise_stars']:+.3f} stars.")
+        voices, stars = f"{row['praise_reviews']:,} reviews praise it", row["praise_stars"]
+    print(f"\n# {voices}." if stars is None else f"\n# {voices}: {stars:+.3f} stars.")
     for quote in row["quotes"]:
         print(f"#   {printable(quote['text'], 150)}")
     key = row["topic"] if row["topic"].isascii() else as_toml(row["topic"])

@@ -7,6 +7,7 @@ from functools import cache
 from wmil.errors import DivergenceError
 from wmil.evaluation.sentences import segmentation_scores
 from wmil.segment.selection import FEATURES, Choice, LabelTrial, importance, search_features
+from wmil.settings import has_ratings
 from wmil.training.validation import MIN_GAIN
 from wmil_jobs.config import load_config
 from wmil_jobs.observe import Goal
@@ -92,7 +93,7 @@ def _tune_segmenter(run: Run, trial: LabelTrial, l2: float) -> Iterator[str]:
 def tune(path: str, verbose: bool) -> None:
     with running(load_config(path), path, "tune", verbose) as run:
         trained = Trained.build(run)
-        lines = list(_tune_ratings(run, trained))
+        lines = list(_tune_ratings(run, trained)) if has_ratings(run.config.aspects) else []
         if trial := trained.label_trial():
             with run.shared.display.stage("crf", None):
                 l2 = trained.stage.result.segmentation.l2

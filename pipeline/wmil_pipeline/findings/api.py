@@ -133,13 +133,10 @@ class Findings:
     def notes(self) -> list[str]:
         """Say why something is missing, or to be read with care."""
         counts, notes = self.views.counts, []
-        if self.extract.meant[counts.aspect] == "predicted":
+        if not self.extract.subjects.has_ratings:
+            notes.append("There are no ratings, so nothing has a cost in stars.")
+        elif self.extract.meant[counts.aspect] == "predicted":
             notes.append("Too few reviews have ratings, so the costs are in predicted ratings.")
-        if copies := len(self.extract.db.table("copies")):
-            notes.append(
-                f"Copies of an earlier review's text: {copies:,}. A text counts once, and once for "
-                "each item that it is under. The view `copies` lists them."
-            )
         if strays := counts.extract.rows("FROM stray_dates ORDER BY date"):
             named = ", ".join(str(row["date"]) for row in strays[:NAMED_DATES])
             more = f" and others up to {strays[-1]['date']}" * (len(strays) > NAMED_DATES)
@@ -175,12 +172,15 @@ class Findings:
     def overall(self, top: int) -> Overall:
         """Give the `top` complaints, requests and praise of all reviews, and every change."""
         drivers, changes = self.views.drivers, self.views.changes.to_pylist()
-        complaints = drivers.filter(pc.field("stars") < 0)[:top].to_pylist()
+        if self.extract.subjects.has_ratings:
+            weighs, worth = pc.field("stars") < 0, "praise_stars"
+        else:
+            weighs = (pc.field("reviews") > 0) & pc.field("kind").isin(["complaint", "own"])
+            worth = "praise_reviews"
+        complaints = drivers.filter(weighs)[:top].to_pylist()
         # The name of a complaint would misdescribe the praise of the same matter.
-        praised = drivers.filter(
-            (pc.field("praise_stars") > 0) & pc.field("kind").isin(["praise", "own"])
-        )
-        praise = praised.sort_by([("praise_stars", "descending")])[:top].to_pylist()
+        praised = drivers.filter((pc.field(worth) > 0) & pc.field("kind").isin(["praise", "own"]))
+        praise = praised.sort_by([(worth, "descending")])[:top].to_pylist()
         watched = [row for row in drivers.to_pylist() if row["topic"] in self.watched]
         for complaint in [*complaints, *watched]:
             complaint["worst_items"] = self._worst_items(complaint)
@@ -226,9 +226,8 @@ class Findings:
         drivers = self.views.item_drivers.filter(is_wanted).sort_by([("is_distinct", "descending")])
         for row in drivers.to_pylist():
             own = groups[row["item_id"]]["complaints"]
-            if (len(own) < top and (row["stars"] < 0 or row["is_distinct"])) or row[
-                "topic"
-            ] in watched:
+            weighs = row["shrunk_share"] > 0 if row["stars"] is None else row["stars"] < 0
+            if (len(own) < top and (weighs or row["is_distinct"])) or row["topic"] in watched:
                 own.append(row)
                 complaints.append(row)
         changes = self.views.changes.filter(is_wanted).to_pylist()

@@ -48,6 +48,11 @@ def findings_of(snapshot: Snapshot, findings: "Findings", top: int = TOP) -> Row
     """Give what `wmil drivers --json` prints."""
     counts, overall = findings.views.counts, findings.overall(top)
     notes = findings.notes() if len(counts.topics) else [why_no_topics(snapshot.model_card)]
+    if overall["copies"]:
+        notes.append(
+            f"Copies of an earlier review's text: {overall['copies']:,}. A text counts once, and "
+            "once for each item that it is under. The view `copies` lists them."
+        )
     alerts.mark_new(snapshot, findings, overall["changes"])
     warnings = list(snapshot.counted[-1].result.topic_warnings)
     return dict(

@@ -54,6 +54,9 @@ class Views:
     def _table(self, schema: pa.Schema, topics: np.ndarray, **columns: object) -> pa.Table:
         described = self.counts.topics.select(["topic", "name", "aspect"]).take(topics)
         columns |= zip(described.column_names, described.columns, strict=True)
+        if not self.counts.extract.subjects.has_ratings:
+            in_stars = (name for name in columns if "stars" in name or name == "effect")
+            columns |= dict.fromkeys(in_stars, pa.nulls(len(topics), pa.float64()))
         return pa.table(columns, schema=schema)
 
     @cached_property
@@ -91,8 +94,9 @@ class Views:
         low, high = costs.share_interval(complaints, reviews)
         columns = {"share": share.value.copy(), "share_low": low, "share_high": high}
         columns |= costs.cost_in_stars(share, effect)
+        residuals = self.regression.residuals
         for topic, labels in self.labels.items():
-            noise = float(np.sqrt(np.mean(self.regression.residuals**2)))
+            noise = float(np.sqrt(residuals @ residuals / max(len(residuals), 1)))
             values = np.ravel(corrected(share.take(topic), effect.take(topic), labels, noise))
             for column, value in zip(columns.values(), values, strict=True):
                 column[topic] = value
@@ -119,7 +123,7 @@ class Views:
             praise_stars_low=0 - lost["stars_high"],
             praise_stars_high=0 - lost["stars_low"],
             kind=counts.topics["kind"],
-        ).sort_by("stars")
+        ).sort_by([("stars", "ascending"), ("reviews", "descending")])
 
     def _of_groups(self, topic: int) -> np.ndarray:
         """Give a column for each group that complains, with the rows that `item_drivers` names."""
@@ -154,7 +158,9 @@ class Views:
             all_reviews=reviews,
             expected_share=(expected / reviews).clip(0, 1),
             is_distinct=is_distinct,
-        ).sort_by([("stars", "ascending"), ("reviews", "descending")])
+        ).sort_by(
+            [("stars", "ascending"), ("shrunk_share", "descending"), ("reviews", "descending")]
+        )
 
     @property
     def copies(self) -> pa.Table:
@@ -184,7 +190,8 @@ class Views:
     @cached_property
     def rating_changes(self) -> list[Row]:
         """The changes of the mean rating, of all reviews first."""
-        if not (subjects := self.counts.extract.subjects).has_opinions:
+        subjects = self.counts.extract.subjects
+        if not (subjects.has_opinions and subjects.has_ratings):
             return []
         found = rating_changes(self.counts.ratings_by_day(subjects.primary), subjects.bounds)
         return [dated(c, "rating") | {"item_id": self.counts.large_groups[c.group]} for c in found]

@@ -169,7 +169,8 @@ class Page:
         item = None if self.only_item is None else items.find(self.only_item)
         # These come first, so that all the reviews' texts are read in one pass.
         nominate(extract, item)
-        examples = Examples.choose(extract, self.snapshot) if item is None else None
+        has_examples = item is None and extract.subjects.has_ratings
+        examples = Examples.choose(extract, self.snapshot) if has_examples else None
         untopical = self._without_topic() if item is None else {"quotes": []}
         overall: Row = self._overall(periods, items, item) | {"without_topic": untopical}
         before, after = frame(

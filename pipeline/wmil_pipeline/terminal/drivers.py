@@ -20,6 +20,16 @@ _CAUTION = (
 AS_DETECTED = "as detected: missed and wrong mentions are not allowed for"
 
 
+def _has_costs(complaints: list[Row]) -> bool:
+    return all(row["stars"] is not None for row in complaints)
+
+
+def _cost(row: Row) -> list[str]:
+    if row["stars"] is None:
+        return []
+    return [f"{row['stars']:.3f}", f"{row['stars_low']:.3f} to {row['stars_high']:.3f}"]
+
+
 def _print_costs(title: str, complaints: list[Row]) -> None:
     """Print a table of complaints. A star marks one that labels have corrected."""
     print(f"\n{title}:")
@@ -28,14 +38,13 @@ def _print_costs(title: str, complaints: list[Row]) -> None:
             row["name"],
             f"{row['reviews']:,}",
             f"{row['share']:.1%}{'*' * bool(row.get('is_corrected'))}",
-            f"{row['stars']:.3f}",
-            f"{row['stars_low']:.3f} to {row['stars_high']:.3f}",
+            *_cost(row),
             first_quote(row, 80),
         )
         for row in complaints
     )
-    header = ["complaint", "reviews", "share", "stars", "95% interval", "for example"]
-    print_table(header, rows, numeric=(1, 2, 3, 4))
+    figures = ["reviews", "share", *["stars", "95% interval"] * _has_costs(complaints)]
+    print_table(["complaint", *figures, "for example"], rows, numeric=range(1, len(figures) + 1))
     for row in complaints:
         if worst := row.get("worst_items"):
             items = ", ".join(
@@ -53,7 +62,8 @@ def print_caution(complaints: list[Row]) -> None:
             f"\nThe figures are {AS_DETECTED}. To correct them, fill in the file of `wmil label "
             "--topics`."
         )
-    print(_CAUTION)
+    if _has_costs(complaints):
+        print(_CAUTION)
 
 
 def _print_changes(findings: Row, most: int) -> None:
@@ -74,7 +84,12 @@ def _print_changes(findings: Row, most: int) -> None:
 
 
 def print_overall(findings: Row, most: int, where: str = "") -> None:
-    title = f"The complaints that cost most, in {findings['reviews']:,} reviews {where}".strip()
+    which = (
+        "complaints that cost most"
+        if _has_costs(findings["complaints"])
+        else "commonest complaints"
+    )
+    title = f"The {which}, in {findings['reviews']:,} reviews {where}".strip()
     if findings["complaints"]:
         _print_costs(title, findings["complaints"][:most])
     else:
@@ -95,8 +110,8 @@ def print_group(group: Row, by: str, most: int) -> None:
     title = f"{by} = {printable(group['value'])}. "
     if not (complaints := group["complaints"]):
         print(
-            f"\n{title}Its {group['reviews']:,} reviews tell too little: no costly complaint is in "
-            "three of them."
+            f"\n{title}Its {group['reviews']:,} reviews tell too little: no complaint that matters "
+            "is in three of them."
         )
     else:
         _print_costs(f"{title}Its complaints, in {group['reviews']:,} reviews", complaints)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from wmil.settings import rated
 from wmil_jobs.config import Config
 from wmil_jobs.plan import Step
 from wmil_jobs.sources import source_of
@@ -65,11 +64,12 @@ def print_model(folder: Location) -> None:
     card = (folder / "model.json").read_json()
     training = TrainResult.model_validate(card["training"])
     segmentation = SegmentationReport.model_validate(card["training"]["segmentation"])
-    print(
-        f"\nModel {card['model_id']}, trained on {training.training_reviews:,} reviews. "
-        "Root-mean-square error on held-out reviews:"
-    )
-    _print_errors("aspect", training.errors)
+    title = f"\nModel {card['model_id']}, trained on {training.training_reviews:,} reviews."
+    if training.errors:
+        print(title, "Root-mean-square error on held-out reviews:")
+        _print_errors("aspect", training.errors)
+    else:
+        print(title)
     if segmentation.aspects:
         print("\nWhat the sentences are about. If an aspect's words look wrong, give it keywords:")
         rows = (
@@ -92,8 +92,9 @@ def print_model(folder: Location) -> None:
 
 def _what_was_read(config: Config, reviews: int, rejects: Counter[str]) -> str:
     """Say in one line which columns were read, and how many records were left out and why."""
-    ratings = (str(aspect.column) for aspect in rated(config.aspects).values())
-    columns = f"text from {', '.join(config.input.text)}; ratings from {', '.join(ratings)}"
+    rated = ", ".join(aspect.column for aspect in config.aspects.values() if aspect.column)
+    ratings = f"ratings from {rated}" if rated else "no ratings"
+    columns = f"text from {', '.join(config.input.text)}; {ratings}"
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejects.most_common())
     left_out = f"{rejects.total():,} were rejected ({reasons})" if rejects else "none was rejected"
     return f"Read {reviews + rejects.total():,} records ({printable(columns, 300)}); {left_out}."

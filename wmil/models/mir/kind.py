@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from wmil.core.arrays import Arrays
+from wmil.core.pooling import Head
 from wmil.features.vectors import VectorFeaturiser
 from wmil.features.words import WordFeaturiser
 from wmil.interfaces import Corpus, Featuriser, Pretrained, Scorer, Trainer
 from wmil.models.by_passage import ByPassage, as_stored
 from wmil.models.mir.scorer import MirScorer
 from wmil.models.mir.trainer import MirTrainer
+from wmil.models.rating import Rater
 from wmil.settings import ModelSpec, which_are_labels
 from wmil.text.bags import TextBags
 from wmil.text.vocabulary import Vocabulary
@@ -46,3 +50,11 @@ def load_featuriser(spec: ModelSpec, arrays: Arrays) -> Featuriser:
 
 def load_scorer(spec: ModelSpec, arrays: Arrays, featuriser: Featuriser) -> Scorer:
     return MirScorer.from_arrays(spec.model, arrays)
+
+
+def without_ratings(spec: ModelSpec, vocabulary: Vocabulary) -> Rater:
+    """Make a rater whose stars say nothing, so that polarity rests on the passages' tone."""
+    featuriser = ByPassage(WordFeaturiser(spec.features, vocabulary.single_words(1), reviews=1))
+    head = Head(np.full(1, 0.5), np.zeros(1), spec.model.length_exponent)
+    scorer = MirScorer(np.zeros((featuriser.width, 2), np.float32), head, spec.model.attention)
+    return Rater.trained(spec, featuriser, scorer)

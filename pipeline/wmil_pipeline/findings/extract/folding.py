@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from duckdb import DuckDBPyConnection
 from duckdb.func import PythonUDFType
 
-from wmil.settings import ModelSpec, primary
+from wmil.settings import ModelSpec, has_ratings, primary
 from wmil.tables import schemas
 from wmil.tables.quotes import LONGEST, MIN_STRENGTH, SHORTEST
 
@@ -48,12 +48,15 @@ class Subjects:
     primary: str
     labels: tuple[str, ...] = ()
     bounds: tuple[float, float] = (1, 5)  # of the primary aspect
+    has_ratings: bool = True
 
     @classmethod
     def of(cls, spec: ModelSpec) -> "Subjects":
         labels = tuple(name for name, aspect in spec.aspects.items() if aspect.label)
         main = primary(spec.aspects)
-        return cls(tuple(spec.aspects), main, labels, spec.aspects[main].bounds)
+        return cls(
+            tuple(spec.aspects), main, labels, spec.aspects[main].bounds, has_ratings(spec.aspects)
+        )
 
     @property
     def has_opinions(self) -> bool:
@@ -149,7 +152,8 @@ def _opinions(subjects: Subjects) -> str:
     if subjects.has_opinions:
         parts.append(_of_aspects(subjects))
     main, (low, high) = subjects.primary, subjects.bounds
-    level = f"(coalesce(observed_{main}, predicted_{main}) - ({low})) / {high - low}"
+    rating = f"coalesce(observed_{main}, predicted_{main}, {(low + high) / 2})"
+    level = f"({rating} - ({low})) / {high - low}"
     fitness = f"brevity * (1 - {_AGAINST_THE_RATING}::FLOAT * if(is_complaint, level, 1 - level))"
     is_label = f"NOT is_topic AND subject IN {list(subjects.labels)}::TEXT[]"
     return f"""

@@ -4,7 +4,7 @@
 const specificAspects = aspects.filter((aspect) => hasOpinions(aspect) && aspect.id !== "overall");
 
 const uncheckedMark = (aspect) =>
-  !aspect.is_rated && element("small.tag", link({ view: "trust" }, "unchecked"));
+  hasRatings && !aspect.is_rated && element("small.tag", link({ view: "trust" }, "unchecked"));
 
 /** Tabulate a group's aspects. An item's are set beside those of all reviews. */
 function aspectsCard(group) {
@@ -25,14 +25,14 @@ function aspectsCard(group) {
     { ...named, cell: (aspect) => [named.cell(aspect), uncheckedMark(aspect)] },
     report.has_opinions && shareColumn("Complain of it", "complaints", complaints, longest),
     report.has_opinions && shareColumn("Praise it", "praise", praise, longest),
-    ratingColumn("Reviewers gave", group, "observed", {
+    hasRatings && ratingColumn("Reviewers gave", group, "observed", {
       isUnsure: (aspect) => group.score(aspect).observations < FEW_REVIEWS,
     }),
-    ratingColumn("Predicted", group, "mean", {
+    hasRatings && ratingColumn("Predicted", group, "mean", {
       isUnsure: (aspect) => group.score(aspect).predictions < FEW_REVIEWS,
       exported: { "Reviews with that rating": (aspect) => group.score(aspect).predictions },
     }),
-    group !== everything && {
+    hasRatings && group !== everything && {
       title: "All items",
       value: (aspect) => everything.ratings(aspect).mean,
       cell: (aspect) => rating(everything.ratings(aspect).mean, aspect),
@@ -42,13 +42,13 @@ function aspectsCard(group) {
   const rank = (aspect) =>
     specificAspects.includes(aspect) ? (complaints(aspect)?.value ?? 0) : -1;
   return card(
-    aspects.length > 1 ? "Aspects" : "Ratings",
+    aspects.length > 1 || !hasRatings ? "Aspects" : "Ratings",
     report.has_opinions &&
       note(
         "Shares are as detected, and of all the reviews, with their number beside them. A review can do both.",
       ),
     table("aspects", columns, largestFirst(aspects, rank), 50),
-    report.has_opinions &&
+    report.has_opinions && hasRatings &&
       aspects.some((aspect) => !aspect.is_rated) &&
       note(
         "Nobody rated an unchecked aspect. Its rating is the tone of the passages about it, so ",

@@ -1,6 +1,6 @@
 // What topics cost and earn, in the primary rating.
 
-const isWorthTelling = (value) => /[1-9]/.test(stars(value));
+const isWorthTelling = (value) => value !== null && /[1-9]/.test(stars(value));
 
 /** A complaint's name would misdescribe praise of the same matter, and the other way round. */
 const hasSide = ({ kind }, side) => kind === "own" || (kind === "praise") === (side === "praise");
@@ -35,6 +35,21 @@ function weightiest(side) {
     (row) => Math.abs(row.stars.value),
   );
 }
+
+const commonest = (found, side) =>
+  largestFirst(
+    found.filter((topic) => everything.opinions(topic)[side]),
+    (topic) => topicShare(topic, side).value,
+  );
+
+/** List the topics that matter most: by their stars, or else by their reviews. */
+const foremost = (side) =>
+  hasRatings
+    ? weightiest(side).map((row) => row.topic)
+    : commonest(
+        topics.filter((topic) => hasSide(topic, side) && topic.kind !== "request"),
+        side,
+      );
 
 const itemStars = (cost) =>
   cost && isWorthTelling(cost.stars)

@@ -69,7 +69,7 @@ class Item extends Group {
   get costs() {
     this.sortedCosts ??= largestFirst(
       rowsOfGroup(this.figures.costs, this.number),
-      (r) => -r.stars,
+      (row) => (hasRatings ? -row.stars : row.vouched),
     );
     return this.sortedCosts;
   }
@@ -125,6 +125,7 @@ const topics = subjects.filter((subject) => subject.is_topic);
 const aspects = subjects.filter((subject) => !subject.is_topic);
 const labels = aspects.filter((aspect) => aspect.is_label && aspect.is_rated);
 const primary = aspects.find((aspect) => aspect.id === report.primary);
+const hasRatings = primary.is_rated;
 const topicCalled = (id) => topics.find((topic) => topic.id === id);
 /** Whether people complain of a subject and praise it. A yes/no aspect has evidence instead. */
 const hasOpinions = (subject) => subject.is_topic || (report.has_opinions && !subject.is_label);

@@ -22,8 +22,10 @@ function itemsTable(found, shown) {
   const columns = [
     itemColumn(),
     { title: "Reviews", value: (item) => item.reviews },
-    ...aspects.map((aspect) => groupRatingColumn(aspect, shown)),
-    topics.length > 0 && topicColumn("Costliest complaint", ({ costs }) => costs.find(itemStars)),
+    ...(hasRatings ? aspects : []).map((aspect) => groupRatingColumn(aspect, shown)),
+    topics.length > 0 && (hasRatings
+        ? topicColumn("Costliest complaint", ({ costs }) => costs.find(itemStars))
+        : topicColumn("Commonest complaint", ({ costs }) => costs[0])),
     topics.length > 0 && topicColumn("Sets it apart", (item) => item.distinctions[0]),
   ];
   return table("items", columns, found);
@@ -36,7 +38,7 @@ function aspectChooser(shown) {
     showView();
   };
   const options = aspects.map((aspect) => [aspect.id, capitalised(aspect.name)]);
-  return aspects.length > 1 && element("div.narrow", chooser("Aspect", options, shown.id, choose));
+  return hasRatings && aspects.length > 1 && element("div.narrow", chooser("Aspect", options, shown.id, choose));
 }
 
 const aspectCalled = (id) => aspects.find((aspect) => aspect.id === id) ?? primary;
@@ -64,7 +66,7 @@ function itemsView({ search = "", aspect }) {
     show(target.value);
   };
   show(search);
-  const unchecked = aspects.filter((aspect) => !aspect.is_rated);
+  const unchecked = aspects.filter((aspect) => hasRatings && !aspect.is_rated);
   const box = { type: "search", value: search, placeholder: "Search by name or id", dir: "auto" };
   return {
     title: "Items",
@@ -75,8 +77,11 @@ function itemsView({ search = "", aspect }) {
       aspectChooser(aspectCalled(aspect)),
       results,
       note(
-        `Ratings are the reviewers’ unless marked as predicted. Those from fewer than ${FEW_REVIEWS} reviews are grey, `,
-        `and sorted last. A complaint is named if ${LEAST_VOICES} reviews have it. `,
+        hasRatings && [
+          "Ratings are the reviewers’ unless marked as predicted. ",
+          `Those from fewer than ${FEW_REVIEWS} reviews are grey, and sorted last. `,
+        ],
+        `A complaint is named if ${LEAST_VOICES} reviews have it. `,
         unchecked.length > 0 && [
           "Nobody rated ",
           listed(unchecked.map((aspect) => aspect.name)),

@@ -12,16 +12,10 @@ function shareWords(topic, side) {
     : `${counted(share.hits, "review")} (${percent(share.value)})`;
 }
 
-const commonest = (found) =>
-  largestFirst(
-    found.filter((topic) => topic.driver.reviews),
-    (topic) => topic.driver.share,
-  );
-
 function complaintAnswers(quoter) {
   const [costliest, next] = weightiest("complaints");
   const isClose = next && next.stars.low < costliest.stars.value;
-  const [usual] = commonest(topics.filter((t) => hasSide(t, "complaints") && t.kind !== "request"));
+  const [usual] = commonest(topics.filter((t) => hasSide(t, "complaints") && t.kind !== "request"), "complaints");
   const isOne = costliest?.topic === usual;
   const example = (topic) => {
     const quote = firstQuote(topic, quoter);
@@ -51,6 +45,7 @@ function complaintAnswers(quoter) {
 }
 
 function praiseAnswer() {
+  if (!hasRatings) return topicList(foremost("praise").slice(0, 2), "praise");
   const [{ topic, stars: gain } = {}] = weightiest("praise");
   return (
     topic &&
@@ -63,11 +58,11 @@ function praiseAnswer() {
 }
 
 /** Name topics, each with its share, in one sentence. */
-const topicList = (found) =>
+const topicList = (found, side = "complaints") =>
   found.length > 0 &&
   element(
     "p",
-    listed(found.map((topic) => [quotedName(topic), ` in ${shareWords(topic, "complaints")}`])),
+    listed(found.map((topic) => [quotedName(topic), ` in ${shareWords(topic, side)}`])),
     ".",
   );
 
@@ -144,7 +139,15 @@ function answer(kind, title, ...paragraphs) {
   );
 }
 
+const commonestTable = () =>
+  foremost("complaints").length > 0 && [
+    element("h2", "The commonest complaints"),
+    topicsTable("commonest", foremost("complaints").slice(0, 7), "complaints"),
+    note("As detected unless marked as corrected. With no ratings, nothing has a cost in stars."),
+  ];
+
 function firstCharts() {
+  if (!hasRatings) return commonestTable();
   const charted = Object.entries(CHARTED).flatMap(([side, most]) =>
     weightiest(side).slice(0, most),
   );
@@ -175,7 +178,7 @@ function firstCharts() {
 
 function firstScreen(quoter) {
   const isSteady = topics.length && changes.every((change) => change.until);
-  const requests = commonest(topics.filter((topic) => topic.kind === "request"));
+  const requests = commonest(topics.filter((topic) => topic.kind === "request"), "complaints");
   const answers = [
     answer("neutral", "The rating", ratingAnswer()),
     answer("complaints", "Complaints", complaintAnswers(quoter), aspectAnswer("complaints")),
@@ -202,9 +205,7 @@ const lastingChange = () =>
 
 /** Quote each of the weightiest topics once, or each aspect if there are no topics. */
 function voices(side, quoter) {
-  const about = topics.length
-    ? weightiest(side).map((row) => row.topic)
-    : aspects.filter(hasOpinions);
+  const about = topics.length ? foremost(side) : aspects.filter(hasOpinions);
   const each = Math.ceil(FIRST_QUOTES / about.length);
   const found = about.slice(0, FIRST_QUOTES).flatMap((s) => quoter.take(quotesOn(s, side), each));
   const title = side === "praise" ? "Praise, in their words" : "Complaints, in their words";

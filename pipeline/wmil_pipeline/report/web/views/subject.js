@@ -25,12 +25,13 @@ function topicsTable(name, found, side) {
       value: (t) => t.aspect,
     },
     shareColumn("Reviews", side, shareOf, longest),
-    starsColumn(`${capitalised(UNITS)} ${side === "praise" ? "gained" : "lost"}`, (topic) =>
+    hasRatings && starsColumn(`${capitalised(UNITS)} ${side === "praise" ? "gained" : "lost"}`, (topic) =>
       starsOf(topic, side),
     ),
   ];
   const weight = (topic) => (side === "praise" ? topic.driver.praise_stars : -topic.driver.stars);
-  return table(name, columns, largestFirst(found, weight), 100);
+  const byShare = largestFirst(found, (topic) => shareOf(topic)?.value ?? 0);
+  return table(name, columns, largestFirst(byShare, weight), 100);
 }
 
 function topicCards(found) {
@@ -87,7 +88,7 @@ function subjectItemsCard(subject, side) {
     itemColumn(),
     { title: "All its reviews", isOptional: true, value: (item) => item.reviews },
     shareColumn("Reviews", side, (item) => shares.get(item), longest),
-    side === "complaints" && {
+    side === "complaints" && subject.is_topic && {
       title: "Against other items",
       isText: true,
       value: (item) => (costOf(item)?.elsewhere === null ? "May be chance" : "Clearly more"),
@@ -159,7 +160,7 @@ function sideSentence(subject, side) {
       `${percent(share.value)} of all `,
       element("span.soft", `(likely ${interval(share, percent)})`),
     ],
-    [". ", subject.is_topic && costWords(subject, side)],
+    [". ", subject.is_topic && hasRatings && costWords(subject, side)],
   );
 }
 
@@ -221,16 +222,16 @@ function aspectView({ id }) {
     body: [
       element(
         "section.card.lead",
-        ratingSentence(aspect),
+        hasRatings && ratingSentence(aspect),
         sides.map((side) => sideSentence(aspect, side)),
-        element(`p.${aspect.check ? "soft" : "warning"}`, checkSentence(aspect), " ", trustLink()),
+        hasRatings && element(`p.${aspect.check ? "soft" : "warning"}`, checkSentence(aspect), " ", trustLink()),
         wordChips(aspect),
       ),
       beside(ratingTrend(aspect), hasOpinions(aspect) && opinionTrend(aspect, "complaints")),
       subjectQuotes(aspect, sides, quoter),
       labels.includes(aspect) && likeliestCard(aspect, quoter, 15),
       topicCards(own),
-      ratedItemsCard(aspect),
+      hasRatings ? ratedItemsCard(aspect) : subjectItemsCard(aspect, "complaints"),
     ],
   };
 }

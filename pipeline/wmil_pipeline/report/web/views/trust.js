@@ -11,7 +11,7 @@ function plainAnswer(checks) {
       strong(checks.every((check) => check.hasPassed) ? "Yes. " : "In part. "),
       primary.is_observed
         ? "The ratings, their trends and the quotes are the reviewers’ own. "
-        : "The quotes are the reviewers’ own, but the ratings are predicted from the text. ",
+        : `The quotes are the reviewers’ own${hasRatings ? ", but the ratings are predicted from the text" : ""}. `,
       topics.length > 0 &&
         (isBlind
           ? "Nobody has checked the topics, so take their shares and costs as rough, and read the quotes before you act. "
@@ -120,7 +120,7 @@ function trustView() {
   const checks = allChecks();
   return {
     title: "Can I trust it?",
-    subtitle: "A model has read the reviews’ text, after learning from their ratings.",
+    subtitle: `A model has read the reviews’ text${hasRatings ? ", after learning from their ratings" : ""}.`,
     body: [
       plainAnswer(checks),
       checksCard("What passed", checks, true),
