@@ -67,7 +67,7 @@ def test_a_file_without_ratings_says_so(init, tmp_path):
     file = write_csv(
         tmp_path / "a.csv", [{"text": row["text"], "votes": row["stars"]} for row in reviews(30)]
     )
-    assert "looks like a rating" in init(file, status=1)[1].err
+    assert "looks like a rating" in init(file)[1].out
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")

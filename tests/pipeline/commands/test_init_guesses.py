@@ -25,9 +25,10 @@ def init(tmp_path, capsys):
     def run(source):
         if isinstance(source, list):
             source = write_csv(tmp_path / "export.csv", source)
-        command.write_settings(str(source), tmp_path / "wmil.toml", "utf-8", True, False)
+        encoding = "cp932" if source.name.endswith("cp932.csv") else "utf-8"
+        command.write_settings(str(source), tmp_path / "wmil.toml", encoding, True, False)
         settings = tomllib.loads((tmp_path / "wmil.toml").read_text("utf-8"))
-        aspects = settings["aspects"]
+        aspects = settings.get("aspects", {})
         scales = {a.get("rating", a.get("label")): a.get("scale") for a in aspects.values()}
         found = {"aspects": scales, "names": list(aspects), "printed": capsys.readouterr().out}
         return settings["input"] | found
@@ -50,10 +51,26 @@ CASES = {
     "booking_placeholders.csv": {"remove": ["^No Negative$", "^No Positive$"]},
     "chinese_headers.csv": {"text": "评论内容", "aspects": {"星级": STARS}, "date": "评论时间"},
     "folder_with_archives": {"reviews": 120},
+    "form_non_answers.csv": {"reviews": 143},
+    "helpdesk_good_bad.json": {
+        "aspects": {"score": [-1, 1]},
+        "not_rated": ["offered", "unoffered"],
+        "item": None,
+        "reviews": 75,
+    },
+    "item_named_by_trade.csv": {"item": "Clothing ID", "reviews": 200},
+    "japanese_shop_cp932.csv": {"item": "商品名", "aspects": {"評価": STARS}, "reviews": 200},
     "labelled_ends.csv": {"aspects": {"Satisfaction": STARS}},
     "language_codes.csv": {"language_column": "language"},
+    "literal_backslash_n.csv": {"aspects": {"label": [0, 4]}, "reviews": 100},
     "nested_by_product.json": {"aspects": {"star": STARS}, "item": "parent.name"},
+    "no_rating_at_all.csv": {"aspects": {}, "item": "listing_id", "id": "id", "reviews": 120},
     "one_csv.zip": {},
+    "one_review_for_each_variant.jsonl": {
+        "aspects": {"overall": STARS},
+        "item": "asin",
+        "reviews": 200,
+    },
     "pandas_default.json": {},
     "pipe_delimited.csv": {},
     "placeholder_text.csv": {"reviews": 20},
@@ -64,6 +81,7 @@ CASES = {
     "qualtrics_nps.csv": {"aspects": {"Q1": [0, 10]}, "text": "Q2", "id": "ResponseId"},
     "reviews.csv.bz2": {},
     "reviews.csv.zst": {},
+    "rounded_product_ids.csv": {"item": "product_handle", "reviews": 120},
     "spark_backslash_quotes.csv": {},
     "star_words.jsonl": {"rating_words": {"ONE": 1, "TWO": 2, "THREE": 3, "FOUR": 4, "FIVE": 5}},
     "steam_flags.jsonl": {"aspects": {"voted_up": None}, "id": "recommendationid"},
@@ -71,9 +89,11 @@ CASES = {
         "text": ["benefitsReview", "sideEffectsReview", "commentsReview"],
         "item": "urlDrugName",
     },
+    "title_only.csv": {"text": ["review_comment_title", "review_comment_message"], "reviews": 150},
     "word_scale.csv": {"aspects": {"How satisfied are you?": STARS}},
     "wrapped_itunes.json": {"text": "content.label", "aspects": {"im:rating.label": STARS}},
     "wrapped_steam_by_id.json": {"aspects": {"voted_up": None}},
+    "x000d_in_csv.csv": {"reviews": 60},
     "zero_is_unrated.csv": {"aspects": {"My Rating": STARS}, "not_rated": [0]},
 }
 
@@ -85,7 +105,9 @@ def test_an_export_is_read_with_no_editing(init, tmp_path, name):
     expected = {"reviews": 40} | CASES[name]
     assert {key: (found | {"reviews": len(read)}).get(key) for key in expected} == expected
     assert {row["reason"] for row in rejects} <= {"no text"}
-    assert not any(mark in row["text"] for row in read for mark in ("\\", "[[", "No Negative"))
+    assert not any(
+        mark in row["text"] for row in read for mark in ("\\", "[[", "No Negative", "_x000")
+    )
     if "date" in expected:
         assert min(row["date"] for row in read) == dt.date(2024, 1, 1)
 
@@ -97,6 +119,15 @@ def test_an_export_is_read_with_no_editing(init, tmp_path, name):
 def test_an_export_without_a_header_or_a_rating_is_refused(init, name, message):
     with pytest.raises(DataError, match=message):
         init(EXPORTS / name)
+
+
+def test_rounded_ids_are_named_and_never_merge_items(init, tmp_path):
+    printed, file = init(EXPORTS / "rounded_product_ids.csv")["printed"], tmp_path / "wmil.toml"
+    assert "spreadsheet has rounded the long numbers in product_id" in printed
+    file.write_text(file.read_text().replace('"product_handle"', '"product_id"'))
+    read, rejects = ingest_with(load_config(file))
+    assert not read
+    assert {row["reason"] for row in rejects} == {"id rounded by a spreadsheet"}
 
 
 def foreign(text):

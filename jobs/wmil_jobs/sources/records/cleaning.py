@@ -17,7 +17,7 @@ from wmil_jobs.sources.readers.arrow import as_strings, is_day_or_time, is_numbe
 from wmil_jobs.sources.readers.batch import RawBatch, as_text, strings_and_lists
 from wmil_jobs.sources.records.columns import Columns
 from wmil_jobs.sources.records.dates import AmbiguousDateError, days_of, parse_date, shows_day_first
-from wmil_jobs.sources.records.values import parse_distinct, rating_parser
+from wmil_jobs.sources.records.values import ROUNDED_ID, parse_distinct, rating_parser
 from wmil_jobs.sources.records.vectors import VECTORS, read_vectors
 from wmil_jobs.sources.source import NO_TEXT, Part
 from wmil_jobs.store.bags import key_of, rating_column, review_fields
@@ -128,6 +128,9 @@ class Cleaner:
             )
             faults.append(fault)
         faults.append(date_fault)
+        for ids in (cells["item_id"], _cell(batch, given.id)):
+            is_rounded = pc.match_substring_regex(ids, ROUNDED_ID)
+            faults.append(_where(is_rounded, "id rounded by a spreadsheet"))
 
         cells["content"] = key_of(*cells.values())
         cells["review_id"] = pc.binary_join_element_wise(

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from wmil.settings import Aspect
 
+ROUNDED_ID = r"^\d(?:[.,]\d{1,5})?E\+\d\d$"  # as a spreadsheet saves a long number
 NOT_RATED = {"", "n/a", "na", "#n/a", "n.a.", "nan", "null", "none", "\\n", "-", "–", "—"}
 MAX_VALUE_CHARS = 200  # no rating or date is longer, and parsing a long text would be slow
 _YES, _NO = {"true", "t", "yes", "y", "👍"}, {"false", "f", "no", "n", "👎"}

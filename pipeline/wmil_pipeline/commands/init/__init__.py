@@ -77,11 +77,11 @@ def _spark_lines(master: str | None, conf: dict[str, str]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _no_rating(guess: Guess, source: str, output: Path) -> DataError:
+def _no_rating(guess: Guess, source: str, output: Path) -> str:
     candidates = "".join(f"\n  {printable(text, 300)}" for text in guess.possible_ratings)
-    return DataError(
-        f"No column of {source} clearly looks like a rating. Name one under [aspects.overall] in "
-        f"{output}: wmil learns from ratings, or from a yes/no `label`."
+    return (
+        f"No column of {source} clearly looks like a rating. Without one there are no costs in "
+        f"stars. Name a `rating`, or a yes/no `label`, under [aspects.overall] in {output}."
         + (f" These could be it:{candidates}" if candidates else "")
     )
 
@@ -104,12 +104,14 @@ def write_settings(
         _look_at_table(table, master, conf) if table else _look_at_files(source, folder, encoding)
     )
     guess = guess_columns(found.sample, ask_at_terminal)
-    advice = advise(guess.evidence.is_english and not guess.languages.column, may_download)
+    is_english = guess.evidence.is_english and not guess.languages.column
+    advice = advise(is_english, may_download)
+    guess.has_stars |= not (is_english or may_download)  # nothing else could tell the polarity
     text = draft(guess, found.lines, advice.lines) + _spark_lines(master, conf)
     folder.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")
-    if not guess.scales:
-        raise _no_rating(guess, source, output)
+    if guess.has_stars and not guess.scales:
+        raise DataError(_no_rating(guess, source, output))
 
     config = parse_config(tomllib.loads(text), str(folder), str(output))
     print(f"Format: {found.kind}")
@@ -119,5 +121,7 @@ def write_settings(
     print()
     for note in guess.notes:
         print(f"Note: {printable(note, limit=None)}")
+    if not guess.scales:
+        print(f"Note: {_no_rating(guess, source, output)}")
     print(advice.message)
     print(f"\nWrote {output}. Check it, then: wmil run {output}")

@@ -61,13 +61,8 @@ def _aspect_name(column: Column, taken: list[str]) -> str:
 def _aspect_lines(guess: Guess) -> list[str]:
     if not guess.scales:
         candidates = [f"# It could be {printable(text, 300)}" for text in guess.possible_ratings]
-        return [
-            "",
-            "[aspects.overall]",
-            *candidates,
-            'rating = ""  # fill in the column',
-            "scale = [1, 5]",
-        ]
+        lines = ["[aspects.overall]", 'rating = ""  # fill in the column', "scale = [1, 5]"]
+        return ["", *candidates, *(line if guess.has_stars else f"# {line}" for line in lines)]
     lines, names = [], list[str]()
     for scale in guess.scales:
         is_overall = not names and guess.has_overall and not scale.is_label

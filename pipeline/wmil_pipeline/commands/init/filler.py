@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wmil.core.ragged import contiguous
+from wmil.polarity.examples import examples
 from wmil.text.reviews import without_filler
 from wmil_pipeline.commands.init.column import Column
 from wmil_pipeline.commands.init.words import UNSPACED, WORDS
@@ -16,7 +17,7 @@ from wmil_pipeline.commands.init.words import UNSPACED, WORDS
 _TEXTS_READ = 2000
 _LEAST_SHARE, _LEAST_COUNT = 0.02, 5
 _ABSENCE = re.compile(WORDS["phrases"]["absence"], re.IGNORECASE)
-_NULLS = ("nan", "NaN", "null", "NULL", "N/A", "NA", "None", "\\N")
+_NULLS = ("nan", "null", "\\N")
 _BADGE = re.compile(r"[^|\n.!?]{3,40}\|")  # as in `Trip Verified | We flew`
 _BRACKETED = re.compile(r"[(\[（【][^()\[\]（）【】\n]{2,80}[)\]）】]")
 # A link's label, after the last stop or stuck to the last word: `… Read more`, `goodREAD MORE`.
@@ -60,10 +61,11 @@ def _placeholders(column: Column) -> Iterator[str]:
         is_notice = _size(text) >= 5 and not _SENTENCE_END.search(text) and len(counts) >= 10
         if (is_absence or is_notice) and counts[text] >= 4 * ordinary:
             yield f"^{_literal(text)}$"
-    nulls = pc.value_counts(column.cells.filter(pc.is_in(column.cells, pa.array(_NULLS))))
-    yield from (
-        f"^{_literal(row['values'])}$" for row in nulls.to_pylist() if row["counts"] >= _LEAST_COUNT
-    )
+    sentences, kinds = examples()
+    known = pa.array([*_NULLS, *sentences.filter(kinds == "non_answers").to_pylist()])
+    cells, known = (pc.utf8_trim(pc.utf8_lower(texts), " .!") for texts in (column.cells, known))
+    if len(found := cells.filter(pc.is_in(cells, known))) >= _LEAST_COUNT:
+        yield f"(?i)^(?:{'|'.join(map(_literal, sorted(found.unique().to_pylist())))})[.!]*$"
 
 
 def _translations(texts: list[str], bracketed: Counter[str]) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """Decide what each column of a sample is. Each role has a module; this puts them in order."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from wmil.errors import DataError
 from wmil_jobs.sources.readers.batch import fold
+from wmil_jobs.sources.records.values import ROUNDED_ID
 from wmil_pipeline.commands.init import dates, groups, ids, items, ratings
 from wmil_pipeline.commands.init.asking import Ask
 from wmil_pipeline.commands.init.column import Column, without
@@ -32,6 +34,7 @@ class Guess:
     evidence: Evidence
     scales: list[Scale] = field(default_factory=list)  # the primary aspect's first
     has_overall: bool = True
+    has_stars: bool = True  # as far as the file shows, even if none could be chosen
     possible_ratings: list[str] = field(default_factory=list)  # described, if none was chosen
     id: Column | None = None
     item: Column | None = None
@@ -109,7 +112,9 @@ def _guess_ratings(guess: Guess, ask: Ask) -> None:
     candidates = ratings.candidates_in(columns, guess.evidence)
     if not (main := _main_rating(guess, candidates, ask)):
         unread = without(columns, *(candidate.column for candidate in candidates))
-        guess.possible_ratings += filter(None, map(_unreadable_rating, unread))
+        named = list(filter(None, map(_unreadable_rating, unread)))
+        guess.possible_ratings += named
+        guess.has_stars = bool(named) or any(c.is_credible or c.is_overall for c in candidates)
         return
     family = [main, *ratings.aspects_beside(main, candidates)]
     if len(family) > 1 and not (main.is_overall or main.scale.is_label):
@@ -159,7 +164,13 @@ def guess_columns(sample: Sample, ask: Ask) -> Guess:
     names = [column.name for column in texts]
     sample = sample.without_repeats(max(texts, key=lambda column: column.lengths.sum()))
     texts = [column for column in sample.columns if column.name in names]
-    guess = Guess(sample.columns, texts, filler, Evidence.of(texts, filler))
+    rounded = [column for column in sample.columns if column.share(re.compile(ROUNDED_ID).match)]
+    guess = Guess(without(sample.columns, *rounded), texts, filler, Evidence.of(texts, filler))
+    guess.notes += (
+        f"A spreadsheet has rounded the long numbers in {column.name}, as in 8.12346E+12, so it is "
+        "not used. Export it again, as text."
+        for column in rounded
+    )
     _guess_ratings(guess, ask)
     _guess_date(guess, ask)
     guess.languages = languages_of(guess.unused, guess.evidence)

@@ -35,9 +35,9 @@ def _repeats(column: Column) -> bool:
 
 
 def _could_be_item(column: Column) -> bool:
-    if column.filled < 0.8 * len(column.cells) or column.is_called("person", "reply", "derived"):
-        return False
-    if column.is_called("title") and column.is_called("text"):  # the review's own title
+    is_sparse = column.filled < (0.2 if column.is_called("item") else 0.8) * len(column.cells)
+    is_own_title = column.is_called("title") and column.is_called("text")
+    if is_sparse or is_own_title or column.is_called("person", "reply", "derived"):
         return False
     is_number = column.share(_NUMBER.match) > 0.9 and not column.is_called("id", "item")
     is_long = column.share(lambda cell: len(cell) > _LONGEST_NAME) > 0.1
@@ -75,9 +75,10 @@ def _signs_in_name(column: Column) -> float:
         return -1.5
     if column.is_called("item") and column.ends_in("item", "id", "name"):
         return _CONVINCING + is_plain
-    # A bare `title` or `name` is the review's own, unless it repeats a lot.
-    is_shared_name = is_plain and column.is_called("name") and column.counts.mean() > 3
-    return 2 * column.name.startswith((PARENT, KEY)) + 1.25 * is_shared_name
+    # A bare `title` or an id is the review's own, unless it repeats a lot. Few ids are mere codes.
+    is_id = column.ends_in("id") and not column.is_called("text") and len(column.distinct) > 12
+    of_shared = _CONVINCING if is_id else 1.25 * (is_plain and column.is_called("name"))
+    return 2 * column.name.startswith((PARENT, KEY)) + of_shared * bool(column.counts.mean() > 3)
 
 
 def _merit(column: Column, columns: list[Column], text: Column) -> float:

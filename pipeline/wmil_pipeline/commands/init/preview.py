@@ -23,7 +23,7 @@ def print_settings(config: Config, unused: list[str]) -> None:
     found |= {"date": given.date, "language": given.language_column or given.language}
     for name, aspect in config.aspects.items():
         values = "yes or no" if aspect.label else "from {:g} to {:g}".format(*aspect.scale)
-        found[f"aspects.{name}"] = f"{aspect.column}, {values}"
+        found[f"aspects.{name}"] = aspect.column and f"{aspect.column}, {values}"
     further = {
         "rating_words": [f"{word} = {number:g}" for word, number in given.rating_words.items()],
         "not_rated": given.not_rated,

@@ -16,7 +16,7 @@ from wmil_pipeline.commands.init.column import Column
 SAMPLE_RECORDS = 20_000
 SAMPLE_BYTES = 30_000_000
 MOST_PARTS = 100
-_SHORT = 80  # characters
+_FEW_TEXTS = 20  # as where answers are chosen from a list
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,8 @@ class Sample:
         return replace(self, columns=columns, taken_from=self.whole)
 
     def without_repeats(self, text: Column) -> "Sample":
-        """Keep a review once that was exported twice. Two people may write the same short text."""
-        is_kept = text.lengths < _SHORT
+        """Keep each text once, since a shop may show one review under every size and colour."""
+        is_kept = (text.codes < 0) | (len(text.distinct) < _FEW_TEXTS)
         is_kept[np.unique(text.codes, return_index=True)[1]] = True
         return self if is_kept.all() else self.rows(np.flatnonzero(is_kept))
 

@@ -113,12 +113,14 @@ def _in_numbers(column: Column, evidence: Evidence) -> Scale | None:
 
 
 def _in_words(column: Column) -> Scale | None:
-    if not (found := numbers_for(column.distinct, column.is_called("rating", "overall"))):
+    if not (
+        found := numbers_for(column.distinct, is_named := column.is_called("rating", "overall"))
+    ):
         return None
     words, bounds = found
     numbers = column.per_row(np.array([words.get(text, np.nan) for text in column.distinct]))
     unknown = tuple(text for text in column.distinct if text not in words)
-    if np.sum(~np.isnan(numbers)) < 0.7 * column.filled:
+    if np.sum(~np.isnan(numbers)) < (0.1 if is_named else 0.7) * column.filled:
         return None
     return Scale(column, numbers, bounds, words=words, not_rated=unknown, says_so=True)
 

@@ -103,6 +103,14 @@ class _Prose:
         ]
         return sum(len(a & b) for a, b in pairs) > 0.75 * sum(len(a) for a, _ in pairs)
 
+    def stands_in_for(self, main: "_Prose") -> bool:
+        """Tell whether this is the review's own title, and all that some reviews have."""
+        column = self.column
+        is_own = column.is_called("text") or self.variety > main.variety / 2
+        is_title = column.is_called("title") and not column.is_called("derived", "reply", "item")
+        alone = float(np.mean((column.codes >= 0) & (main.column.codes < 0)))
+        return is_title and is_own and alone > 0.01
+
     def belongs_with(self, main: "_Prose") -> bool:
         """Tell whether this is more of what the reviewer wrote, and not a title or an address."""
         column = self.column
@@ -127,4 +135,5 @@ def text_columns(columns: list[Column]) -> list[Column]:
     if not found:
         return []
     main = max(found, key=lambda prose: prose.merit)
-    return [prose.column for prose in found if prose is main or prose.belongs_with(main)]
+    joined = [prose for prose in found if prose is main or prose.belongs_with(main)]
+    return [prose.column for prose in worded if prose in joined or prose.stands_in_for(main)]
