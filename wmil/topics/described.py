@@ -18,6 +18,7 @@ from wmil.topics.topic import COMPLAINT, PRAISE, Topic
 
 MAX_SEEDS, PASSAGES_PER_SEED, LEAST_SIMILARITY = 40, 500, 0.27
 SEED_MEANING, SEED_USAGE = 0.2, 0.4  # the weights of the seeds' two parts, beside the anchor's 1
+EXAMPLE = 0.8  # each example is a weaker centre too, so one that is unlike the others still counts
 USUAL_SIMILARITY = 0.55  # of a topic's seeds to its centre
 # Found centres are rivals of the described ones, at this share of their usual strength. One that is
 # the nearest to so many of a topic's seeds is the same matter, and no rival.
@@ -25,21 +26,15 @@ FOUND_RIVALRY, SAME_MATTER = 0.5, 0.15
 WITH_ENCODER, BY_USAGE = (26.0, 2.9), (20.0, 3.4)  # the scale and the threshold
 
 
-def _anchors(codebook: Codebook, topics: list[Topic], given: list[TopicSettings]) -> np.ndarray:
-    """Give each topic the mean vector of its name, its description and its examples."""
-    parts = [
-        [topic.name, *filter(None, [own.description]), *own.examples]
-        for topic, own in zip(topics, given, strict=True)
-    ]
+def _placed(codebook: Codebook, parts: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the vectors of each topic's texts, and the topic that each is of."""
     texts, space = pa.array([text for own in parts for text in own]), codebook.space
     vectors = space.embed(space.terms.read(tokenise(texts)))
-    if (
-        codebook.encoder
-    ):  # the definition may be in other words than the reviews, or another language
+    # The definition may be in other words than the reviews, or in another language.
+    if codebook.encoder:
         vectors[:] = 0
         vectors[:, : space.meaning_size] = space.meaning_of(codebook.encoder.encode(texts))
-    owners = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-    return unit_rows(membership(owners, len(parts)) @ vectors)
+    return vectors, np.repeat(np.arange(len(parts)), list(map(len, parts)))
 
 
 def _seeds(anchors: np.ndarray, vectors: np.ndarray, is_on_side: np.ndarray) -> sparse.csr_array:
@@ -92,7 +87,12 @@ def with_described(
         )
         for key, own in given.items()
     ]
-    anchors = _anchors(codebook, topics, list(given.values()))
+    texts = [
+        [*own.examples, topic.name, *filter(None, [own.description])]
+        for topic, own in zip(topics, given.values(), strict=True)
+    ]
+    placed, owners = _placed(codebook, texts)
+    anchors = unit_rows(membership(owners, len(topics)) @ placed)
     own_sides = np.array([PRAISE if topic.kind == "praise" else COMPLAINT for topic in topics])
     asks = np.array([topic.kind == "request" for topic in topics])
     seeds = _seeds(anchors, vectors, (sides[:, None] == own_sides) | asks)
@@ -105,7 +105,15 @@ def with_described(
     nearness = (np.vecdot(means, centres) / USUAL_SIMILARITY).clip(0.7)
     centres *= nearness[:, None] ** -STRICTNESS
     own = Centres(centres, len(codebook.topics) + np.arange(len(topics)), 2 * own_sides)
-    parts = codebook.centres, own, _found_rivals(codebook.centres, seeds, vectors, own)
+    is_example = np.concatenate(
+        [
+            np.arange(len(all_)) < len(t.examples)
+            for all_, t in zip(texts, given.values(), strict=True)
+        ]
+    )
+    of = owners[is_example]
+    examples = Centres(EXAMPLE * unit_rows(placed[is_example]), own.owners[of], own.sets[of])
+    parts = codebook.centres, own, examples, _found_rivals(codebook.centres, seeds, vectors, own)
     scale, threshold = WITH_ENCODER if codebook.encoder else BY_USAGE
     new = untaught(topics, scale, threshold, vectors.shape[1])
     return replace(

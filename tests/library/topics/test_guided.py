@@ -55,6 +55,19 @@ def test_a_described_topic_takes_over_from_the_found_one_and_leaves_the_others(f
     assert {field.id_of(learned, t, **with_phrases) for t in ("No ramp", LIFT)} == {"steps"}
 
 
+def test_an_example_that_is_unlike_the_others_still_counts(field):
+    examples = [
+        LIFT,
+        "The elevator was slow",
+        "The lift was stuck",
+        "The elevator was jerky",
+        SMELL,
+    ]
+    learned = field.learn(field.reviews(), {"own": {"examples": examples}})
+    found = {text: [t.topic for t in field.topics_of(learned, text)] for text in examples}
+    assert found == {text: ["own"] for text in examples}
+
+
 def test_a_description_that_the_model_has_not_learned_is_named(field, found):
     learned = field.learn(field.reviews(), STEPS)
     changed = {"steps": STEPS["steps"] | {"description": "Only stairs."}}
