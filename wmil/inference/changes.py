@@ -180,7 +180,9 @@ class ChangeFinder:
             return Window(first, last, total, round(series.reviews[part].sum()), value)
 
         before, after, now = map(window, (shape.before, shape.after, shape.now))
-        if (after.value > before.value) != (series.level(shape.after) > series.level(shape.before)):
+        has_risen = series.level(shape.after) > series.level(shape.before)
+        low, high = (before, after) if has_risen else (after, before)
+        if high.value < self.min_ratio**0.5 * low.value:
             return None  # a change in the mix hides it, so its figures would contradict it
         dates = series.days[[shape.before.stop, shape.earliest, shape.latest]].tolist()
         return Change(

@@ -141,3 +141,15 @@ def test_an_outbreak_in_reviews_of_an_unusual_length_is_not_put_down_to_their_le
     is_hit = (reviews.day == 59) & (reviews.luck[:, 1] < 0.3)
     reviews.length[is_hit], reviews.chance[is_hit, 0] = 5, 1
     assert (ALL, 0) in [signal[:2] for _, signal in daily(reviews, [59])]
+
+
+def test_a_rise_that_shorter_reviews_hide_is_no_row_that_says_from_2_to_2_percent():
+    reviews = Reviews()
+    is_late = reviews.day >= 1200
+    reviews.length = np.where(is_late, reviews.length // 2, reviews.length)
+    reviews.chance = 0.02 * 1.8 ** (reviews.length[:, None] - 2.0) * np.ones(TOPICS)
+    own = reviews.chance[:, 0]
+    lift = 1.1 * own[~is_late].mean() / own[is_late].mean()
+    assert lift > 2
+    found = reviews.changes(np.where(is_late, lift * own, own))
+    assert not [change for change in found if change.group == 0]
