@@ -25,19 +25,22 @@ function aspectsCard(group) {
     { ...named, cell: (aspect) => [named.cell(aspect), uncheckedMark(aspect)] },
     report.has_opinions && shareColumn("Complain of it", "complaints", complaints, longest),
     report.has_opinions && shareColumn("Praise it", "praise", praise, longest),
-    hasRatings && ratingColumn("Reviewers gave", group, "observed", {
-      isUnsure: (aspect) => group.score(aspect).observations < FEW_REVIEWS,
-    }),
-    hasRatings && ratingColumn("Predicted", group, "mean", {
-      isUnsure: (aspect) => group.score(aspect).predictions < FEW_REVIEWS,
-      exported: { "Reviews with that rating": (aspect) => group.score(aspect).predictions },
-    }),
-    hasRatings && group !== everything && {
-      title: "All items",
-      value: (aspect) => everything.ratings(aspect).mean,
-      cell: (aspect) => rating(everything.ratings(aspect).mean, aspect),
-      isOptional: true,
-    },
+    hasRatings &&
+      ratingColumn("Reviewers gave", group, "observed", {
+        isUnsure: (aspect) => group.score(aspect).observations < FEW_REVIEWS,
+      }),
+    hasRatings &&
+      ratingColumn("Predicted", group, "mean", {
+        isUnsure: (aspect) => group.score(aspect).predictions < FEW_REVIEWS,
+        exported: { "Reviews with that rating": (aspect) => group.score(aspect).predictions },
+      }),
+    hasRatings &&
+      group !== everything && {
+        title: "All items",
+        value: (aspect) => everything.ratings(aspect).mean,
+        cell: (aspect) => rating(everything.ratings(aspect).mean, aspect),
+        isOptional: true,
+      },
   ];
   const rank = (aspect) =>
     specificAspects.includes(aspect) ? (complaints(aspect)?.value ?? 0) : -1;
@@ -48,7 +51,8 @@ function aspectsCard(group) {
         "Shares are as detected, and of all the reviews, with their number beside them. A review can do both.",
       ),
     table("aspects", columns, largestFirst(aspects, rank), 50),
-    report.has_opinions && hasRatings &&
+    report.has_opinions &&
+      hasRatings &&
       aspects.some((aspect) => !aspect.is_rated) &&
       note(
         "Nobody rated an unchecked aspect. Its rating is the tone of the passages about it, so ",

@@ -67,9 +67,8 @@ class Group {
 class Item extends Group {
   /** Its rows of `item_drivers` that its own reviews vouch for, the costliest first. */
   get costs() {
-    this.sortedCosts ??= largestFirst(
-      rowsOfGroup(this.figures.costs, this.number),
-      (row) => (hasRatings ? -row.stars : row.vouched),
+    this.sortedCosts ??= largestFirst(rowsOfGroup(this.figures.costs, this.number), (row) =>
+      hasRatings ? -row.stars : row.vouched,
     );
     return this.sortedCosts;
   }

@@ -66,7 +66,9 @@ function itemTopicsCard(item, side) {
     subjectColumn("Topic"),
     shareColumn("Here", side, shareAt(item), 0),
     estimateColumn("All items", shareAt(everything), percent, { exported: {} }),
-    !isPraise && hasRatings && starsColumn(`${capitalised(UNITS)} lost`, (topic) => costs.get(topic)),
+    !isPraise &&
+      hasRatings &&
+      starsColumn(`${capitalised(UNITS)} lost`, (topic) => costs.get(topic)),
   ];
   const title = isPraise ? "What it is praised for" : "Its complaints, as detected";
   return card(title, table(`item-${side}`, columns, found, isPraise ? 11 : 8));

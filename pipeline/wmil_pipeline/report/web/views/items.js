@@ -23,7 +23,8 @@ function itemsTable(found, shown) {
     itemColumn(),
     { title: "Reviews", value: (item) => item.reviews },
     ...(hasRatings ? aspects : []).map((aspect) => groupRatingColumn(aspect, shown)),
-    topics.length > 0 && (hasRatings
+    topics.length > 0 &&
+      (hasRatings
         ? topicColumn("Costliest complaint", ({ costs }) => costs.find(itemStars))
         : topicColumn("Commonest complaint", ({ costs }) => costs[0])),
     topics.length > 0 && topicColumn("Sets it apart", (item) => item.distinctions[0]),
@@ -38,7 +39,11 @@ function aspectChooser(shown) {
     showView();
   };
   const options = aspects.map((aspect) => [aspect.id, capitalised(aspect.name)]);
-  return hasRatings && aspects.length > 1 && element("div.narrow", chooser("Aspect", options, shown.id, choose));
+  return (
+    hasRatings &&
+    aspects.length > 1 &&
+    element("div.narrow", chooser("Aspect", options, shown.id, choose))
+  );
 }
 
 const aspectCalled = (id) => aspects.find((aspect) => aspect.id === id) ?? primary;

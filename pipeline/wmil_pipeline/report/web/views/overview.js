@@ -15,7 +15,10 @@ function shareWords(topic, side) {
 function complaintAnswers(quoter) {
   const [costliest, next] = weightiest("complaints");
   const isClose = next && next.stars.low < costliest.stars.value;
-  const [usual] = commonest(topics.filter((t) => hasSide(t, "complaints") && t.kind !== "request"), "complaints");
+  const [usual] = commonest(
+    topics.filter((t) => hasSide(t, "complaints") && t.kind !== "request"),
+    "complaints",
+  );
   const isOne = costliest?.topic === usual;
   const example = (topic) => {
     const quote = firstQuote(topic, quoter);
@@ -178,7 +181,10 @@ function firstCharts() {
 
 function firstScreen(quoter) {
   const isSteady = topics.length && changes.every((change) => change.until);
-  const requests = commonest(topics.filter((topic) => topic.kind === "request"), "complaints");
+  const requests = commonest(
+    topics.filter((topic) => topic.kind === "request"),
+    "complaints",
+  );
   const answers = [
     answer("neutral", "The rating", ratingAnswer()),
     answer("complaints", "Complaints", complaintAnswers(quoter), aspectAnswer("complaints")),

@@ -25,9 +25,10 @@ function topicsTable(name, found, side) {
       value: (t) => t.aspect,
     },
     shareColumn("Reviews", side, shareOf, longest),
-    hasRatings && starsColumn(`${capitalised(UNITS)} ${side === "praise" ? "gained" : "lost"}`, (topic) =>
-      starsOf(topic, side),
-    ),
+    hasRatings &&
+      starsColumn(`${capitalised(UNITS)} ${side === "praise" ? "gained" : "lost"}`, (topic) =>
+        starsOf(topic, side),
+      ),
   ];
   const weight = (topic) => (side === "praise" ? topic.driver.praise_stars : -topic.driver.stars);
   const byShare = largestFirst(found, (topic) => shareOf(topic)?.value ?? 0);
@@ -88,11 +89,12 @@ function subjectItemsCard(subject, side) {
     itemColumn(),
     { title: "All its reviews", isOptional: true, value: (item) => item.reviews },
     shareColumn("Reviews", side, (item) => shares.get(item), longest),
-    side === "complaints" && subject.is_topic && {
-      title: "Against other items",
-      isText: true,
-      value: (item) => (costOf(item)?.elsewhere === null ? "May be chance" : "Clearly more"),
-    },
+    side === "complaints" &&
+      subject.is_topic && {
+        title: "Against other items",
+        isText: true,
+        value: (item) => (costOf(item)?.elsewhere === null ? "May be chance" : "Clearly more"),
+      },
   ];
   return card(
     side === "praise" ? "Where it is praised most" : "Where it comes up most",
@@ -224,7 +226,13 @@ function aspectView({ id }) {
         "section.card.lead",
         hasRatings && ratingSentence(aspect),
         sides.map((side) => sideSentence(aspect, side)),
-        hasRatings && element(`p.${aspect.check ? "soft" : "warning"}`, checkSentence(aspect), " ", trustLink()),
+        hasRatings &&
+          element(
+            `p.${aspect.check ? "soft" : "warning"}`,
+            checkSentence(aspect),
+            " ",
+            trustLink(),
+          ),
         wordChips(aspect),
       ),
       beside(ratingTrend(aspect), hasOpinions(aspect) && opinionTrend(aspect, "complaints")),
