@@ -16,6 +16,7 @@ from scipy import sparse
 
 ALL = 0  # the series of all reviews. As a group, it has those that belong to no other
 UNDATED = -(2**30)
+NEWEST_DAYS = 14
 LENGTH_PRIOR = 2  # in complaints: how far a topic's factors keep to those of all topics
 
 
@@ -147,38 +148,25 @@ class Tally:
 
     @cached_property
     def exposures(self) -> np.ndarray:
-        """The exposure of each kind of review to each topic, by iterative proportional fitting.
+        """The exposure of each kind of review to each topic.
 
-        A topic's own factors are fitted within periods, or they would explain away an outbreak
-        whose reviews are of an unusual length.
+        A topic's own factors are fitted as if it had never changed, so where time and length go
+        together, length gets the credit. The newest days are left out of that, or it would explain
+        away an outbreak whose reviews are of an unusual length.
         """
-        own, cells, periods = self.complaints, self.reviews, len(self.edges) + 1
-        common, rates = self._common_factors()
-        places = (
-            np.searchsorted(self.edges, cells.time, "right") * self.kinds + self.kind,
-            cells.stratum,
+        (common, rates), days = self._common_factors(), self.days[0]
+        last = days[-1] - min(NEWEST_DAYS, np.ptp(days) // 10) if len(days) else UNDATED
+        is_fitted, own = (
+            self.reviews.time <= last,
+            self.complaints.take(self.complaints.time <= last),
         )
-        reviews = sparse.coo_array(
-            (cells.number.astype(np.float32), places), (periods * self.kinds, self.strata)
-        )
-        expected = (reviews @ rates.astype(np.float32)).reshape(
-            periods, self.lengths, -1, self.topics
-        )
-        expected = (expected * self.reach).sum(axis=2) * common[:, None]
-        of_periods = _sums(
-            np.searchsorted(self.edges, own.time, "right"),
-            own.column,
-            own.number,
-            periods,
-            self.topics,
-        )
+        cells, kinds = self.reviews.take(is_fitted), self.kind[is_fitted]
+        reviews = _sums(cells.stratum, kinds, cells.number, self.strata, self.kinds)
+        expected = (reviews.T @ rates).reshape(self.lengths, -1, self.topics)
+        expected = (expected * self.reach).sum(axis=1) * common[:, None]
         of_lengths = _sums(own.length, own.column, own.number, self.lengths, self.topics)
-        factors = np.ones_like(of_lengths)
-        for _ in range(40):
-            levels = of_periods / (np.einsum("plt,lt->pt", expected, factors) + 1e-12)
-            factors = (of_lengths + LENGTH_PRIOR) / (
-                np.einsum("plt,pt->lt", expected, levels) + LENGTH_PRIOR
-            )
+        expected *= of_lengths.sum(axis=0) / expected.sum(axis=0).clip(1e-12)
+        factors = (of_lengths + LENGTH_PRIOR) / (expected + LENGTH_PRIOR)
         return ((common[:, None] * factors)[:, None] * self.reach).reshape(self.kinds, self.topics)
 
 
