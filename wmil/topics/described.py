@@ -18,7 +18,7 @@ from wmil.topics.topic import COMPLAINT, PRAISE, Topic
 
 MAX_SEEDS, PASSAGES_PER_SEED, LEAST_SIMILARITY = 40, 500, 0.27
 SEED_MEANING, SEED_USAGE = 0.2, 0.4  # the weights of the seeds' two parts, beside the anchor's 1
-EXAMPLE = 0.8  # each example is a weaker centre too, so one that is unlike the others still counts
+EXAMPLE = 0.7  # each example is a weaker centre too, so one that is unlike the others still counts
 USUAL_SIMILARITY = 0.55  # of a topic's seeds to its centre
 # Found centres are rivals of the described ones, at this share of their usual strength. One that is
 # the nearest to so many of a topic's seeds is the same matter, and no rival.
