@@ -7,7 +7,7 @@ import pytest
 from tests.catalogs import assert_delivered
 from tests.helpers import reviews
 from wmil.tables.comments import TABLE_COMMENTS, column_comment
-from wmil.tables.findings import VIEWS
+from wmil.tables.findings import ALERTS, VIEWS
 from wmil.tables.schemas import TABLES
 from wmil_jobs.config import load_config
 from wmil_jobs.registry.deliveries import CATALOG_TABLES, is_behind
@@ -27,6 +27,7 @@ def insights(spark, tmp_path):
 
 def test_every_table_and_column_has_a_comment():
     schemas = {name: spec.schema for name, spec in TABLES.items()} | {"models": MODELS} | VIEWS
+    schemas["alerts"] = ALERTS
     assert set(schemas) == set(TABLE_COMMENTS) == set(CATALOG_TABLES)
     assert not [
         (t, c) for t, schema in schemas.items() for c in schema.names if not column_comment(t, c)
