@@ -73,7 +73,8 @@ def test_hostile_text_stays_text_and_a_lone_review_is_not_on_top(reported, proje
     rows, formula = reviews(300), f"=cmd|{HOSTILE}"
     for at, row in enumerate(rows[:20]):
         row |= {"hotel": formula, "review_id": f"{HOSTILE}{at}", HOSTILE: HOSTILE, "stars": 1}
-        row["text"] = [f"The staff was rude and hostile {HOSTILE.replace('<', '&lt;')}"]
+        own = " ".join(f"{at}.{word}" for word in range(9))  # or else they would be copies
+        row["text"] = [f"The staff was rude and hostile {HOSTILE.replace('<', '&lt;')}", own]
     for row in rows[20:]:
         row[HOSTILE] = "__proto__"
     rows[-1] |= {"hotel": "Lone Star", "text": "The staff was outstanding! " * 40}

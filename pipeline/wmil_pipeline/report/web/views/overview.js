@@ -145,7 +145,7 @@ function answer(kind, title, ...paragraphs) {
 const commonestTable = () =>
   foremost("complaints").length > 0 && [
     element("h2", "The commonest complaints"),
-    topicsTable("commonest", foremost("complaints").slice(0, 7), "complaints"),
+    topicsTable("commonest", foremost("complaints").slice(0, 7), "complaints", false),
     note("As detected unless marked as corrected. With no ratings, nothing has a cost in stars."),
   ];
 

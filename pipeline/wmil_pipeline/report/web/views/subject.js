@@ -6,7 +6,7 @@ const [LEAST_VOICES, ITEM_DOUBT] = [3, 10];
 
 const sidesOf = (topic) => ["complaints", "praise"].filter((side) => hasSide(topic, side));
 
-function topicsTable(name, found, side) {
+function topicsTable(name, found, side, withAspect = aspects.length > 1) {
   const shareOf = (topic) => topicShare(topic, side);
   const longest = Math.max(...found.map((topic) => shareOf(topic)?.value ?? 0));
   const named = subjectColumn("Topic");
@@ -18,7 +18,7 @@ function topicsTable(name, found, side) {
   const cell = (topic) => [named.cell(topic), tags(topic).map((t) => t && element("small.tag", t))];
   const columns = [
     { ...named, cell },
-    aspects.length > 1 && {
+    withAspect && {
       title: "Aspect",
       isText: true,
       isOptional: true,
