@@ -252,6 +252,11 @@ def test_the_words_of_an_aspects_name_that_reviews_use_are_its_keywords(init, tm
     )
 
 
+def test_a_number_with_an_items_word_in_its_name_is_no_item(init):
+    rows = [{"text": row["text"], "years_at_company": at % 7} for at, row in enumerate(reviews(60))]
+    assert "item" not in init(rows)
+
+
 def test_a_catalogue_of_names_holds_no_reviews(init):
     rows = [{"maker": f"{row['hotel']} Games Ltd", "score": row["stars"]} for row in reviews(30)]
     with pytest.raises(DataError, match="looks like review text"):

@@ -39,7 +39,8 @@ def _could_be_item(column: Column) -> bool:
     is_own_title = column.is_called("title") and column.is_called("text")
     if is_sparse or is_own_title or column.is_called("person", "reply", "derived"):
         return False
-    is_number = column.share(_NUMBER.match) > 0.9 and not column.is_called("id", "item")
+    is_id = column.is_called("id") or column.is_only_called("item", "name", "count")
+    is_number = column.share(_NUMBER.match) > 0.9 and not is_id
     is_long = column.share(lambda cell: len(cell) > _LONGEST_NAME) > 0.1
     return not (is_number or is_long or column.share(_FRACTION.match) > 0.2 or holds_dates(column))
 
@@ -78,7 +79,10 @@ def _signs_in_name(column: Column) -> float:
     # A bare `title` or an id is the review's own, unless it repeats a lot. Few ids are mere codes.
     is_id = column.ends_in("id") and not column.is_called("text") and len(column.distinct) > 12
     of_shared = _CONVINCING if is_id else 1.25 * (is_plain and column.is_called("name"))
-    return 2 * column.name.startswith((PARENT, KEY)) + of_shared * bool(column.counts.mean() > 3)
+    hint = (
+        2 if column.name.startswith((PARENT, KEY)) else _WORTH_A_MENTION * column.is_called("item")
+    )
+    return hint + of_shared * bool(column.counts.mean() > 3)
 
 
 def _merit(column: Column, columns: list[Column], text: Column) -> float:
