@@ -4,6 +4,8 @@ import java.io.Writer;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.MiniYARNCluster;
@@ -31,6 +33,9 @@ public class MiniCluster {
         conf.set("yarn.scheduler.capacity.root.queues", "default");
         conf.set("yarn.scheduler.capacity.root.default.capacity", "100");
         conf.set("yarn.scheduler.capacity.maximum-am-resource-percent", "1");
+        conf.set("yarn.minicluster.control-resource-monitoring", "true");
+        conf.set("yarn.nodemanager.pmem-check-enabled", "true");
+        conf.set("yarn.nodemanager.vmem-check-enabled", "false");
         // Even unchecked, a disk that is nine tenths full at the start would get no containers.
         String disks = "yarn.nodemanager.disk-health-checker.";
         conf.set(disks + "enable", "false");
@@ -39,6 +44,7 @@ public class MiniCluster {
 
         MiniDFSCluster hdfs = new MiniDFSCluster.Builder(conf, new File("hdfs")).build();
         hdfs.waitActive();
+        hdfs.getFileSystem().setPermission(new Path("/"), new FsPermission("777"));
         MiniYARNCluster yarn = new MiniYARNCluster("wmil", 1, 1, 1);
         yarn.init(conf);
         yarn.start();

@@ -11,6 +11,7 @@ from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
+from hdfs_native import Client
 
 from tests.helpers import QUICK_START, assert_same_tables
 from tests.servers.remote import FETCHED, RemoteProject
@@ -37,6 +38,7 @@ SMALL_AND_LOCAL = {
     "spark.yarn.appMasterEnv.SPARK_LOCAL_IP": "127.0.0.1",
     "spark.executorEnv.SPARK_LOCAL_IP": "127.0.0.1",
 }
+SUBMITTER = "analyst"
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +57,7 @@ def hadoop(tmp_path_factory):
         patch.setenv("HADOOP_CONF_DIR", str(folder / "conf"))
         patch.setenv("SPARK_CONF_DIR", str(folder / "conf"))
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("HADOOP_USER_NAME", SUBMITTER)  # the containers run as another user
         patch.delenv("PYTHONPATH", raising=False)  # which Spark would pass on to the containers
         yield server
 
@@ -110,6 +113,8 @@ def test_a_run_gives_the_same_tables(on_yarn, finished, hadoop, mode):
         assert_listens_on_loopback(hadoop)
         assert "round  3: validation error" in finish(project, run)
     assert_same_tables(finished, project)
+    written = Client().list_status(project.root.uri.removeprefix("hdfs://"), recursive=True)
+    assert {file.owner for file in written} == {SUBMITTER}
 
 
 @pytest.mark.parametrize("mode", [{"submit": True}, CLUSTER_MODE], ids=["client", "cluster"])

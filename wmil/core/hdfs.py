@@ -5,6 +5,7 @@ replaces a file by deleting it first. This client finds Hadoop's settings in HAD
 """
 
 import io
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NoReturn
@@ -58,6 +59,9 @@ class Hdfs(fs.FileSystemHandler):
     """The operations that wmil uses, on one name node or name service."""
 
     def __init__(self, authority: str) -> None:
+        # A YARN container runs as `yarn`. Spark names the submitter, as whom its own tasks act.
+        if user := os.environ.get("SPARK_USER"):
+            os.environ.setdefault("HADOOP_USER_NAME", user)
         self._client = _with_os_errors(Client)(f"hdfs://{authority}" if authority else None)
 
     def get_type_name(self) -> str:
@@ -69,7 +73,10 @@ class Hdfs(fs.FileSystemHandler):
     def _info_of(self, path: str) -> fs.FileInfo:
         try:
             return _info(self._client.get_file_info(path or "/"))
-        except FileNotFoundError:
+        except (FileNotFoundError, RuntimeError) as error:
+            # To all but the superuser, HDFS refuses a path below a file as a lack of permission.
+            if isinstance(error, RuntimeError) and "is not a directory" not in str(error):
+                raise
             return fs.FileInfo(path, fs.FileType.NotFound)
 
     @_with_os_errors
