@@ -76,6 +76,14 @@ def _mounted_dbfs_path(path: str) -> str:
     )
 
 
+def hadoop_uri(uri: str) -> str:
+    """Spell a result of `absolute_uri` for Spark, where a bare path need not be local."""
+    if "://" in uri or (uri.startswith("/Volumes/") and "DATABRICKS_RUNTIME_VERSION" in os.environ):
+        return uri
+    is_mounted = Path(uri).is_relative_to(_DBFS_MOUNT)
+    return f"dbfs:{uri.removeprefix(str(_DBFS_MOUNT))}" if is_mounted else f"file:{uri}"
+
+
 def _set_secrets_aside(scheme: str, rest: str) -> str:
     parts = _AFTER_SCHEME.fullmatch(rest)
     assert parts

@@ -35,6 +35,12 @@ def test_dbfs_is_read_where_it_is_mounted_and_refused_elsewhere(tmp_path, monkey
         uris.absolute_uri("dbfs:/x/y", "/base")
 
 
+@pytest.mark.parametrize("given", ["file:/x/y", "dbfs:/x/y", "s3a://bucket/x", "hdfs:///x"])
+def test_spark_gets_a_path_with_its_scheme(tmp_path, monkeypatch, given):
+    monkeypatch.setattr(uris, "_DBFS_MOUNT", tmp_path)
+    assert uris.hadoop_uri(uris.absolute_uri(given, "/base")) == given
+
+
 def test_a_bucket_after_one_slash_is_refused():
     with pytest.raises(wmil.WmilError, match="two slashes"):
         uris.absolute_uri("s3:/bucket/x", "/base")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from wmil.core.uris import hadoop_uri
 from wmil.errors import InputMissingError, SettingsError, SparkError, WmilError
 from wmil_jobs import progress
 from wmil_jobs.config import TABLE_PREFIX
@@ -84,7 +85,7 @@ class Table:
 
     @property
     def _in_sql(self) -> str:
-        return f"delta.{quoted(self.address)}" if self.is_folder else self.name
+        return f"delta.{quoted(hadoop_uri(self.address))}" if self.is_folder else self.name
 
     @property
     def _folder_format(self) -> str | None:
@@ -99,9 +100,9 @@ class Table:
         with explaining(f"read {self.name}"):
             try:
                 if self.is_folder:
-                    return _analysed(spark.read.format("delta").load(self.address))
+                    return _analysed(spark.read.format("delta").load(hadoop_uri(self.address)))
                 if refresh and not self._folder_format:
-                    spark.sql(f"REFRESH TABLE {self.name}")
+                    _refresh(spark, self.name)
                 return _analysed(spark.table(self.name))
             except Exception as error:
                 if NOT_FOUND.search(str(error)):
@@ -139,6 +140,14 @@ class Table:
             return str(latest[0][0]) if latest else None
         snapshot = re.search(r"current-snapshot-id=(\d+)", details.get("Table Properties", ""))
         return snapshot[1] if kind == "iceberg" and snapshot else None
+
+
+def _refresh(spark: SparkSession, name: str) -> None:
+    try:
+        spark.sql(f"REFRESH TABLE {name}")
+    except Exception as error:
+        if "NOT_SUPPORTED_WITH_SERVERLESS" not in str(error):  # which keeps no such list
+            raise
 
 
 def _analysed(rows: DataFrame) -> DataFrame:
