@@ -3,6 +3,7 @@
 import codecs
 import datetime as dt
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -242,6 +243,13 @@ class OutputSettings(Section):
     report: bool = True
     catalog: Annotated[str, AfterValidator(sql_name)] | None = None
     format: Literal["delta", "iceberg", "parquet"] = "parquet"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _delta_on_databricks(cls, given: Any) -> Any:
+        """Unity Catalog has no managed Parquet tables."""
+        is_there = "DATABRICKS_RUNTIME_VERSION" in os.environ and isinstance(given, dict)
+        return {"format": "delta"} | given if is_there and given.get("catalog") else given
 
     @model_validator(mode="after")
     def _format_needs_a_catalog(self) -> Self:

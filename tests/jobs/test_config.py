@@ -63,3 +63,10 @@ def test_sparks_settings_may_be_written_without_quotes(project):
         "spark.executor.cores": "2",
         "spark.speculation": "true",
     }
+
+
+def test_on_databricks_a_catalog_gets_delta_tables(project, monkeypatch):
+    project.configure(output={"catalog": "main.reviews"})
+    assert load_config(project.config).output.format == "parquet"
+    monkeypatch.setenv("DATABRICKS_RUNTIME_VERSION", "17.3")
+    assert load_config(project.config).output.format == "delta"
