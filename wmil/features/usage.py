@@ -23,7 +23,7 @@ _POOLINGS: dict[str, Pooling] = {
     "max_tokens": "max",
     "lasttoken": "last",
 }
-_PROMPT_NAMES = ("classification", "Classification", "document", "passage", "query")
+_PROMPT_NAMES = ("classification", "Classification", "document", "passage")  # and none for queries
 
 
 class Usage(BaseModel, frozen=True):
@@ -33,6 +33,7 @@ class Usage(BaseModel, frozen=True):
     prefix: str = ""
     max_tokens: int = 128
     is_declared: bool = False
+    is_pooling_assumed: bool = False
 
     @classmethod
     def declared(cls, folder: Path) -> Self:
@@ -68,6 +69,7 @@ class Usage(BaseModel, frozen=True):
             prefix=next((prompts[name] for name in names if name in prompts), ""),
             max_tokens=int(min(filter(None, lengths))),
             is_declared=True,
+            is_pooling_assumed=not pooling,
         )
 
     def to_arrays(self) -> Arrays:

@@ -301,6 +301,11 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
         model, drawn = _with_topics(
             spark, Model(stage.key, rater, segmenter), stage, corpus, encoder
         )
+    if encoder and encoder.tokeniser.usage.is_pooling_assumed:
+        report.warnings.append(
+            "The encoder declares no pooling, so the mean is taken. If it was trained for another, "
+            "put its files in a folder, with a 1_Pooling/config.json that says so."
+        )
     result = SegmentResult(
         **trained,
         segmentation=report,

@@ -31,6 +31,12 @@ def test_pooling_prefix_and_length_are_read_from_the_files(tmp_path):
     assert (usage.pooling, usage.prefix, usage.max_tokens) == ("cls", "p: ", 64)
 
 
+def test_a_prompt_for_queries_is_not_used_and_a_missing_pooling_is_noted(tmp_path):
+    files = {"config_sentence_transformers.json": {"prompts": {"query": "Find passages on: "}}}
+    usage = declared(tmp_path, files)
+    assert (usage.prefix, usage.is_pooling_assumed) == ("", True)
+
+
 def test_a_pooling_that_is_not_known_is_refused(tmp_path):
     with pytest.raises(SettingsError, match="weightedmean"):
         declared(tmp_path, {"1_Pooling/config.json": {"pooling_mode_weightedmean_tokens": True}})
