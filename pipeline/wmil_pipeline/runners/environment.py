@@ -15,6 +15,8 @@ from wmil_jobs.spark.runtime.versions import require_supported_spark
 # The JVM only schedules and shuffles, so a quick start is worth more than its best compiler.
 # `benchmarks.startup` measures the gain.
 QUICK_START = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"
+# Beside the heap: for the JVM itself, for each core's Python worker, and for a driver's Python.
+JVM_MB, WORKER_MB, DRIVER_MB, EXECUTOR_CORES = 384, 1280, 3072, 2
 _PYTHON = "spark.pyspark.python"
 _WAITING = {
     "yarn": "spark.yarn.submit.waitAppCompletion",
@@ -53,6 +55,20 @@ def session_conf(settings: SparkSettings) -> dict[str, str]:
     return {"spark.sql.execution.arrow.maxRecordsPerBatch": "4096"} | settings.conf
 
 
+def _container_conf(settings: SparkSettings) -> dict[str, str]:
+    """Give Python room in the containers of YARN or Kubernetes, and somewhere to cache."""
+    cores = int(settings.conf.get("spark.executor.cores", EXECUTOR_CORES))
+    conf = {
+        "spark.executor.cores": str(cores),
+        "spark.executor.memoryOverhead": f"{JVM_MB + cores * WORKER_MB}m",
+        "spark.driver.memoryOverhead": f"{JVM_MB + DRIVER_MB}m",
+    }
+    if settings.master == "yarn":  # where HOME is not writable
+        prefixes = "spark.executorEnv", "spark.yarn.appMasterEnv"
+        conf |= {f"{prefix}.XDG_CACHE_HOME": "{{PWD}}/.cache" for prefix in prefixes}
+    return conf
+
+
 def launch_conf(settings: SparkSettings) -> dict[str, str]:
     """Choose all the settings for a JVM that wmil starts itself."""
     conf = {"spark.driver.memory": "2g", "spark.ui.showConsoleProgress": "false"}
@@ -63,6 +79,8 @@ def launch_conf(settings: SparkSettings) -> dict[str, str]:
         conf["spark.driver.defaultJavaOptions"] = QUICK_START
         conf["spark.databricks.delta.snapshotPartitions"] = "2"  # Delta's 50 suit a cluster
     is_yarn = settings.master == "yarn"
+    if is_yarn or settings.master.startswith("k8s"):
+        conf |= _container_conf(settings)
     if settings.archives:  # YARN unpacks them once for each machine, and for the driver too
         conf["spark.yarn.dist.archives" if is_yarn else "spark.archives"] = ",".join(
             settings.archives

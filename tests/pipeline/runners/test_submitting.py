@@ -34,6 +34,20 @@ def test_a_driver_here_uses_this_python_and_one_in_the_cluster_the_archives(monk
     assert there["spark.yarn.dist.archives"] == "e.tar#env"
 
 
+@pytest.mark.parametrize("master", ["yarn", KUBERNETES])
+def test_a_container_has_room_for_python_on_each_core(master):
+    def overhead(**conf):
+        given = {f"spark.executor.{key}": value for key, value in conf.items()}
+        found = environment.launch_conf(SparkSettings(master=master, conf=given))
+        return found["spark.executor.memoryOverhead"]
+
+    assert [overhead(), overhead(cores="4"), overhead(memoryOverhead="9g")] == [
+        "2944m",
+        "5504m",
+        "9g",
+    ]
+
+
 def test_a_pod_runs_the_images_own_file_and_does_not_listen_on_loopback():
     settings = SparkSettings(master=KUBERNETES, **CLUSTER_MODE)
     assert submitted.entry_file(settings).startswith("local:///")
