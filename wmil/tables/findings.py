@@ -166,9 +166,8 @@ _TYPES: dict[Any, pa.DataType] = {
 def _schema(row: Any, first: str = "") -> pa.Schema:
     """Give a view the plain fields of its typed row. Those named in `first` come first."""
     plain, hints = _TYPES | {kind | None: _TYPES[kind] for kind in _TYPES}, get_type_hints(row)
-    names = dict.fromkeys([*first.split(), *hints])
-    always = (name for name in names if name in row.__required_keys__)
-    return pa.schema({name: plain[hints[name]] for name in always if hints[name] in plain})
+    names = dict.fromkeys([*first.split(), *(n for n in hints if n in row.__required_keys__)])
+    return pa.schema({name: plain[hints[name]] for name in names if hints[name] in plain})
 
 
 DRIVERS = _schema(Driver)
