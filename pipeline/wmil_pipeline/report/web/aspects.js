@@ -32,6 +32,7 @@ function aspectsCard(group) {
     hasRatings &&
       ratingColumn("Predicted", group, "mean", {
         isUnsure: (aspect) => group.score(aspect).predictions < FEW_REVIEWS,
+        isOptional: primary.is_observed,
         exported: { "Reviews with that rating": (aspect) => group.score(aspect).predictions },
       }),
     hasRatings &&
