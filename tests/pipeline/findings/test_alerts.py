@@ -20,8 +20,8 @@ SLIME, A_DAY = {"slime": TopicSettings(phrases=("slime",))}, 100
 FILTHY = "The room was filthy with slime."
 PIGEONS = [
     "Horrible pigeons nest on the balcony.",
-    "The awful pigeons never stop cooing.",
-    "Disgusting droppings from the pigeons, everywhere.",
+    "Awful pigeons keep cooing.",
+    "Disgusting pigeons leave droppings everywhere.",
 ]
 
 
