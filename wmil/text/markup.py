@@ -35,10 +35,10 @@ _OTHER_BBCODE = re.compile(
 _BBCODE_STYLE = re.compile(r"\[(/?)[bius]\]", re.IGNORECASE)
 # The semicolon is required, or `fish&notes` would hold a ¬. Some exports escape twice.
 _ENTITY = re.compile(r"&(?:amp;){0,2}(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
-# A line break as Excel or a program spells it out. A Windows path, as in `C:\new`, keeps its own.
+# A line break as Excel or a program spells it out. There is none in `yes\no` or `C:\new`.
 _WRITTEN_BREAK = re.compile(
-    r"(?P<path>\b[A-Z]:\\(?![nr]\b|n[A-Z\d\\-]|r\\n)\S+)"
-    r"|_x000[Dd]_(?:\r?\n|_x000[Aa]_)?|_x000[Aa]_|(?:\\r)?\\n"
+    r"_x000[Dd]_(?:\r?\n|_x000[Aa]_)?|_x000[Aa]_"
+    r"|\\r\\n|\\n(?![a-z])|(?<=\\n)\\n|(?<![A-Za-z\\])(?<!\b[A-Z]:)\\n"
 )
 
 
@@ -52,7 +52,7 @@ def _unescape(match: re.Match[str]) -> str:
 def _clean(text: str) -> str:
     if len(text) > MAX_MARKUP_CHARS:
         return text
-    text = _WRITTEN_BREAK.sub(lambda found: found["path"] or "\n", text)
+    text = _WRITTEN_BREAK.sub("\n", text)
     text = _ENTITY.sub(_unescape, text).replace("\r\n", "\n").replace("\r", "\n")
     if "[" in text:
         text = _OTHER_BBCODE.sub(r"\g<name>", _BBCODE_BREAK.sub("\n", text))

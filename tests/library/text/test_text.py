@@ -127,6 +127,7 @@ def test_given_sentences_keep_their_positions(lists):
         ("[[VIDEOID:0a1b]] Like [[ASIN:B00X a fan]][img]http://a.b/c.png[/img]", "Like a fan"),
         ("[I]t was [sic] a [b] movie [1]", "[I]t was [sic] a [b] movie [1]"),
         ("a\r\nb\rc", "a\nb\nc"),
+        (r"yes\no.\nfine\n\nbye", "yes\\no.\nfine\n\nbye"),
         ("a_x000D_\nb_x000D__x000A_c", "a\nb\nc"),
         (r"Plan B:\nFine\r\nit is in C:\new\name", "Plan B:\nFine\nit is in C:\\new\\name"),
     ],
