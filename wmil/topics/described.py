@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from wmil.core.ragged import owners, positions, unnest
 from wmil.settings import TopicSettings
 from wmil.text.tokens import tokenise
 from wmil.topics.codebook import RIVALRY, STRICTNESS, Centres, Classifier, Codebook, untaught
@@ -26,15 +27,15 @@ FOUND_RIVALRY, SAME_MATTER = 0.5, 0.15
 WITH_ENCODER, BY_USAGE = (26.0, 2.9), (20.0, 3.4)  # the scale and the threshold
 
 
-def _placed(codebook: Codebook, parts: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the vectors of each topic's texts, and the topic that each is of."""
-    texts, space = pa.array([text for own in parts for text in own]), codebook.space
+def _placed(codebook: Codebook, texts: pa.Array) -> np.ndarray:
+    """Return the vectors of the texts that define topics."""
+    space = codebook.space
     vectors = space.embed(space.terms.read(tokenise(texts)))
     # The definition may be in other words than the reviews, or in another language.
     if codebook.encoder:
         vectors[:] = 0
         vectors[:, : space.meaning_size] = space.meaning_of(codebook.encoder.encode(texts))
-    return vectors, np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    return vectors
 
 
 def _seeds(anchors: np.ndarray, vectors: np.ndarray, is_on_side: np.ndarray) -> sparse.csr_array:
@@ -91,8 +92,9 @@ def with_described(
         [*own.examples, topic.name, *filter(None, [own.description])]
         for topic, own in zip(topics, given.values(), strict=True)
     ]
-    placed, owners = _placed(codebook, texts)
-    anchors = unit_rows(membership(owners, len(topics)) @ placed)
+    flat, offsets = unnest(pa.array(texts))
+    placed, topic_of = _placed(codebook, flat), owners(offsets)
+    anchors = unit_rows(membership(topic_of, len(topics)) @ placed)
     own_sides = np.array([PRAISE if topic.kind == "praise" else COMPLAINT for topic in topics])
     asks = np.array([topic.kind == "request" for topic in topics])
     seeds = _seeds(anchors, vectors, (sides[:, None] == own_sides) | asks)
@@ -105,13 +107,8 @@ def with_described(
     nearness = (np.vecdot(means, centres) / USUAL_SIMILARITY).clip(0.7)
     centres *= nearness[:, None] ** -STRICTNESS
     own = Centres(centres, len(codebook.topics) + np.arange(len(topics)), 2 * own_sides)
-    is_example = np.concatenate(
-        [
-            np.arange(len(all_)) < len(t.examples)
-            for all_, t in zip(texts, given.values(), strict=True)
-        ]
-    )
-    of = owners[is_example]
+    is_example = positions(offsets) < np.array([len(t.examples) for t in given.values()])[topic_of]
+    of = topic_of[is_example]
     examples = Centres(EXAMPLE * unit_rows(placed[is_example]), own.owners[of], own.sets[of])
     parts = codebook.centres, own, examples, _found_rivals(codebook.centres, seeds, vectors, own)
     scale, threshold = WITH_ENCODER if codebook.encoder else BY_USAGE
