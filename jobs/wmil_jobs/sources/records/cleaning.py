@@ -128,14 +128,13 @@ class Cleaner:
             )
             faults.append(fault)
         faults.append(date_fault)
-        for ids in (cells["item_id"], _cell(batch, given.id)):
+        review_ids = _identifier(batch, given.id)
+        for ids in (cells["item_id"], review_ids):
             is_rounded = pc.match_substring_regex(ids, ROUNDED_ID)
             faults.append(_where(is_rounded, "id rounded by a spreadsheet"))
 
         cells["content"] = key_of(*cells.values())
-        cells["review_id"] = pc.binary_join_element_wise(
-            self.id_prefix, _identifier(batch, given.id), ""
-        )
+        cells["review_id"] = pc.binary_join_element_wise(self.id_prefix, review_ids, "")
         if given.id:
             faults.append(_where(cells["review_id"].is_null(), "no id"))
         if self.config.supplied_vectors in batch.columns:
