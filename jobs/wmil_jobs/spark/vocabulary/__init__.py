@@ -28,7 +28,7 @@ SLICES_PER_BUCKET = 4
 
 
 def run(spark: SparkSession, stage: CountTerms, progress: Progress) -> Output[VocabularyResult]:
-    corpus = replace(TrainingSet.of(stage), copies=())
+    corpus = TrainingSet.of(stage)
     progress.step("finding copies")
     corpus = replace(corpus, copies=tuple(find_copies(spark, corpus, stage.folder / "copies")))
     settings, scratch = stage.config.features, stage.scratch
