@@ -95,8 +95,8 @@ class Views:
         columns = {"share": share.value.copy(), "share_low": low, "share_high": high}
         columns |= costs.cost_in_stars(share, effect)
         residuals = self.regression.residuals
+        noise = float(np.sqrt(residuals @ residuals / max(len(residuals), 1)))
         for topic, labels in self.labels.items():
-            noise = float(np.sqrt(residuals @ residuals / max(len(residuals), 1)))
             values = np.ravel(corrected(share.take(topic), effect.take(topic), labels, noise))
             for column, value in zip(columns.values(), values, strict=True):
                 column[topic] = value
