@@ -113,9 +113,8 @@ def _in_numbers(column: Column, evidence: Evidence) -> Scale | None:
 
 
 def _in_words(column: Column) -> Scale | None:
-    if not (
-        found := numbers_for(column.distinct, is_named := column.is_called("rating", "overall"))
-    ):
+    is_named = column.is_called("rating", "overall")
+    if not (found := numbers_for(column.distinct, is_named)):
         return None
     words, bounds = found
     numbers = column.per_row(np.array([words.get(text, np.nan) for text in column.distinct]))
