@@ -42,14 +42,16 @@ const commonest = (found, side) =>
     (topic) => topicShare(topic, side).value,
   );
 
+/** List the topics of complaint, or of praise, by their reviews. Requests are neither. */
+const mostVoiced = (side) =>
+  commonest(
+    topics.filter((topic) => hasSide(topic, side) && topic.kind !== "request"),
+    side,
+  );
+
 /** List the topics that matter most: by their stars, or else by their reviews. */
 const foremost = (side) =>
-  hasRatings
-    ? weightiest(side).map((row) => row.topic)
-    : commonest(
-        topics.filter((topic) => hasSide(topic, side) && topic.kind !== "request"),
-        side,
-      );
+  hasRatings ? weightiest(side).map((row) => row.topic) : mostVoiced(side);
 
 const itemStars = (cost) =>
   cost && isWorthTelling(cost.stars)

@@ -125,6 +125,8 @@ const aspects = subjects.filter((subject) => !subject.is_topic);
 const labels = aspects.filter((aspect) => aspect.is_label && aspect.is_rated);
 const primary = aspects.find((aspect) => aspect.id === report.primary);
 const hasRatings = primary.is_rated;
+/** The aspects that have a rating to show, be it only a predicted one. */
+const scoredAspects = hasRatings ? aspects : [];
 const topicCalled = (id) => topics.find((topic) => topic.id === id);
 /** Whether people complain of a subject and praise it. A yes/no aspect has evidence instead. */
 const hasOpinions = (subject) => subject.is_topic || (report.has_opinions && !subject.is_label);

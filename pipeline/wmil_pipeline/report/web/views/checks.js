@@ -141,7 +141,7 @@ function allChecks() {
   const failed = (what, how) => ({ hasPassed: false, what, how });
   const { warnings, damaged_batches: damaged } = report.model;
   return [
-    ...(hasRatings ? aspects : []).map(aspectCheck),
+    ...scoredAspects.map(aspectCheck),
     ...topicChecks(),
     report.has_opinions && polarityCheck(),
     aspects.length > 1 && segmentCheck(),

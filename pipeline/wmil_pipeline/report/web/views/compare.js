@@ -214,7 +214,7 @@ function groupsCard(dimension, shown) {
   const columns = [
     { title: dimension.name, isText: true, value: optionName },
     { title: "Reviews", value: (group) => group.reviews },
-    ...(hasRatings ? aspects : []).map((aspect) => groupRatingColumn(aspect, shown)),
+    ...scoredAspects.map((aspect) => groupRatingColumn(aspect, shown)),
   ];
   return (
     !["item", "change"].includes(dimension.key) &&

@@ -22,7 +22,7 @@ function itemsTable(found, shown) {
   const columns = [
     itemColumn(),
     { title: "Reviews", value: (item) => item.reviews },
-    ...(hasRatings ? aspects : []).map((aspect) => groupRatingColumn(aspect, shown)),
+    ...scoredAspects.map((aspect) => groupRatingColumn(aspect, shown)),
     topics.length > 0 &&
       (hasRatings
         ? topicColumn("Costliest complaint", ({ costs }) => costs.find(itemStars))
@@ -40,9 +40,7 @@ function aspectChooser(shown) {
   };
   const options = aspects.map((aspect) => [aspect.id, capitalised(aspect.name)]);
   return (
-    hasRatings &&
-    aspects.length > 1 &&
-    element("div.narrow", chooser("Aspect", options, shown.id, choose))
+    scoredAspects.length > 1 && element("div.narrow", chooser("Aspect", options, shown.id, choose))
   );
 }
 
@@ -71,7 +69,7 @@ function itemsView({ search = "", aspect }) {
     show(target.value);
   };
   show(search);
-  const unchecked = aspects.filter((aspect) => hasRatings && !aspect.is_rated);
+  const unchecked = scoredAspects.filter((aspect) => !aspect.is_rated);
   const box = { type: "search", value: search, placeholder: "Search by name or id", dir: "auto" };
   return {
     title: "Items",

@@ -15,10 +15,7 @@ function shareWords(topic, side) {
 function complaintAnswers(quoter) {
   const [costliest, next] = weightiest("complaints");
   const isClose = next && next.stars.low < costliest.stars.value;
-  const [usual] = commonest(
-    topics.filter((t) => hasSide(t, "complaints") && t.kind !== "request"),
-    "complaints",
-  );
+  const [usual] = mostVoiced("complaints");
   const isOne = costliest?.topic === usual;
   const example = (topic) => {
     const quote = firstQuote(topic, quoter);
@@ -142,15 +139,15 @@ function answer(kind, title, ...paragraphs) {
   );
 }
 
-const commonestTable = () =>
-  foremost("complaints").length > 0 && [
+const commonestTable = (found) =>
+  found.length > 0 && [
     element("h2", "The commonest complaints"),
-    topicsTable("commonest", foremost("complaints").slice(0, 7), "complaints", false),
+    topicsTable("commonest", found, "complaints", false),
     note("As detected unless marked as corrected. With no ratings, nothing has a cost in stars."),
   ];
 
 function firstCharts() {
-  if (!hasRatings) return commonestTable();
+  if (!hasRatings) return commonestTable(mostVoiced("complaints").slice(0, 7));
   const charted = Object.entries(CHARTED).flatMap(([side, most]) =>
     weightiest(side).slice(0, most),
   );
