@@ -29,6 +29,8 @@ def parquet_file(
         pq.ParquetWriter(
             stream,
             schema,
+            compression="zstd",
+            compression_level=3,
             use_dictionary=few_values,
             write_statistics=filtered,
             write_page_checksum=True,
