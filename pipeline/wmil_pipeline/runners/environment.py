@@ -17,6 +17,9 @@ from wmil_jobs.spark.runtime.versions import require_supported_spark
 QUICK_START = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"
 # Beside the heap: for the JVM itself, for each core's Python worker, and for a driver's Python.
 JVM_MB, WORKER_MB, DRIVER_MB, EXECUTOR_CORES = 384, 1280, 3072, 2
+# Or glibc would return each freed array to the system, and the next block of reviews would fault
+# its pages in again.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": 32 << 20, "MALLOC_TRIM_THRESHOLD_": 256 << 20}
 _PYTHON = "spark.pyspark.python"
 _WAITING = {
     "yarn": "spark.yarn.submit.waitAppCompletion",
@@ -72,6 +75,7 @@ def _container_conf(settings: SparkSettings) -> dict[str, str]:
 def launch_conf(settings: SparkSettings) -> dict[str, str]:
     """Choose all the settings for a JVM that wmil starts itself."""
     conf = {"spark.driver.memory": "2g", "spark.ui.showConsoleProgress": "false"}
+    conf |= {f"spark.executorEnv.{name}": str(size) for name, size in KEEP_MEMORY.items()}
     if is_on_this_machine(settings):
         loopback = dict.fromkeys(["spark.driver.host", "spark.driver.bindAddress"], "127.0.0.1")
         conf |= loopback | {"spark.ui.enabled": "false"}
