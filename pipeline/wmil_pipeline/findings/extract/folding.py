@@ -104,24 +104,27 @@ def _facts(db: DuckDBPyConnection, aspects: tuple[str, ...]) -> str:
 
 
 def _of_topics() -> str:
+    # DuckDB computes a repeated expression once only outside `CASE` and `coalesce`. So no text
+    # holds a missing phrase, since it is in upper case, and the sureness is looked up in a list.
     ranks = range(1, _PHRASES + 2)
-    phrases = ", ".join(f"list_prepend(lower(name), phrases)[{n}] AS phrase_{n}" for n in ranks)
-    held = " + ".join(f"coalesce(contains(words, phrase_{n})::INT, 0)" for n in ranks)
+    phrases = ", ".join(
+        f"coalesce(list_prepend(lower(name), phrases)[{n}], 'NONE') AS phrase_{n}" for n in ranks
+    )
+    held = " + ".join(f"contains(lower(text), phrase_{n})::INT" for n in ranks)
+    sureness = [_LEAST_SURENESS, *(min(_SURENESS + _MORE_SURENESS * (n - 1), 1) for n in ranks)]
     return f"""
-        SELECT hash(review_id, stamp), true, topic,
-               polarity_label = 'negative' OR kind = 'request', max(passage(
+        WITH worded AS MATERIALIZED (SELECT stamp, topic, kind, {phrases} FROM new_tracked),
+        sure AS MATERIALIZED (
+            SELECT hash(review_id, stamp) AS key, topic, polarity, start_char, end_char,
+                   polarity_label = 'negative' OR kind = 'request' AS is_complaint,
+                   greatest((kind = 'own')::FLOAT, ({sureness}::FLOAT[])[1 + {held}]) AS sureness
+            FROM new_mentions JOIN stamps USING (batch) JOIN worded USING (stamp, topic)
+            WHERE polarity_label <> 'neutral' OR kind = 'request')
+        SELECT key, true, topic, is_complaint, max(passage(
             quotability(
-                greatest(abs(polarity), {_LEAST_POLARITY}),
-                CASE WHEN kind = 'own' THEN 1 WHEN held = 0 THEN {_LEAST_SURENESS}
-                     ELSE least({_SURENESS} + {_MORE_SURENESS} * (held - 1), 1) END::FLOAT,
-                end_char - start_char),
+                greatest(abs(polarity), {_LEAST_POLARITY}), sureness, end_char - start_char),
             start_char, end_char))
-        FROM (
-            SELECT *, {held} AS held FROM (SELECT *, lower(text) AS words FROM new_mentions)
-            JOIN stamps USING (batch)
-            JOIN (SELECT stamp, topic, kind, {phrases} FROM new_tracked) USING (stamp, topic)
-            WHERE polarity_label <> 'neutral' OR kind = 'request'
-        ) GROUP BY ALL"""
+        FROM sure GROUP BY ALL"""
 
 
 def _of_aspects(subjects: Subjects) -> str:
