@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from wmil.core.arrays import Arrays
+from wmil.core.jit import compiled
 from wmil.features.encoder import SentenceEncoder
 from wmil.topics.space import Space
 from wmil.topics.terms import Terms
@@ -38,6 +39,24 @@ class Centres(NamedTuple):
     vectors: np.ndarray
     owners: np.ndarray
     sets: np.ndarray
+
+
+@compiled
+def _raise_margins(
+    margins: np.ndarray, similarity: np.ndarray, owners: np.ndarray, sets: np.ndarray
+) -> None:
+    """Raise each topic's row to the best margin of its centres. `sets` are numbered from 0."""
+    passages = similarity.shape[1]
+    for number in range(sets.max() + 1 if len(sets) else 0):
+        nearest = np.full(passages, LEAST_RIVAL, np.float32)
+        for centre in np.flatnonzero(sets == number):
+            for at in range(passages):
+                nearest[at] = max(nearest[at], similarity[centre, at])
+        nearest *= np.float32(RIVALRY)
+        for centre in np.flatnonzero((sets == number) & (owners >= 0)):
+            own = margins[owners[centre]]
+            for at in range(passages):
+                own[at] = max(own[at], similarity[centre, at] - nearest[at])
 
 
 class Classifier(NamedTuple):
@@ -107,16 +126,9 @@ class Codebook:
 
     def margins(self, vectors: np.ndarray) -> np.ndarray:
         """Return, for each passage and topic, the term that `Classifier.scales` multiplies."""
-        similarity = self.centres.vectors @ vectors.T
-        nearest = {
-            number: RIVALRY
-            * similarity[self.centres.sets == number].max(axis=0, initial=LEAST_RIVAL)
-            for number in np.unique(self.centres.sets)
-        }
+        centres, sets = self.centres, np.unique(self.centres.sets, return_inverse=True)[1]
         margins = np.full((len(self.topics), len(vectors)), -1, np.float32)
-        for own, topic, number in zip(similarity, *self.centres[1:], strict=True):
-            if topic >= 0:
-                np.maximum(margins[topic], own - nearest[number], out=margins[topic])
+        _raise_margins(margins, centres.vectors @ vectors.T, centres.owners, sets)
         return margins.T
 
     def logits(self, classifier: Classifier, vectors: np.ndarray, cues: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +38,9 @@ class Wording(NamedTuple):
     phrases: tuple[str, ...] = ()  # those that find the topic's passages and few others
 
 
-def _stems(text: str) -> set[str]:
-    return {word[:STEM_LETTERS] for word in re.sub("['’]", "", text.lower()).split()}
+@lru_cache(2 * CANDIDATES)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(word[:STEM_LETTERS] for word in re.sub("['’]", "", text.lower()).split())
 
 
 def _extends(first: str, second: str) -> bool:
