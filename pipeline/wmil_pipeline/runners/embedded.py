@@ -5,7 +5,9 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 from pyspark.sql import SparkSession
@@ -19,6 +21,9 @@ from wmil_jobs.spark_errors import gist
 from wmil_jobs.stages import Stage
 from wmil_pipeline.runners import environment
 from wmil_pipeline.runners.display import Display
+
+# What a run imports later. The JVM's start leaves a core idle for some seconds.
+_SLOW_IMPORTS = ("wmil_jobs.spark.score", "wmil_pipeline.report.page", "sklearn.linear_model")
 
 
 @contextmanager
@@ -66,7 +71,8 @@ class EmbeddedRunner:
         builder = builder.config(map=dict(environment.launch_conf(self._settings)))
         interrupt = signal.getsignal(signal.SIGINT)
         try:
-            with _output_to(self._log):
+            with _output_to(self._log), ThreadPoolExecutor(1) as meanwhile:
+                meanwhile.map(import_module, _SLOW_IMPORTS)
                 return builder.getOrCreate()
         except Exception as error:
             raise SparkError(
