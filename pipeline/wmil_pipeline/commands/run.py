@@ -64,6 +64,7 @@ def _conclude(run: Run, path: str, with_input: set[str] | None) -> None:
     `with_input` names the batches that have input, if the run has looked at all days.
     """
     config = run.config
+    run.shared.close()  # the executors would only hold their memory, or a cluster's
     snapshot = Snapshot.of(Warehouse.of(config))
     summary.print_warnings(batch.fault for batch in snapshot.damaged)
     if with_input is not None:
