@@ -166,7 +166,7 @@ def intervals(name):
                 rows, card, taught = field.rng.permutation(10_000)[:300], {}, model
                 if trial:
                     ticks = [[topic] * int(own) for own in is_planted[rows]]
-                    labelled = LabelledReviews(passages_of(model, bags.take(rows))[0], ticks)
+                    labelled = LabelledReviews(passages_of(model, bags.take(rows)), ticks)
                     taught = replace(model, topics=teach(model.topics, labelled, {topic}))
                     ids = bags["review_id"].take(rows).to_pylist()
                     labels = random_labels(taught.topic_finder, labelled, ids, np.full(300, 0.03))

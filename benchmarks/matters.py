@@ -25,10 +25,10 @@ from benchmarks import corpora
 from benchmarks.in_process import bags_of, mentioned_by_review, rating_model
 from wmil.kinds import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from wmil.settings import TopicSettings
-from wmil.topic_learning import SAMPLE_BYTES, passages_of, within
+from wmil.text.bags import TextBags
+from wmil.topic_learning import SAMPLE_BYTES, draft_topics, passages_of, with_topics, within
 from wmil.topics.labelled import LabelledReviews
-from wmil.topics.learning import Guidance, learn_codebook
-from wmil.topics.sample import read_sample
+from wmil.topics.learning import Guidance
 from wmil.topics.space import membership
 from wmil.topics.topic import COMPLAINT
 from wmil_jobs.sources.pretrained import fetch_encoder
@@ -130,16 +130,17 @@ def measure(field, python):
     for name in (None, MULTILINGUAL_ENCODER if field == "polish" else ENGLISH_ENCODER):
         encoder = name and fetch_encoder(name).remembering()
         model, drawn = rating_model(bags, language, encoder), within(bags, SAMPLE_BYTES)
-        passages, aspects = passages_of(model, drawn)
-        sample = read_sample(passages, language, encoder)
+        draft = draft_topics(
+            model.rater, model.rater.quick.rate(TextBags.from_reviews(drawn)), encoder
+        )
         labelled = LabelledReviews(
-            passages_of(model, bags_of(training, language))[0], training["matters"].to_pylist()
+            passages_of(model, bags_of(training, language)), training["matters"].to_pylist()
         )
         ways = {"found": Guidance(), "described": Guidance(given)}
         ways["150 labels"] = Guidance(given, labelled.take(np.arange(FEW_LABELS)))
         ways["all labels"] = Guidance(given, labelled)
         for way, guidance in ways.items():
-            learned = learn_codebook(sample, aspects, len(drawn) / len(bags), guidance)
+            learned = with_topics(model, draft, len(bags), guidance).topics
             forms = {f"{way}, encoder": replace(model, topics=learned)}
             forms[f"{way}, table alone"] = replace(
                 model, rater=model.rater.quick, topics=replace(learned, doubt=0)
@@ -158,7 +159,7 @@ def measure(field, python):
     rival = logistic_regression(training["text"].to_pylist(), ticks, matters["text"].to_pylist())
     scores["all labels, logistic regression"] = own_f1(truth, rival)
     if python:  # its best setting on the very reviews that are reported, which favours it
-        theirs = bertopic(python, sample, passages_of(model, judged)[0], encoder)
+        theirs = bertopic(python, draft.sample, passages_of(model, judged), encoder)
         scores["found, BERTopic"] = max(matched_f1(truth, found) for found in theirs)
     print(field, {name: round(float(score), 3) for name, score in scores.items()}, flush=True)
     return scores

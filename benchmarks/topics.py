@@ -19,7 +19,8 @@ from benchmarks.in_process import bags_of, mentioned_by_review, rating_model, st
 from benchmarks.planting import COMPLAINTS, plant
 from wmil.inference import costs
 from wmil.kinds import ENGLISH_ENCODER
-from wmil.topic_learning import SAMPLE_BYTES, with_topics, within
+from wmil.text.bags import TextBags
+from wmil.topic_learning import SAMPLE_BYTES, draft_topics, with_topics, within
 from wmil.topics.learning import Guidance
 from wmil_jobs.sources.pretrained import fetch_encoder
 from wmil_pipeline.findings.unpublished import findings_in, tables_of
@@ -40,9 +41,9 @@ def train(bags, seed=0, has_encoder=False, topics=None):
     """Learn a model and its topics in this process, as `wmil run` does with one aspect."""
     encoder = fetch_encoder(ENGLISH_ENCODER).remembering() if has_encoder else None
     model = rating_model(bags, "en", encoder, seed)
-    return with_topics(
-        model, within(bags, SAMPLE_BYTES), len(bags), encoder, Guidance(topics or {})
-    )
+    rated = model.rater.quick.rate(TextBags.from_reviews(within(bags, SAMPLE_BYTES)))
+    draft = draft_topics(model.rater, rated, encoder)
+    return with_topics(model, draft, len(bags), Guidance(topics or {}))
 
 
 def score(model, bags):

@@ -1,4 +1,4 @@
-"""Learn a codebook: find topics, add the described ones, and teach both from labels."""
+"""Finish a codebook: add the described topics to the found ones, and teach both from labels."""
 
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from wmil.settings import TopicSettings
 from wmil.topics.codebook import Codebook
 from wmil.topics.described import with_described
-from wmil.topics.found import MIN_PASSAGES, draft_codebook
+from wmil.topics.found import MIN_PASSAGES
 from wmil.topics.labelled import LabelledReviews, teach
 from wmil.topics.lineage import with_ids, with_reach
 from wmil.topics.names import wordings
@@ -134,9 +134,9 @@ def _affordable_doubt(codebook: Codebook, sample: Sample, sampled_share: float) 
 
 
 def learn_codebook(
-    sample: Sample, aspects: pa.Array, sampled_share: float, guidance: Guidance
+    codebook: Codebook, sample: Sample, aspects: pa.Array, sampled_share: float, guidance: Guidance
 ) -> Codebook:
-    """Learn the topics of a corpus from a sample of it.
+    """Finish the codebook that `draft_codebook` has made of a sample.
 
     Parameters
     ----------
@@ -145,10 +145,7 @@ def learn_codebook(
     sampled_share
         The share of the corpus that the sample is.
     """
-    codebook, (earlier, before) = (
-        draft_codebook(sample),
-        _earlier_mentions(guidance.earlier, sample),
-    )
+    earlier, before = _earlier_mentions(guidance.earlier, sample)
     free = [at for at, topic in enumerate(earlier) if topic.topic not in guidance.described]
     reserved = {*guidance.described, *(topic.topic for topic in earlier)}
     found = with_ids(

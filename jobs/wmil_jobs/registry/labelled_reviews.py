@@ -89,4 +89,4 @@ def labelled_reviews(
     reviews = without_contacts(pa.concat_tables(parts, promote_options="permissive"))
     found = [wanted[key] for key in reviews["review_id"].to_pylist()]
     topics = [list(label.topics or ()) for label in found]
-    return LabelledReviews(passages_of(model, reviews)[0], topics), found
+    return LabelledReviews(passages_of(model, reviews), topics), found

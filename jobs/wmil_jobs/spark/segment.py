@@ -6,7 +6,7 @@ first sample and the labels.
 """
 
 from collections.abc import Container, Iterable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, compress
 
@@ -35,7 +35,14 @@ from wmil.tables.labels import RandomLabels
 from wmil.text.bags import TextBags
 from wmil.text.contacts import without_contacts
 from wmil.text.names import find_names
-from wmil.topic_learning import SAMPLE_BYTES, SAMPLE_REVIEWS, with_topics, within
+from wmil.topic_learning import (
+    SAMPLE_BYTES,
+    SAMPLE_REVIEWS,
+    Draft,
+    draft_topics,
+    with_topics,
+    within,
+)
 from wmil.topics.learning import Guidance
 from wmil_jobs.progress import Progress
 from wmil_jobs.registry.labelled_reviews import labelled_reviews
@@ -165,8 +172,6 @@ def _learn(
     rater: Rater,
     sample: TextBags,
     encoder: SentenceEncoder | None,
-    progress: Progress,
-    meanwhile: Executor,
 ) -> tuple[Segmenter, SegmentationReport]:
     spec, label_files = rater.spec, stage.label_files
     labelled = read_labels(label_files, list(spec.aspects)) if label_files else None
@@ -175,15 +180,12 @@ def _learn(
     reader = _reader(stage, spec, (), encoder)
     warnings = _unused_keywords(spec, reader, sample)
 
-    # Meanwhile, since the steps below leave a core idle.
-    vectors = meanwhile.submit(word_vectors, reader, sample) if rater.rule else None
-
-    progress.step("finding aspects")
+    vectors = word_vectors(reader, sample) if rater.rule else None
     rated, is_narrow = rater.rate(sample), np.zeros(len(spec.aspects), bool)
     hmm, seeds = learning.start_hmm(rated, reader, spec, is_narrow)
-    if vectors and not labelled:
+    if vectors is not None and not labelled:
         text = reader.read(sample)
-        drifted = has_drifted(text, hmm.marginals(text).argmax(axis=1), vectors.result())
+        drifted = has_drifted(text, hmm.marginals(text).argmax(axis=1), vectors)
         for at, (name, aspect) in enumerate(spec.aspects.items()):
             if drifted[at] and aspect.rating and name != "overall":
                 is_narrow[at] = bool(aspect.keywords or aspect.description or encoder)
@@ -192,12 +194,10 @@ def _learn(
         reader = _reader(stage, spec, list(compress(spec.aspects, is_narrow)), encoder)
         hmm, seeds = learning.start_hmm(rated, reader, spec, is_narrow)
     if len(sample) < corpus.reviews:
-        progress.step("reading more reviews")
         hmm = maximise(
             _expected_counts(spark, stage, corpus, reader, hmm), seeds, hmm.claims, reader
         )
 
-    progress.step("training the CRF")
     observer = Observer(reader, hmm, spec.segment.features)
     examples = (
         rated if spec.model.traits.is_fine_tuned else rater.rate(learning.crf_examples(sample))
@@ -205,18 +205,15 @@ def _learn(
     crf = learning.imitate(hmm, observer, examples, method)
     label_fit = LabelFit()
     if labelled:
-        progress.step("learning from the labels")
         seen = observer.observe(rater.rate(labelled.text))
         fit = learning.learn_from_labels(seen, labelled.allowed, method, spec.segment.l2, crf)
         crf = fit.crf
         label_fit = LabelFit(labelled_reviews=len(labelled.text), l2=fit.l2, accuracy=fit.accuracy)
 
     segmenter = CrfSegmenter(observer, crf)
-    if vectors:
+    if vectors is not None:
         is_bounded = is_narrow | [not (a.column or labelled) for a in spec.aspects.values()]
-        segmenter = learning.with_detector(
-            segmenter, spec, vectors.result(), examples, is_bounded.tolist()
-        )
+        segmenter = learning.with_detector(segmenter, spec, vectors, examples, is_bounded.tolist())
     aspects = segmenter.segment(examples).aspects
     names = find_names(sample.sentences, sample.tokens, spec.text.language)
     words = learning.telling_words(reader, examples.text, aspects, names)
@@ -247,12 +244,17 @@ def _with_polarity(
     )
 
 
+def _topic_sample(corpus: TrainingSet, spec: ModelSpec) -> TextBags:
+    reviews = corpus.sample(spec.model.traits.affordable(SAMPLE_REVIEWS))
+    return TextBags.from_reviews(without_contacts(within(reviews, SAMPLE_BYTES)))
+
+
 def _with_topics(
     spark: SparkSession,
     model: Model,
     stage: Segment,
     corpus: TrainingSet,
-    encoder: SentenceEncoder | None,
+    draft: Draft | None,
 ) -> tuple[Model, RandomLabels | None]:
     config, labels = stage.config, read_topic_labels(stage.topic_label_files)
     found = labelled_reviews(config, corpus, model, labels, partial(run_tasks, spark))
@@ -262,10 +264,7 @@ def _with_topics(
         inherited_topics(stage),
         partial(require_known_topics, labels),
     )
-    sample = corpus.sample(config.model.traits.affordable(SAMPLE_REVIEWS), ("item_id",))
-    model = with_topics(
-        model, without_contacts(within(sample, SAMPLE_BYTES)), corpus.reviews, encoder, guidance
-    )
+    model = with_topics(model, draft, corpus.reviews, guidance)
     if not found:
         return model, None
     labelled, rows = found
@@ -288,19 +287,19 @@ def run(spark: SparkSession, stage: Segment, progress: Progress) -> Output[Segme
         trained = dict(UNTRAINED) | {"training_reviews": corpus.reviews}
     encoder = fetch_encoder(stage.config.encoder).remembering() if stage.config.encoder else None
     # The matrices are too small to share among threads, which would only wait for each other.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as meanwhile:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(2) as meanwhile:
+        for_topics = meanwhile.submit(_topic_sample, corpus, spec)
+        recorded = meanwhile.submit(_record_trained, spark, stage, corpus)
         progress.step("learning polarity")
         targets, share = targets_of(reviews, spec.aspects), len(reviews) / corpus.reviews
         rater, agreement = _with_polarity(stage, rater, sample, targets, share, encoder)
         rater = rater.with_second_opinion(sample, targets, share, encoder) if encoder else rater
-        segmenter, report = _learn(
-            spark, stage, corpus, rater.quick, sample, encoder, progress, meanwhile
-        )
-        recorded = meanwhile.submit(_record_trained, spark, stage, corpus)
-        progress.step("finding topics")
-        model, drawn = _with_topics(
-            spark, Model(stage.key, rater, segmenter), stage, corpus, encoder
-        )
+        progress.step("finding aspects and topics")
+        rated = rater.quick.rate(for_topics.result())
+        learned = meanwhile.submit(_learn, spark, stage, corpus, rater.quick, sample, encoder)
+        draft = draft_topics(rater, rated, encoder)
+        segmenter, report = learned.result()
+        model, drawn = _with_topics(spark, Model(stage.key, rater, segmenter), stage, corpus, draft)
     if encoder and encoder.tokeniser.usage.is_pooling_assumed:
         report.warnings.append(
             "The encoder declares no pooling, so the mean is taken. If it was trained for another, "

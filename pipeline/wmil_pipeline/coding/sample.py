@@ -55,7 +55,7 @@ class CodedSample:
         if not drawn:
             raise DataError("No review has been published yet. Run `wmil run` first.")
         reviews = as_model_input(config, within(drawn, SAMPLE_BYTES))
-        return cls(config, model.topic_finder.found, reviews, passages_of(model, reviews)[0], count)
+        return cls(config, model.topic_finder.found, reviews, passages_of(model, reviews), count)
 
     @cached_property
     def vectors(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from tests.helpers import as_text
 from wmil.settings import Topics
 from wmil.topics.finder import TopicFinder
+from wmil.topics.found import draft_codebook
 from wmil.topics.learning import Guidance, learn_codebook
 from wmil.topics.sample import read_sample
 from wmil.topics.topic import COMPLAINT, NEUTRAL, JudgedPassages
@@ -59,7 +60,7 @@ class Field:
         texts = sample.passages.text.sentences.to_pylist()
         aspects = pa.array(["access" if "lift" in t or "elevator" in t else None for t in texts])
         guidance = Guidance(self.settings(settings or {}), **guidance)
-        return learn_codebook(sample, aspects, share, guidance)
+        return learn_codebook(draft_codebook(sample), sample, aspects, share, guidance)
 
     def topics_of(self, found, text, side=COMPLAINT, mood=0.3, **settings):
         """Those that the text counts for."""

@@ -37,7 +37,7 @@ def test_killed_in_every_stage(finished, fresh, cli):
         "counting terms",
         "stage features",
         "round 3",
-        "finding topics",
+        "finding aspects and topics",
         "wmil 1,200 reviews",
     ]
     printed = []
