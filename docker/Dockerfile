@@ -11,6 +11,14 @@ COPY jobs /src/jobs
 COPY pipeline /src/pipeline
 RUN pip install --no-cache-dir /src && rm -r /src
 
+# So that Spark can fetch an archive or run.py from S3. Maven is needed for this step alone.
+COPY docker/add-connector.sh docker/pom.xml /connector/
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends maven \
+    && sh /connector/add-connector.sh \
+    && apt-get purge -y --auto-remove maven \
+    && rm -rf /var/lib/apt/lists/* /root/.m2 /connector
+
 COPY docker/entrypoint.sh /usr/local/bin/entrypoint.sh
 
 # It must be able to write to the mounted data folder.
