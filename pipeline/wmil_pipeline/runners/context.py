@@ -20,7 +20,7 @@ from wmil_jobs.stages.deliver import Deliver
 from wmil_jobs.store.layout import Warehouse
 from wmil_pipeline.delivery import write_findings
 from wmil_pipeline.runners.display import Display
-from wmil_pipeline.runners.environment import load_spark, redact
+from wmil_pipeline.runners.environment import load_spark, redact, with_room_for_python
 from wmil_pipeline.runners.table_inspector import TableInspector
 
 logger = logging.getLogger("wmil")
@@ -95,7 +95,7 @@ class RunContext:
             self._start([stage])
 
     def _start(self, stages: Sequence[Stage]) -> None:
-        self._runner = self._runner or self._new_runner(stages[0].config.spark)
+        self._runner = self._runner or self._new_runner(with_room_for_python(stages[0].config))
         self._runner.run(stages, self.display)
 
     @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wmil.core.uris import hide_secrets
 from wmil.errors import WmilError
-from wmil_jobs.config import SparkSettings
+from wmil_jobs.config import Config, SparkSettings
 from wmil_jobs.spark.runtime.versions import require_supported_spark
 
 # The JVM only schedules and shuffles, so a quick start is worth more than its best compiler.
@@ -17,6 +17,8 @@ from wmil_jobs.spark.runtime.versions import require_supported_spark
 QUICK_START = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"
 # Beside the heap: for the JVM itself, for each core's Python worker, and for a driver's Python.
 JVM_MB, WORKER_MB, DRIVER_MB, EXECUTOR_CORES = 384, 1280, 3072, 2
+# What a model adds to each Python process.
+ENCODER_MB, NETWORK_MB = 1024, {"neural": 1024, "transformer": 2560}
 # Or glibc would return each freed array to the system, and the next block of reviews would fault
 # its pages in again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": 32 << 20, "MALLOC_TRIM_THRESHOLD_": 256 << 20}
@@ -58,18 +60,20 @@ def session_conf(settings: SparkSettings) -> dict[str, str]:
     return {"spark.sql.execution.arrow.maxRecordsPerBatch": "4096"} | settings.conf
 
 
-def _container_conf(settings: SparkSettings) -> dict[str, str]:
-    """Give Python room in the containers of YARN or Kubernetes, and somewhere to cache."""
+def with_room_for_python(config: Config) -> SparkSettings:
+    """Size the containers of YARN or Kubernetes for the model, unless the settings do."""
+    settings, extra = config.spark, config.model.traits.extra
+    if not settings.master.startswith(("yarn", "k8s")):
+        return settings
+    has_encoder = bool(config.encoder) or config.features.space == "encoder"
+    for_model = ENCODER_MB * has_encoder + (NETWORK_MB[extra] if extra else 0)
     cores = int(settings.conf.get("spark.executor.cores", EXECUTOR_CORES))
-    conf = {
+    sizes = {
         "spark.executor.cores": str(cores),
-        "spark.executor.memoryOverhead": f"{JVM_MB + cores * WORKER_MB}m",
-        "spark.driver.memoryOverhead": f"{JVM_MB + DRIVER_MB}m",
+        "spark.executor.memoryOverhead": f"{JVM_MB + cores * (WORKER_MB + for_model)}m",
+        "spark.driver.memoryOverhead": f"{JVM_MB + DRIVER_MB + for_model}m",
     }
-    if settings.master == "yarn":  # where HOME is not writable
-        prefixes = "spark.executorEnv", "spark.yarn.appMasterEnv"
-        conf |= {f"{prefix}.XDG_CACHE_HOME": "{{PWD}}/.cache" for prefix in prefixes}
-    return conf
+    return settings.model_copy(update={"conf": sizes | settings.conf})
 
 
 def launch_conf(settings: SparkSettings) -> dict[str, str]:
@@ -83,8 +87,9 @@ def launch_conf(settings: SparkSettings) -> dict[str, str]:
         conf["spark.driver.defaultJavaOptions"] = QUICK_START
         conf["spark.databricks.delta.snapshotPartitions"] = "2"  # Delta's 50 suit a cluster
     is_yarn = settings.master == "yarn"
-    if is_yarn or settings.master.startswith("k8s"):
-        conf |= _container_conf(settings)
+    if is_yarn:  # where HOME is not writable
+        prefixes = "spark.executorEnv", "spark.yarn.appMasterEnv"
+        conf |= {f"{prefix}.XDG_CACHE_HOME": "{{PWD}}/.cache" for prefix in prefixes}
     if settings.archives:  # YARN unpacks them once for each machine, and for the driver too
         conf["spark.yarn.dist.archives" if is_yarn else "spark.archives"] = ",".join(
             settings.archives

@@ -35,17 +35,18 @@ def test_a_driver_here_uses_this_python_and_one_in_the_cluster_the_archives(monk
 
 
 @pytest.mark.parametrize("master", ["yarn", KUBERNETES])
-def test_a_container_has_room_for_python_on_each_core(master):
-    def overhead(**conf):
+def test_a_container_has_room_for_python_and_its_model_on_each_core(project, master):
+    def overhead(model, **conf):
         given = {f"spark.executor.{key}": value for key, value in conf.items()}
-        found = environment.launch_conf(SparkSettings(master=master, conf=given))
-        return found["spark.executor.memoryOverhead"]
+        project.configure(model=model, spark={"master": master, "conf": given})
+        settings = environment.with_room_for_python(load_config(project.config))
+        return environment.launch_conf(settings)["spark.executor.memoryOverhead"]
 
-    assert [overhead(), overhead(cores="4"), overhead(memoryOverhead="9g")] == [
-        "2944m",
-        "5504m",
-        "9g",
-    ]
+    assert overhead({}) == "2944m"
+    assert overhead({}, cores="4") == "5504m"
+    assert overhead({}, memoryOverhead="9g") == "9g"
+    assert overhead({"encoder": True}) == overhead({"kind": "hsan"}) == "4992m"
+    assert overhead({"kind": "transformer"}) == "8064m"
 
 
 def test_a_pod_runs_the_images_own_file_and_does_not_listen_on_loopback():
