@@ -14,8 +14,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from wmil.core.bags import Block
+from wmil.core.extras import has_extra
 from wmil.core.ragged import offsets_of
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
 from wmil.settings import ModelSpec
@@ -24,6 +26,7 @@ from wmil_pipeline.commands.demo.synthetic import synthetic_reviews
 from wmil_pipeline.runners import environment
 
 FIXTURE = Path(__file__).parent / "fixtures/format_1"
+needs_torch = pytest.mark.skipif(not has_extra("neural"), reason="PyTorch is not installed")
 FORMAT_2 = FIXTURE.with_name("format_2")
 QUICK_START = f"{environment.QUICK_START} -XX:+UseSerialGC"  # for a cluster's JVMs too
 KEYS = {

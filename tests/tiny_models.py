@@ -2,6 +2,10 @@
 
 import json
 
+import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 from transformers import (

@@ -4,6 +4,9 @@ import json
 import numpy as np
 import pyarrow as pa
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 
 import wmil

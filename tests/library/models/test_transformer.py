@@ -3,6 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 
 from tests.helpers import as_text

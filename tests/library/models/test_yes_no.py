@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from tests.helpers import needs_torch
 from wmil.core.bags import Block
 from wmil.evaluation.events import event_figures
 from wmil.evaluation.fitting import fit_featuriser, fit_rater
@@ -34,7 +35,9 @@ def spec_of(kind):
     return ModelSpec(aspects={"sick": {"label": "sick"}}, model=model, train=train)
 
 
-@pytest.mark.parametrize("kind", ["mir", "dense", "hsan"])
+@pytest.mark.parametrize(
+    "kind", ["mir", *(pytest.param(k, marks=needs_torch) for k in ("dense", "hsan"))]
+)
 def test_a_rare_event_gets_its_probability_and_its_evidence(kind):
     (text, targets), spec = rare_event(5000, seed=0), spec_of(kind)
     featuriser = fit_featuriser(spec, text)
@@ -47,6 +50,7 @@ def test_a_rare_event_gets_its_probability_and_its_evidence(kind):
 
 
 @pytest.mark.parametrize("baseline", [RevLr, RevCnn])
+@needs_torch
 def test_a_review_level_baseline_can_be_applied_to_sentences(baseline):
     fitted = baseline(spec_of("hsan"), *rare_event(1500, seed=0))
     probe = each_sentence(TextBags.from_lists(pa.array([[ORDINARY[0], EVIDENCE]])))

@@ -25,6 +25,7 @@ def encoder():
 
 
 def test_the_int8_network_agrees_with_pytorch():
+    pytest.importorskip("torch")
     transformers = pytest.importorskip("transformers")
     from wmil_jobs.sources.hub import local_folder
 
