@@ -25,7 +25,8 @@ def test_no_partition_lacks_a_route():
     assert all(len(routes(count)) == count for count in [*range(1, 300), 20_000])
 
 
-def test_states_are_merged_block_by_block_in_the_order_of_their_tasks(spark, tmp_path):
+def test_states_are_merged_block_by_block_in_the_order_of_their_tasks(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("wmil_jobs.spark.runtime.merging.MERGED_ON_DRIVER", 4)
     size, folder = 300_001, StateFolder(Location(str(tmp_path)), tasks=5)  # over a piece's size
 
     def as_digits(_block, states):

@@ -20,7 +20,8 @@ from wmil_jobs.store.arrow_files import TaskFile
 from wmil_jobs.store.attempts import discard
 from wmil_jobs.store.storage import Location
 
-MERGED_ON_DRIVER = 4  # for up to this many states, a Spark job would take longer than the merge
+MERGED_ON_DRIVER = 16  # for up to this many states, a shuffle would take longer than the merge
+STATES_PER_TASK = 4  # the size of what a merging task holds; the driver reads one state at a time
 T = TypeVar("T")
 
 
@@ -50,8 +51,7 @@ class StateFolder:
 
     @property
     def blocks(self) -> int:
-        """The number of blocks: so many that merging one reads `MERGED_ON_DRIVER` states' worth."""
-        return -(-self.tasks // MERGED_ON_DRIVER)
+        return 1 if self.tasks <= MERGED_ON_DRIVER else -(-self.tasks // STATES_PER_TASK)
 
     def _split(self, state: State) -> list[pa.Table]:
         pieces = {name: np.array_split(values, self.blocks) for name, values in state.items()}
