@@ -15,6 +15,8 @@ def merge(previous: State, results: Iterable[State], momentum: float) -> State:
     """Average the shards' states, with Nesterov momentum on the averaged step.
 
     Δ = mean(w_k) − w,    v ← μ·v + Δ,    w ← w + Δ + μ·v
+
+    The first round leaves v at 0: its step is by far the longest, and more of it would overshoot.
     """
     results = iter(results)
     merged = {name: values.copy() for name, values in next(results).items()}
@@ -25,9 +27,11 @@ def merge(previous: State, results: Iterable[State], momentum: float) -> State:
             merged[name] += values
     for values in merged.values():
         values /= count
-    if momentum:
+    if momentum and VELOCITY not in previous:
+        merged[VELOCITY] = np.zeros_like(merged["weights"])
+    elif momentum:
         velocity = merged["weights"] - previous["weights"]
-        velocity += momentum * previous.get(VELOCITY, 0)
+        velocity += momentum * previous[VELOCITY]
         merged["weights"] += momentum * velocity
         merged[VELOCITY] = velocity
     return merged

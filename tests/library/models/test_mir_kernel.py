@@ -143,4 +143,5 @@ def test_merge_averages_and_adds_momentum():
 
     results = [state(2, squares=1), state(4, squares=3)]
     assert averaging.merge(state(1), results, 0) == state(3, squares=2)
+    assert averaging.merge(state(1), results, 0.5) == state(3, squares=2, velocity=0)
     assert averaging.merge(state(1, velocity=4), results, 0.5) == state(5, squares=2, velocity=4)

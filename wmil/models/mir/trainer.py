@@ -53,8 +53,13 @@ class MirTrainer:
 
     @property
     def learning_rate(self) -> float:
-        """The rate that is set, or else the default, which is doubled for a tiny corpus."""
+        """The rate that is set, or else the default, which is doubled for a tiny corpus.
+
+        The mean of many shards has little noise, so Adagrad then takes up to twice as long steps.
+        """
         default = DEFAULT_RATE[self._optimizer] * (2 if self.corpus.reviews < 500 else 1)
+        if self._optimizer == "adagrad" and self.corpus.reviews >= 500:
+            default *= float(np.cbrt(self.corpus.partitions / 2).clip(1, 2))
         return self.settings.learning_rate or default
 
     def _first_squares(self, sample: Iterable[Block]) -> np.ndarray:
