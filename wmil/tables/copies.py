@@ -9,6 +9,10 @@ def shared_hashes(hashes: str) -> str:
     Its column `whole` is the first hash of the row's sketch.
     """
     return f"""
-        FROM {hashes} SEMI JOIN (SELECT hash FROM {hashes} GROUP BY hash HAVING count(*) > 1)
-            USING (hash)
-        QUALIFY hash % 2 = 0 OR count(DISTINCT whole) OVER (PARTITION BY hash) >= {SEVERAL}"""
+        WITH repeated AS MATERIALIZED (
+            FROM {hashes} SEMI JOIN (SELECT hash FROM {hashes} GROUP BY hash HAVING count(*) > 1)
+                USING (hash))
+        FROM repeated ANTI JOIN (
+            SELECT hash FROM repeated WHERE hash % 2 = 1
+            GROUP BY hash HAVING count(DISTINCT whole) < {SEVERAL}
+        ) USING (hash)"""

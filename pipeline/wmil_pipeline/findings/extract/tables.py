@@ -45,16 +45,23 @@ _SUPERSEDED = """
 
 def _copies(latest: str) -> str:
     hashes = f"(SELECT key, unnest(sketch) AS hash, sketch[1] AS whole FROM all_facts {latest})"
+    # Reviews and items go by numbers here, since there are several hashes for each copy.
     return f"""
-        WITH shared AS (
-            SELECT key, hash, item_id, (coalesce(date, 'infinity'), review_id) AS place
-            FROM ({shared_hashes(hashes)}) JOIN all_facts USING (key))
-        SELECT key, min(first)[2] AS copy_of, bool_and(is_new) AS is_new_to_item FROM (
-            SELECT *, min(place) OVER (PARTITION BY hash) AS first,
-                   item_id IS NOT NULL AND place = min(place) OVER (PARTITION BY hash, item_id)
-                       AS is_new
-            FROM shared
-        ) WHERE first < place GROUP BY key"""
+        WITH shared AS MATERIALIZED (SELECT key, hash FROM ({shared_hashes(hashes)})),
+        placed AS MATERIALIZED (
+            SELECT key, review_id, item_id, hash(item_id) AS item,
+                   row_number() OVER (ORDER BY date NULLS LAST, review_id) AS place
+            FROM all_facts SEMI JOIN shared USING (key)),
+        uses AS MATERIALIZED (SELECT hash, item, place FROM shared JOIN placed USING (key)),
+        later AS (
+            SELECT place, min(first) AS first, bool_and(place = first_of_item) AS is_new FROM uses
+            JOIN (SELECT hash, min(place) AS first FROM uses GROUP BY ALL) USING (hash)
+            JOIN (SELECT hash, item, min(place) AS first_of_item FROM uses GROUP BY ALL)
+                USING (hash, item)
+            WHERE first < place GROUP BY place)
+        SELECT own.key, original.review_id AS copy_of,
+               is_new AND own.item_id IS NOT NULL AS is_new_to_item
+        FROM later JOIN placed own USING (place) JOIN placed original ON original.place = first"""
 
 
 def strongest(opinions: str, lists: str, count: int, by: str = "strength") -> str:
