@@ -25,18 +25,19 @@ def test_no_partition_lacks_a_route():
     assert all(len(routes(count)) == count for count in [*range(1, 300), 20_000])
 
 
-def test_states_are_merged_block_by_block_in_the_order_of_their_tasks(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr("wmil_jobs.spark.runtime.merging.MERGED_ON_DRIVER", 4)
-    size, folder = 300_001, StateFolder(Location(str(tmp_path)), tasks=5)  # over a piece's size
+def test_states_are_merged_block_by_block_in_the_order_of_their_tasks(spark, tmp_path):
+    size = 700_001  # a block is over a piece's size
+    folder = StateFolder(Location(str(tmp_path)), tasks=17)
 
     def as_digits(_block, states):
-        return {"w": reduce(lambda number, state: 10 * number + state["w"], states, 0)}
+        return {"w": reduce(lambda number, state: 2 * number + state["w"], states, 0)}
 
     results, merged = folder.merge(
-        spark, lambda task: (-task, {"w": np.arange(size) * (task + 1)}), as_digits
+        spark, lambda task: (-task, {"w": np.arange(size) * task}), as_digits
     )
-    assert (results, len(merged.blocks)) == ([0, -1, -2, -3, -4], 2)
-    assert np.array_equal(merged.read()["w"], np.arange(size) * 12345)
+    assert (results, len(merged.blocks)) == (list(range(0, -17, -1)), 5)
+    digits = sum(task << (16 - task) for task in range(17))
+    assert np.array_equal(merged.read()["w"], np.arange(size) * digits)
 
 
 @given(st.lists(st.integers(0, 50), min_size=1, max_size=40), st.integers(1, 100))

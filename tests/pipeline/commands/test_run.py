@@ -126,9 +126,8 @@ def test_the_tables_do_not_depend_on_how_the_input_is_divided(finished, project,
     assert_same_tables(finished, project)
 
 
-@pytest.mark.parametrize("partitions", [2, 6])  # merged on the driver, and on the executors
+@pytest.mark.parametrize("partitions", [2, 17])  # merged on the driver, and on the executors
 def test_spark_matches_the_same_averaging_in_one_process(rerun, cli, partitions, monkeypatch):
-    monkeypatch.setattr("wmil_jobs.spark.runtime.merging.MERGED_ON_DRIVER", 4)
     monkeypatch.setattr(training_set, "BLOCK_REVIEWS", 250)
     cli(
         "train",
