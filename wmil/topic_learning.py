@@ -62,7 +62,7 @@ def draft_topics(rater: Rater, rated: Rated, encoder: SentenceEncoder | None) ->
         rated.pooled.predicted[owners(text.offsets), rater.primary_column],
     )
     sample = read_sample(passages, rater.spec.text.language, encoder)
-    return sample and Draft(rated, sample, draft_codebook(sample))
+    return Draft(rated, sample, draft_codebook(sample)) if sample else None
 
 
 def _aspects(model: Model, rated: Rated) -> pa.Array:
