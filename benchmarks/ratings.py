@@ -4,7 +4,7 @@ python -m benchmarks.ratings compare CORPUS [RIVAL ...]   times, and errors on `
 python -m benchmarks.ratings tune CORPUS [RIVAL ...]      rivals' errors on a tenth of `train`
 
 A rival is `mllib`, `mllib-pairs` or `ridge`. With none named, `compare` runs all that have been
-tuned on the corpus.
+tuned on the corpus. `encoder` adds wmil with its sentence encoder.
 """
 
 import sys
@@ -81,16 +81,16 @@ def compare(corpus, *rivals):
     files = [f"{corpora.DATA}/{corpus}/{split}.parquet" for split in ("train", "test")]
     errors = {}
 
-    def own():
+    def own(name, **model):
         with tempfile.TemporaryDirectory() as folder:
-            cost = timing.run_wmil("run", corpora.settings_for(corpus), folder)
-            if "wmil" in errors:
+            cost = timing.run_wmil("run", corpora.settings_for(corpus) | {"model": model}, folder)
+            if name in errors:
                 return cost
             reviews = pq.read_metadata(files[0]).num_rows
             if broken := violations(duckdb.connect(), f"{folder}/warehouse", reviews):
                 sys.exit(f"The tables of {corpus} break these rules: {broken}")
             predicted = corpora.predictions(wmil.load(f"{folder}/warehouse/model"), test["text"])
-        errors["wmil"] = corpora.rating_error(corpus, predicted, corpora.ratings_in(test, aspects))
+        errors[name] = corpora.rating_error(corpus, predicted, corpora.ratings_in(test, aspects))
         return cost
 
     def rival(name):
@@ -99,7 +99,10 @@ def compare(corpus, *rivals):
         (errors[name],) = found.values()
         return cost
 
-    timing.side_by_side({name: partial(rival, name) for name in rivals} | {"wmil": own})
+    cases = {name: partial(rival, name) for name in rivals} | {"wmil": partial(own, "wmil")}
+    if "encoder" in rivals:
+        cases["encoder"] = partial(own, "encoder", encoder=True)
+    timing.side_by_side(cases)
     print("Errors:", ", ".join(f"{name} {error:.3f}" for name, error in errors.items()))
 
 
