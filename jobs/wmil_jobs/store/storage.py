@@ -271,6 +271,8 @@ def arrow_dataset(
     """
     from pyarrow import dataset  # slow to import
 
+    from wmil_jobs.store.datasets import FileDataset
+
     system, parquet = next(iter(files))._resolve()[0], dataset.ParquetFileFormat()
     fragments = [
         parquet.make_fragment(file._resolve()[1], system, dataset.field(column) == value)
@@ -279,7 +281,7 @@ def arrow_dataset(
     samples = dict(zip(files.values(), fragments, strict=True)).values()
     schemas = in_parallel(lambda f: f.physical_schema, fragments[:1] if same_columns else samples)
     schema = pa.unify_schemas([*schemas, pa.schema([(column, pa.string())])])
-    return dataset.FileSystemDataset(fragments, schema, parquet, system)
+    return FileDataset(fragments, schema, parquet, system)
 
 
 def locate(path: str, base: str | None = None) -> Location:
