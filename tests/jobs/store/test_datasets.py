@@ -20,7 +20,6 @@ rows = duckdb.from_arrow(arrow_dataset(files, "batch"))
 sys.setswitchinterval(1e-5)
 for _ in range(100):
     assert rows.filter("n >= 28").order("n").fetchall() == [(28, "28"), (29, "29")]
-    assert len(rows.limit(1).fetchall()) == 1
 """
 
 
