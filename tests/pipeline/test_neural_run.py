@@ -7,8 +7,7 @@ import wmil
 from benchmarks.invariants import violations
 from tests.helpers import needs_torch
 
-pytestmark = pytest.mark.usefixtures("spark")
-pytestmark = needs_torch
+pytestmark = [pytest.mark.usefixtures("spark"), needs_torch]
 HSAN = {"kind": "hsan", "embedding_size": 16, "hidden_size": 24}
 TRAIN = {"partitions": 2, "batch_size": 8, "max_rounds": 6}
 
