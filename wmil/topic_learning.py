@@ -68,8 +68,7 @@ def draft_topics(rater: Rater, rated: Rated, encoder: SentenceEncoder | None) ->
 def _aspects(model: Model, rated: Rated) -> pa.Array:
     """Name each passage's aspect, if the model has several."""
     assert rated.passages
-    found = model.segmenter.segment(rated)
-    main = found.passages.main if found.passages else found.aspects[owners(rated.passages.offsets)]
+    main = model.segmenter.segment(rated).passage_aspects(rated.passages.offsets)
     is_unnamed = (main == NONE) | (len(model.aspects) == 1)
     return pa.array(model.aspects).take(pa.array(main, mask=is_unnamed))
 

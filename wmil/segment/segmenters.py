@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wmil.core.arrays import Arrays
+from wmil.core.ragged import owners
 from wmil.models.rating import Rated
 from wmil.segment.assignment import NONE, diversify
 from wmil.segment.crf import Crf
@@ -28,6 +29,10 @@ class Segmentation:
     confidence: np.ndarray  # per sentence and aspect, then for no aspect: column NONE
     summary_fit: np.ndarray  # per sentence and aspect
     passages: PassageAspects | None = None  # None: each has its sentence's aspect
+
+    def passage_aspects(self, offsets: np.ndarray) -> np.ndarray:
+        """Return each passage's main aspect, given the offsets of each sentence's passages."""
+        return self.passages.main if self.passages else self.aspects[owners(offsets)]
 
 
 def decide(marginals: np.ndarray, polarity: np.ndarray) -> Segmentation:

@@ -51,8 +51,7 @@ def judge(
     columns = np.append(
         np.where(has_rating, sources(rater.spec)[0], primary_column), primary_column
     )
-    assigned = segmentation.passages
-    aspects = assigned.main if assigned else segmentation.aspects[owners(passages.offsets)]
+    aspects = segmentation.passage_aspects(passages.offsets)
     polarity = passages.opinions.polarity
     return polarity(columns[aspects], passages.offsets), polarity(columns[aspects])
 
